@@ -1,0 +1,5 @@
+import sys
+
+from agesift.cli import main
+
+sys.exit(main())

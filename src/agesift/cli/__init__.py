@@ -1,0 +1,104 @@
+"""The `agesift` command: parse, call, save. Heavy imports wait until a command runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from agesift.cli.options import CohortOptions, RunOptions
+from agesift.cli.terminal import Terminal
+from agesift.errors import InputError
+from agesift.version import __version__
+
+app = App(
+    name="agesift",
+    help="Tells you whether the aging signal in your cohort is real.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+
+@app.command
+def waves(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    cohort: Annotated[CohortOptions, Parameter(name="*", group="Cohort")] = CohortOptions(),
+    exact_ages: bool = False,
+    run: Annotated[RunOptions, Parameter(name="*", group="Run")] = RunOptions(),
+) -> None:
+    """Does anything change with age, is the change nonlinear, and does it crest?
+
+    Parameters
+    ----------
+    data
+        A CSV or TSV file, gzipped or not, with one row per sample.
+    out
+        The folder for the report, tables and figures.
+    exact_ages
+        Accept a pile-up of samples at the oldest age as real, not as top-coding.
+    """
+    from agesift.report.folder import check_replaceable
+    from agesift.waves import find_waves
+
+    check_replaceable(out)
+    with Terminal(run.quiet) as terminal:
+        terminal.stage(f"Reading {data.name}")
+        samples = cohort.read(data)
+        result = find_waves(
+            samples, run.seed, exact_ages=exact_ages, jobs=run.jobs, progress=terminal.progress
+        )
+        terminal.stage("Writing the report")
+        report = result.save(out)
+    first, *rest = result.record.lines()
+    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest), "")
+    terminal.say(f"Verdict: {result.verdict}. {result.sentence}", style="bold")
+    terminal.say(*result.cautions, style="yellow")
+    terminal.say("", f"Report: {report}")
+
+
+@app.command
+def demo(
+    *,
+    out: Path = Path("agesift-demo"),
+    run: Annotated[RunOptions, Parameter(name="*", group="Run")] = RunOptions(),
+) -> None:
+    """Analyse two simulated cohorts whose truth is known: one linear, one with a wave.
+
+    Parameters
+    ----------
+    out
+        The folder for the cohorts and their reports.
+    """
+    from agesift.report.folder import check_replaceable
+    from agesift.simulate.demo import demo as run_demo
+
+    check_replaceable(out)
+    with Terminal(run.quiet) as terminal:
+        result = run_demo(run.seed, jobs=run.jobs, progress=terminal.progress)
+        terminal.stage("Writing the reports")
+        report = result.save(out)
+    for case in result.cases:
+        terminal.say(f"Simulated '{case.name}': {case.result.record.lines()[0]}", f"  Truth: {case.truth}.")
+        mark = "right" if case.is_right else "wrong"
+        terminal.say(f"  Verdict: {case.result.verdict} ({mark}). {case.result.sentence}", "", style="bold")
+    terminal.say(f"Report: {report}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0 if the analysis ran, whatever it found, and 2 for bad input."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except (InputError, CycloptsError) as error:
+        Terminal.complain(str(error))
+        return 2
+    except MemoryError:
+        Terminal.complain("The data do not fit in this machine's memory. Analyse fewer features at a time.")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,74 @@
+"""Options that the commands share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from agesift.cohort import Cohort
+
+# Ages may be negative, as years before diagnosis are, and so may a code for missing values.
+MayStartWithMinus = Parameter(allow_leading_hyphen=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortOptions:
+    """How to read a cohort.
+
+    Parameters
+    ----------
+    age
+        The column of ages, in any unit.
+    id
+        The column of sample IDs; by default one called sample or id.
+    subject
+        The column that says whose sample a row is, or 'none' if the rows are independent.
+    covariates
+        Columns to adjust for: A,B
+    categorical
+        Covariates whose numbers are codes for categories: A,B
+    features
+        The features: A,B. By default, numeric columns with over two values and no design name.
+    exclude
+        Columns that are not features: A,B
+    age_range
+        The ages to keep, both ends included: LOW:HIGH
+    missing
+        Further cell texts that mean a missing value: TEXT,TEXT
+    """
+
+    age: str = "age"
+    id: str | None = None
+    subject: str | None = None
+    covariates: str | None = None
+    categorical: str | None = None
+    features: str | None = None
+    exclude: str | None = None
+    age_range: Annotated[str | None, MayStartWithMinus] = None
+    missing: Annotated[str | None, MayStartWithMinus] = None
+
+    def read(self, path: Path) -> "Cohort":
+        from agesift.io import read
+
+        return read(path, **{name: value for name, value in asdict(self).items() if value is not None})
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """How to run an analysis.
+
+    Parameters
+    ----------
+    seed
+        Fixes the resampling. Results depend on nothing else.
+    jobs
+        Threads to use; by default one per core.
+    quiet
+        Print only errors.
+    """
+
+    seed: int = 0
+    jobs: int | None = None
+    quiet: bool = False

@@ -1,0 +1,58 @@
+"""What the commands print."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+# Where no bar can be drawn, as in a cluster's log, long work prints a line this often.
+SECONDS_BETWEEN_LINES = 5.0
+
+
+def _console(*, stderr: bool = False, quiet: bool = False) -> Console:
+    return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    """Names come from users' files, and must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+class Terminal:
+    """Results go to standard output. Progress goes to standard error, while in a `with` block."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._output, self._status = _console(quiet=quiet), _console(stderr=True, quiet=quiet)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+        live = self._status.is_terminal and not quiet
+        self._bar = Progress(*columns, console=self._status, transient=True, disable=not live)
+        self._task = self._bar.add_task("", total=None)
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.live.stop()
+
+    def stage(self, name: str, total: int | None = None) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(_printable(name), total=total)
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if self._bar.tasks[0].description != _printable(stage):
+            self.stage(stage, total)
+        self._bar.update(self._task, completed=done)
+        if self._bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+            self._status.print(_printable(f"{stage}: {done / total:.0%}"))
+            self._last_line = time.monotonic()
+
+    def say(self, *lines: str, style: str | None = None) -> None:
+        for line in lines:
+            self._output.print(_printable(line), style=style)
+
+    @staticmethod
+    def complain(message: str) -> None:
+        _console(stderr=True).print(_printable(f"agesift: {message}"))

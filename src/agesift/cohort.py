@@ -1,0 +1,242 @@
+"""The validated input that every analysis takes."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from agesift.errors import InputError, listing
+from agesift.record import LeftOut, Record, Source
+from agesift.stats.arrays import Floats, Indices
+from agesift.stats.chunks import CHUNK_CELLS
+from agesift.stats.subjects import Subjects
+
+# Squares of larger values would overflow in sums, and no assay produces them.
+LARGEST_VALUE = 1e30
+
+
+class Cohort:
+    """Samples with an age each, and the features measured on them.
+
+    Parameters
+    ----------
+    values : DataFrame or array, samples x features, with NaN for gaps. An array is used in place, not copied.
+    age : One per sample, on any continuous axis.
+    covariates : What to adjust for. Numeric columns enter as straight lines, all others as categories.
+    subject : Whose sample each row is, if people were sampled more than once.
+    time, event : Follow-up in the unit of `age`, and whether it ended in the event.
+    annotations : Columns that are not adjusted for, but that analyses check for confounding.
+
+    A Series or DataFrame is matched to the rows of a DataFrame `values` by its index; anything else by
+    position. Samples that lack an age, a covariate, a subject or all values are listed in `left_out`.
+    The attributes hold the samples sorted by age, in an order that does not depend on the input's.
+    """
+
+    def __init__(
+        self,
+        values: pd.DataFrame | ArrayLike,
+        age: ArrayLike,
+        covariates: pd.DataFrame | None = None,
+        subject: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        event: ArrayLike | None = None,
+        *,
+        annotations: pd.DataFrame | None = None,
+        source: Source | None = None,
+    ) -> None:
+        self.source = source or Source()
+        self.age_name = str(getattr(age, "name", None) or "age")
+        self._values, self.features = _matrix(values)
+        labelled = isinstance(values, pd.DataFrame)
+        index = values.index if isinstance(values, pd.DataFrame) else pd.RangeIndex(len(self._values))
+
+        def table(given: Any, name: str) -> pd.DataFrame:
+            return _aligned(given, name, index, labelled)
+
+        def numbers(given: Any, name: str) -> Floats | None:
+            return None if given is None else _numbers(table(given, name), name)
+
+        self._age = _numbers(table(age, "age"), "age")
+        self._covariates = table(covariates, "covariates").infer_objects()
+        self._subject = None if subject is None else table(subject, "subject").iloc[:, 0]
+        self._annotations = table(annotations, "annotations")
+        self._time, self._event = numbers(time, "time"), numbers(event, "event")
+        self._samples = np.array([str(label) for label in index], dtype=object)
+        for name, column in self._covariates.select_dtypes("number").items():
+            _numbers(column.to_frame(), f"covariate '{name}'")
+
+        self.feature_keys = np.array([zlib.crc32(name.encode()) for name in self.features], dtype=np.uint64)
+        self._fingerprints, measured = self._scan()
+        self.has_gaps = bool((measured < len(self.features)).any())
+        self._empty = measured == 0
+        self._arrange()
+
+    def _scan(self) -> tuple[Indices, Indices]:
+        """A hash of each row that ignores the columns' order, and how many values the row has."""
+        multipliers = (self.feature_keys * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
+        fingerprints = np.zeros(len(self._values), dtype=np.uint64)
+        measured = np.full(len(self._values), len(self.features))
+        for rows, columns in _tiles(self._values):
+            # Single precision, so that a last digit lost in a text file cannot reorder the rows.
+            with np.errstate(over="ignore"):
+                tile = np.add(self._values[rows, columns], 0.0, dtype=np.float32, casting="same_kind")
+            if not max(tile.max(), -tile.min()) < LARGEST_VALUE:
+                for row, column in np.argwhere(np.abs(tile) >= LARGEST_VALUE)[:1]:
+                    raise InputError(
+                        f"Feature '{self.features[columns][column]}' is {self._values[rows, columns][row, column]}"
+                        f" in sample {self._samples[rows][row]}. Correct the value, or mark it as missing."
+                    )
+                gaps = np.isnan(tile)
+                tile[gaps] = np.inf  # NaN has many bit patterns.
+                measured[rows] -= np.count_nonzero(gaps, axis=1)
+            fingerprints[rows] += np.einsum("ij,j->i", tile.view(np.uint32), multipliers[columns])
+        return fingerprints, measured
+
+    def _arrange(self) -> None:
+        """Sets aside the samples that cannot be used, and sorts the others."""
+        ages = self._age
+        lacking = {"no age": np.isnan(ages), "no values": self._empty}
+        lacking |= {f"no {name}": column.isna().to_numpy() for name, column in self._covariates.items()}
+        if self._subject is not None:
+            lacking["no subject"] = self._subject.isna().to_numpy()
+        kept = np.ones(len(ages), dtype=bool)
+        self.left_out = list(self.source.left_out)
+        for reason, lacks in lacking.items():
+            if (lacks & kept).any():
+                self.left_out.append(LeftOut("sample", reason, tuple(self._samples[lacks & kept])))
+            kept &= ~lacks
+
+        labels = [column for _, column in self._covariates.items()]
+        keys = [
+            ages,
+            *(pd.factorize(_sortable(column), sort=True)[0] for column in labels),
+            self._fingerprints,
+        ]
+        if self._subject is not None:
+            keys.append(pd.factorize(_sortable(self._subject), sort=True)[0])
+        order = np.lexsort(keys[::-1])
+        self._rows = rows = order[kept[order]]
+
+        self.samples = self._samples[rows]
+        self.age = ages[rows]
+        self.covariates = self._covariates.iloc[rows].reset_index(drop=True)
+        self.annotations = self._annotations.iloc[rows].reset_index(drop=True)
+        self.time = None if self._time is None else self._time[rows]
+        self.event = None if self._event is None else self._event[rows]
+        codes = np.arange(len(rows)) if self._subject is None else pd.factorize(self._subject.iloc[rows])[0]
+        self.subjects = Subjects(codes)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self._rows)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.features)
+
+    def chunk(self, features: slice | Indices) -> Floats:
+        """A fresh samples x features array. Analyses reach the values through this alone."""
+        return np.ascontiguousarray(self._values[:, features][self._rows], dtype=np.float64)
+
+    def adjusted_for(self, annotation: str) -> "Cohort":
+        """The same cohort with one of its annotations as a further covariate."""
+        other = object.__new__(Cohort)
+        other.__dict__.update(self.__dict__)
+        other._covariates = pd.concat([self._covariates, self._annotations[[annotation]]], axis=1)
+        other._annotations = self._annotations.drop(columns=annotation)
+        other._arrange()
+        return other
+
+    def record(self, n_features: int | None = None, left_out: Sequence[LeftOut] = ()) -> Record:
+        """What the cohort holds. An analysis passes the features it could use, and those it could not."""
+        covariates = {
+            str(name): f"{column.nunique()} categories" if is_categorical(column) else "numeric"
+            for name, column in self.covariates.items()
+        }
+        return Record(
+            n_samples=self.n_samples,
+            n_subjects=self.subjects.count,
+            n_features=self.n_features if n_features is None else n_features,
+            age_name=self.age_name,
+            age_range=(float(self.age[0]), float(self.age[-1])) if self.n_samples else None,
+            has_gaps=self.has_gaps,
+            covariates=covariates,
+            left_out=(*self.left_out, *left_out),
+            source=self.source,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Cohort: {self.record().lines()[0]}>"
+
+
+def is_categorical(column: "pd.Series[Any]") -> bool:
+    return not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column)
+
+
+def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return column.astype(str).str.casefold() if is_categorical(column) else column
+
+
+def _matrix(values: pd.DataFrame | ArrayLike) -> tuple[Floats, "pd.Index[str]"]:
+    try:
+        if isinstance(values, pd.DataFrame | pd.Series):
+            frame = pd.DataFrame(values)
+            single = all(dtype == np.float32 for dtype in set(frame.dtypes))
+            return frame.to_numpy(dtype=np.float32 if single else np.float64), frame.columns.astype(str)
+        matrix = (
+            np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
+        )
+        if matrix.dtype != np.float32:
+            matrix = matrix.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"values must hold numbers, with NaN for gaps: {error}") from error
+    if matrix.ndim not in (1, 2):
+        raise InputError(f"values must be samples x features, but it has {matrix.ndim} dimensions.")
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    return matrix, pd.Index([f"feature_{number}" for number in range(1, matrix.shape[1] + 1)])
+
+
+def _tiles(matrix: Floats) -> Sequence[tuple[slice, slice]]:
+    """Pieces of a matrix that each lie together in memory."""
+    by_column = matrix.flags.f_contiguous
+    length, breadth = matrix.shape[::-1] if by_column else matrix.shape
+    if not matrix.size:
+        return []
+    step = max(CHUNK_CELLS // breadth, 1)
+    pieces = [slice(start, start + step) for start in range(0, length, step)]
+    return [(slice(None), piece) if by_column else (piece, slice(None)) for piece in pieces]
+
+
+def _aligned(given: Any, name: str, index: "pd.Index[Any]", by_label: bool) -> pd.DataFrame:
+    """A per-sample input as a table in the order of the values' rows."""
+    if given is None:
+        return pd.DataFrame(index=pd.RangeIndex(len(index)))
+    if np.ndim(given) == 0 and not isinstance(given, dict):
+        raise InputError(f"{name} must have one entry per sample, not be the single value {given!r}.")
+    frame = pd.DataFrame(given)
+    if len(frame) != len(index):
+        raise InputError(f"{name} has {len(frame):,} rows but values has {len(index):,}. Samples go in rows.")
+    if by_label and isinstance(given, pd.Series | pd.DataFrame) and not frame.index.equals(index):
+        if index.is_unique and index.isin(frame.index).all():
+            frame = frame.loc[index]
+        elif not any(side.equals(pd.RangeIndex(len(index))) for side in (index, frame.index)):
+            raise InputError(
+                f"The index of {name} ({listing(frame.index, 3)}) does not match that of values "
+                f"({listing(index, 3)}). Give both the same labels, or pass an array to match by position."
+            )
+    return frame.reset_index(drop=True).rename(columns=str)
+
+
+def _numbers(table: pd.DataFrame, name: str) -> Floats:
+    try:
+        (numbers,) = table.to_numpy(dtype=np.float64, na_value=np.nan).T
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be one number per sample: {error}") from error
+    for row in np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)[:1]:
+        raise InputError(
+            f"{name} is {numbers[row]} in data row {row + 1}. Correct it, or mark it as missing."
+        )
+    return np.asarray(numbers)

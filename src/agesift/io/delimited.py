@@ -1,0 +1,152 @@
+"""CSV and TSV files, gzipped or not."""
+
+import csv
+import gzip
+import hashlib
+import io
+import re
+import zlib
+from collections.abc import Callable, Collection
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from agesift.errors import InputError
+from agesift.io.table import Table, find_column, folded
+
+SEPARATORS = (",", "\t", ";", "|")
+MOST_TITLE_ROWS = 50
+# Reading takes several times the text's size in memory.
+MOST_BYTES = 2 * 2**30
+OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rda", ".rds", ".rdata", ".adat", ".zip"}
+
+
+def read_delimited(
+    path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]
+) -> Table:
+    """Columns for which `is_label(position, name)` holds stay text, so that 007 is not 7."""
+    text, sha256 = _text(path)
+    lines = io.StringIO(text, newline=None)
+    separator, header_row, names = _header(list(islice(lines, MOST_TITLE_ROWS)), age)
+    lines.seek(0)
+    body = "".join(islice(lines, header_row, None))
+    del text, lines
+    sample = list(csv.reader(body[: 2**20].splitlines(), delimiter=separator, skipinitialspace=True))
+    names = _with_row_names(names, sample[:-1] or sample)
+    decimal = _decimal_mark(sample, separator)
+    _check_widths(body, separator, len(names), header_row)
+    cells = pd.read_csv(
+        io.BytesIO(body.encode()),
+        sep=separator,
+        header=None,
+        names=range(len(names)),
+        usecols=range(len(names)),
+        dtype={k: str for k, name in enumerate(names) if is_label(k, name)},
+        decimal=decimal,
+        na_values=list(missing),
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    cells.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(cells))
+    cells = cells.copy()  # One block per type, not one per column.
+    filled = cells.notna().to_numpy().any(axis=1)
+    return Table(names, cells if filled.all() else cells[filled], decimal, missing, sha256)
+
+
+def _text(path: Path) -> tuple[str, str]:
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"Only CSV and TSV files can be read, not {path.suffix}. Save the table as CSV.")
+    try:
+        with path.open("rb") as file:
+            sha256 = (
+                hashlib.file_digest(file, "sha256").hexdigest() if path.stat().st_size <= MOST_BYTES else ""
+            )
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            raw = file.read(MOST_BYTES + 1) if sha256 else b""
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"The file cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+    if not sha256 or len(raw) > MOST_BYTES:
+        raise InputError(
+            f"The file has more than the limit of {MOST_BYTES / 2**30:g} GiB of text. Load the values in Python "
+            "and pass them to agesift.Cohort."
+        )
+    decoded = charset_normalizer.from_bytes(
+        raw, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if decoded is None:
+        raise InputError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save the table as UTF-8 CSV."
+        )
+    return str(decoded), sha256
+
+
+def _header(lines: list[str], age: str) -> tuple[str, int, list[str]]:
+    """The separator, the header's row and the columns' names. The header is the widest row with the age column."""
+    splits = []
+    for separator in SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            for cells in reader:
+                names = [" ".join(cell.split()) for cell in cells]
+                splits.append((separator, reader.line_num, names))
+                # A row of data ends the search, which matters in very wide files.
+                if len(names) > 100 and all(names[1:]):
+                    break
+        except csv.Error:
+            continue
+
+    def width(split: tuple[str, int, list[str]]) -> int:
+        return sum(map(bool, split[2]))
+
+    if not any(map(width, splits)):
+        raise InputError("The file is empty.")
+    with_age = [split for split in splits if folded(age) in map(folded, split[2])]
+    header = max(with_age or splits, key=width)
+    if not with_age:
+        header = next(split for split in splits if width(split) >= 0.8 * width(header) - 0.4)
+    find_column(header[2], age, "--age")
+    return header
+
+
+def _with_row_names(names: list[str], rows: list[list[str]]) -> list[str]:
+    """R writes no header for its row names, which leaves every row one cell longer than the header."""
+    filled = [row for row in rows if any(row)]
+    longer = bool(filled) and all(len(row) == len(names) + 1 for row in filled)
+    return ["", *names] if longer and any(row[-1].strip() for row in filled) else names
+
+
+def _decimal_mark(rows: list[list[str]], separator: str) -> str:
+    cells = "\n".join("\n".join(row) for row in rows)
+    commas = re.findall(r"^[-+]?\d+,\d+(?:[eE][-+]?\d+)? *$", cells, re.MULTILINE)
+    if not commas:
+        return "."
+    points = re.findall(r"^[-+]?\d*\.\d+(?:[eE][-+]?\d+)? *$", cells, re.MULTILINE)
+    if len(points) >= len(commas):
+        return "."
+    if separator != ";" and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3} *", cell) for cell in commas):
+        raise InputError(
+            f"The comma in '{commas[0]}' could be a decimal mark or separate thousands. Save the numbers with "
+            "a decimal point and no thousands separators."
+        )
+    return ","
+
+
+def _check_widths(body: str, separator: str, width: int, header_row: int) -> None:
+    """A row with too many or too few cells would shift values into the wrong columns."""
+    lines = body.split("\n")
+    if not any(line.strip(f"{separator} ") for line in lines):
+        raise InputError("The file has a header but no rows of data.")
+    if np.all([line.count(separator) == width - 1 or not line for line in lines]):
+        return
+    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if any(map(str.strip, row)) and (len(row) < width or any(map(str.strip, row[width:]))):
+            raise InputError(
+                f"Row {header_row + reader.line_num} has {len(row):,} cells but the header has {width:,}; it "
+                f"starts with '{row[0][:40]}'. Delete it if it is a note, or complete it with empty cells."
+            )

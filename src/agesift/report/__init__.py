@@ -1,0 +1,1 @@
+"""Reports: the frame that every analysis fills, and writing it to a folder."""

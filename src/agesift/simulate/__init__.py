@@ -1,0 +1,5 @@
+"""Simulated cohorts with a known truth."""
+
+from agesift.simulate.scenarios import Scenario, Simulated
+
+__all__ = ["Scenario", "Simulated"]

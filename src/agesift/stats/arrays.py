@@ -1,0 +1,32 @@
+"""Array types, and the division that every kernel needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+# 1.0 where a value was measured and 0.0 at a gap, or None if there are no gaps. The values that go with
+# a mask are 0 at its gaps, which takes them out of every sum.
+Mask = Floats | None
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """The quotient, or 0 where the denominator is not positive."""
+    quotient: Floats = np.divide(numerator, np.where(np.greater(denominator, 0), denominator, np.inf))
+    return quotient
+
+
+def column_squares(values: Floats) -> Floats:
+    """The sum of squares down each column."""
+    squares: Floats = np.einsum("...ij,...ij->...j", values, values)
+    return squares
+
+
+def row_products(left: Floats, right: Floats) -> Floats:
+    """The inner product of each row of `left` with the same row of `right`."""
+    products: Floats = np.einsum("ij,ij->i", left, right)
+    return products

@@ -1,0 +1,137 @@
+"""Least squares for many features at once, each on the samples where it was measured."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from agesift.stats.arrays import Floats, Indices, Mask, column_squares
+
+# A direction that keeps less than this share of its squared length counts as linearly dependent.
+DEPENDENT = 1e-10
+
+
+def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
+    """An orthonormal basis of `design`, after the orthonormal columns of `against` are projected out."""
+    lengths = np.sqrt(column_squares(design))
+    design = design / np.where(lengths > 0, lengths, 1.0)
+    if against is not None:
+        design = design - against @ (against.T @ design)
+    vectors, singular, _ = np.linalg.svd(design, full_matrices=False)
+    basis: Floats = vectors[:, singular**2 > DEPENDENT]
+    return basis
+
+
+def pair_products(design: Floats) -> Floats:
+    """Products of all pairs of columns, (..., pairs, samples): times a mask, they give Gram matrices."""
+    first, second = np.triu_indices(design.shape[-1])
+    return np.ascontiguousarray((design[..., first] * design[..., second]).swapaxes(-1, -2))
+
+
+@cache
+def _pair_positions(n_pairs: int) -> Indices:
+    size = int(np.sqrt(2 * n_pairs))
+    positions = np.zeros((size, size), dtype=np.intp)
+    first, second = np.triu_indices(size)
+    positions[first, second] = positions[second, first] = np.arange(n_pairs)
+    return positions
+
+
+def unpack(packed: Floats) -> Floats:
+    """Sums of `pair_products`, (..., pairs, features), as symmetric matrices, (q, q, ..., features)."""
+    return np.moveaxis(packed, -2, 0)[_pair_positions(packed.shape[-2])]
+
+
+class Cholesky:
+    """Factors many small Gram matrices, (q, q, ...), at once. Dependent columns get a zero coefficient.
+
+    Gaps can empty a covariate's level for one feature and not the next, which LAPACK's solvers refuse.
+    `scale` is the size that a pivot is judged against: the matrix's own diagonal unless given.
+    """
+
+    def __init__(self, gram: Floats, scale: float | None = None) -> None:
+        self._lower = np.zeros_like(gram)
+        self._inverse_pivots = np.zeros(gram.shape[1:])
+        for k in range(len(gram)):
+            column = gram[k:, k] - np.einsum("ij...,j...->i...", self._lower[k:, :k], self._lower[k, :k])
+            kept = column[0] > DEPENDENT * (gram[k, k] if scale is None else scale)
+            self._inverse_pivots[k] = kept / np.sqrt(np.where(kept, column[0], 1.0))
+            self._lower[k:, k] = column * self._inverse_pivots[k]
+
+    @property
+    def rank(self) -> Indices:
+        rank: Indices = np.count_nonzero(self._inverse_pivots, axis=0)
+        return rank
+
+    @property
+    def last_pivot(self) -> Floats:
+        """The squared length of the last column once the others are projected out; 0 if it is dependent."""
+        return np.square(self._lower[-1, -1])
+
+    def whiten(self, right: Floats) -> Floats:
+        """L^-1 right, whose squares add up to right' gram^-1 right."""
+        whitened = np.empty(right.shape)
+        for k in range(len(right)):
+            known = np.einsum("j...,j...->...", self._lower[k, :k], whitened[:k])
+            whitened[k] = (right[k] - known) * self._inverse_pivots[k]
+        return whitened
+
+    def solve(self, right: Floats) -> Floats:
+        """gram^-1 right."""
+        solution = self.whiten(right)
+        for k in reversed(range(len(right))):
+            known = np.einsum("j...,j...->...", self._lower[k + 1 :, k], solution[k + 1 :])
+            solution[k] = (solution[k] - known) * self._inverse_pivots[k]
+        return solution
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Every feature's least-squares fit. Residuals are 0 at gaps; `df` counts what is left for them."""
+
+    coefficients: Floats
+    residuals: Floats
+    df: Floats
+
+    @cached_property
+    def rss(self) -> Floats:
+        return column_squares(self.residuals)
+
+
+class Projector:
+    """Fits orthonormal columns, (..., samples, q). Leading axes hold separate fits, padded with zeros."""
+
+    def __init__(self, basis: Floats) -> None:
+        self.basis = basis
+        self._transposed = np.ascontiguousarray(basis.swapaxes(-1, -2))
+        self.leverage: Floats = column_squares(self._transposed)
+        self._df = (np.count_nonzero(self.leverage, axis=-1) - self.leverage.sum(axis=-1)).round()
+
+    @cached_property
+    def _pairs(self) -> Floats:
+        return pair_products(self.basis)
+
+    def factor(self, mask: Floats) -> Cholesky:
+        """The basis's Gram matrix on each feature's measured samples."""
+        return Cholesky(unpack(self._pairs @ mask), scale=1.0)
+
+    def fit(self, values: Floats, mask: Mask = None) -> Fit:
+        coefficients = self._transposed @ values
+        if mask is None:
+            df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
+        else:
+            gram = self.factor(mask)
+            coefficients = np.moveaxis(gram.solve(np.moveaxis(coefficients, -2, 0)), 0, -2)
+            df = mask.sum(axis=-2) - gram.rank
+        residuals = self.basis @ coefficients
+        np.subtract(values, residuals, out=residuals)
+        if mask is not None:
+            residuals *= mask
+        return Fit(coefficients, residuals, df)
+
+
+def positive_root(symmetric: Floats) -> Floats:
+    """The symmetric square root of a matrix's positive part."""
+    eigenvalues, vectors = np.linalg.eigh(symmetric)
+    root: Floats = (vectors * np.sqrt(np.maximum(eigenvalues, 0.0))) @ vectors.T
+    return root

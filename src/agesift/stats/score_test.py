@@ -1,0 +1,82 @@
+"""A per-feature test of added regressors that survives unequal variance, outliers and skew."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betainc
+
+from agesift.stats.arrays import Floats, Mask, ratio
+from agesift.stats.linear import Cholesky, Fit, Projector, orthonormal, pair_products, unpack
+from agesift.stats.robustness import Robustness
+from agesift.stats.subjects import Subjects
+
+
+class ScoreTest:
+    """Tests whether `added` explains anything beyond `null`.
+
+    The score is judged against two variances, and the larger p-value stands. One is the model's, which
+    gives the F test. The other mixes in a share of the feature's own sandwich estimate, from null
+    residuals summed by subject. Each covers the other's fault: the F test fails under unequal variance,
+    and the sandwich when skewed noise happens to show none of its long tail.
+    """
+
+    def __init__(self, null: Projector, added: Floats, subjects: Subjects, robustness: Robustness) -> None:
+        self.null = null
+        self.added = orthonormal(added, against=null.basis)
+        self._subjects = subjects
+        self._share = robustness.sandwich_share
+        self._skew_correction = robustness.skew_correction
+        self._joint = np.hstack([null.basis, self.added])
+        # Residuals are smaller than errors where leverage is high.
+        self._unshrink = ratio(1.0, np.where(null.leverage < 1 - 1e-8, 1 - null.leverage, 0.0))
+        self._added_pairs = pair_products(self.added) * self._unshrink
+
+    @cached_property
+    def _joint_pairs(self) -> Floats:
+        return pair_products(self._joint)
+
+    def p_values(self, fit: Fit, mask: Mask) -> Floats:
+        """From each feature's fit of the null. NaN where its gaps leave nothing to test."""
+        scores = self.added.T @ fit.residuals / np.sqrt(self._skew_correction)
+        model, sandwich = self._variances(fit, mask)
+        model_factor = Cholesky(model, scale=1.0)
+        rank = np.broadcast_to(model_factor.rank, fit.df.shape)
+        explained = ratio((model_factor.whiten(scores) ** 2).sum(axis=0), fit.rss)
+
+        mixed = (1 - self._share) * model * ratio(fit.rss, fit.df) + self._share * sandwich
+        statistic = (Cholesky(mixed).whiten(scores) ** 2).sum(axis=0)
+        if not self._subjects.repeated:
+            return _beta_tail(np.minimum(explained, ratio(statistic, fit.df)), rank, fit.df)
+        seen = self._subjects.count if mask is None else (self._subjects.totals(mask) > 0).sum(axis=0)
+        df = np.minimum(fit.df, seen)
+        return np.maximum(_beta_tail(explained, rank, fit.df), _beta_tail(ratio(statistic, df), rank, df))
+
+    def _variances(self, fit: Fit, mask: Mask) -> tuple[Floats, Floats]:
+        """The score's variance for unit noise, and its sandwich estimate: (added, added, features)."""
+        if mask is None:
+            identity = np.eye(self.added.shape[1])[:, :, None]
+            return identity, self._meat(fit, self.added, self._added_pairs)
+        # On a feature's own samples the added columns are no longer orthogonal to the null.
+        q = self.null.basis.shape[1]
+        gram = unpack(self._joint_pairs @ mask)
+        overlap = Cholesky(gram[:q, :q], scale=1.0).solve(gram[:q, q:])
+        model = gram[q:, q:] - np.einsum("iap,ibp->abp", gram[:q, q:], overlap)
+        meat = self._meat(fit, self._joint, self._joint_pairs * self._unshrink)
+        half = meat[:, q:] - np.einsum("ikp,kbp->ibp", meat[:, :q], overlap)
+        return model, half[q:] - np.einsum("iap,ibp->abp", overlap, half[:q])
+
+    def _meat(self, fit: Fit, columns: Floats, unshrunk_pairs: Floats) -> Floats:
+        if not self._subjects.repeated:
+            return unpack(unshrunk_pairs @ np.square(fit.residuals))
+        unshrunk = columns * np.sqrt(self._unshrink)[:, None]
+        scores = np.stack([self._subjects.totals(column[:, None] * fit.residuals) for column in unshrunk.T])
+        meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
+        return meat
+
+
+def _beta_tail(explained: Floats, rank: np.ndarray, df: Floats) -> Floats:
+    """The F test's p-value, from the share of the null's residual sum of squares that was explained."""
+    testable = (rank > 0) & (df > rank)
+    p = np.full(len(explained), np.nan)
+    p[testable] = betainc((df - rank)[testable] / 2, rank[testable] / 2, 1 - explained[testable].clip(0, 1))
+    return p

@@ -1,0 +1,41 @@
+"""Which samples share a subject."""
+
+from functools import cached_property
+
+import numpy as np
+
+from agesift.stats.arrays import Floats, Indices
+
+
+class Subjects:
+    """`codes` numbers each sample's subject from 0, with none skipped."""
+
+    def __init__(self, codes: Indices) -> None:
+        self.codes = codes
+        self.sizes = np.bincount(codes)
+        self.count = len(self.sizes)
+        self.repeated = self.count < len(codes)
+        self._order = np.argsort(codes, kind="stable")
+        self._starts = np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def first_samples(self) -> Indices:
+        return self._order[self._starts]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Indices, Indices]]:
+        """Every pair of samples from one subject, in batches within which no sample repeats on a side."""
+        ordered = self.codes[self._order]
+        batches: list[tuple[Indices, Indices]] = []
+        for lag in range(1, self.sizes.max()):
+            same = np.flatnonzero(ordered[lag:] == ordered[:-lag])
+            batches.append((self._order[same], self._order[same + lag]))
+        return batches
+
+    def totals(self, values: Floats) -> Floats:
+        """Rows added up within each subject."""
+        totals = values[self.first_samples]
+        for visit in range(1, self.sizes.max()):
+            present = np.flatnonzero(self.sizes > visit)
+            totals[present] += values[self._order[self._starts[present] + visit]]
+        return totals

@@ -1,0 +1,226 @@
+"""`find_waves`: the three nested questions, from cohort to result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from agesift.cohort import Cohort
+from agesift.record import LeftOut
+from agesift.errors import InputError, about_file, listing
+from agesift.stats.chunks import Progress, Runner, available_cores, tuned_for_chunks
+from agesift.stats.fdr import benjamini_hochberg
+from agesift.stats.noise import shared_skewness
+from agesift.waves import requirements
+from agesift.waves.checks import associated_with_age, check_data
+from agesift.waves.crests import Crest, find_crests
+from agesift.waves.drivers import find_drivers
+from agesift.waves.model import NOTES, Model
+from agesift.waves.rate import RateCurve
+from agesift.waves.result import LEVEL, Adjusted, Method, Verdict, WavesResult
+from agesift.waves.scan import Scanner
+from agesift.waves.trajectories import fit_trajectories
+
+SIGN_FLIPS = 4999
+MOST_ADJUSTMENTS = 5
+
+
+def find_waves(
+    cohort: Cohort,
+    seed: int = 0,
+    *,
+    exact_ages: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> WavesResult:
+    """Tests whether a cohort changes with age, whether it does so nonlinearly, and whether change crests.
+
+    Each question counts only if the one before is answered yes, so the verdict as a whole errs at most 5% of
+    the time. The cost is one pass over the values, a second if there are crests, and the same again for each
+    unused column that is associated with age.
+
+    Parameters
+    ----------
+    cohort : At least 12 subjects at 3 or more ages.
+    seed : Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the rows' order.
+    exact_ages : Accept a pile-up of samples at the oldest age as real, and not as top-coding.
+    jobs : Threads to use; by default one per core.
+    progress : Called with the stage, the features done and the features in all.
+
+    Examples
+    --------
+    >>> from agesift.simulate import Scenario
+    >>> find_waves(Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort).verdict
+    'waves'
+    """
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be 1 or more, not {jobs}.")
+    jobs = jobs or available_cores()
+    with about_file(cohort.source.file), tuned_for_chunks():
+        requirements.check_design(cohort)
+        if not exact_ages:
+            requirements.check_top_coding(cohort)
+        result = _Analysis(cohort, seed, jobs, progress).result(exact_ages)
+        associated = list(associated_with_age(cohort).items())
+        adjusted = [
+            _adjusted(cohort, column, p, seed, jobs, progress)
+            if rank < MOST_ADJUSTMENTS
+            else Adjusted(
+                column, p, obstacle=f"only the {MOST_ADJUSTMENTS} most associated columns are tried"
+            )
+            for rank, (column, p) in enumerate(associated)
+        ]
+    return replace(result, adjusted=adjusted)
+
+
+def _adjusted(
+    cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None
+) -> Adjusted:
+    def report(_stage: str, done: int, total: int) -> None:
+        if progress:
+            progress(f"Adjusting for {column}", done, total)
+
+    other = cohort.adjusted_for(column)
+    try:
+        requirements.check_design(other)
+        analysis = _Analysis(other, seed, jobs, report)
+    except requirements.ConfoundedError:
+        return Adjusted(column, p, obstacle="it determines age, so its effect cannot be told from aging")
+    except InputError:
+        return Adjusted(column, p, obstacle="too little of the data would be left")
+    ages = tuple(crest.age for crest in analysis.crests)
+    return Adjusted(column, p, analysis.verdict, analysis.p_age, analysis.p_nonlinear, ages, other.n_samples)
+
+
+class _Analysis:
+    """Reaches the verdict when built. `result` adds the tables and curves that explain it."""
+
+    def __init__(self, cohort: Cohort, seed: int, jobs: int, progress: Progress | None) -> None:
+        self._cohort, self._seed = cohort, seed
+        noise_rng, deal_rng, flip_rng, crest_rng, self._band_rng = np.random.default_rng(seed).spawn(5)
+        self._model = model = Model(cohort, noise_rng)
+        self._scanner = scanner = Scanner(model, deal_rng)
+        cells = max(cohort.n_samples, model.slopes.cells_per_feature if cohort.has_gaps else 0)
+        self._runner = Runner(cohort.n_features, cells, jobs, progress)
+        self._scan = scan = scanner.scan(self._runner)
+        self._tested = self._check_features(scan.features)
+
+        measured_share = scan.features["n"][self._tested].mean() / cohort.n_samples
+        skewness = shared_skewness(scan.rates[0].probe_gram, model.flexible.basis[model.probes])
+        self.p_age, self.p_nonlinear = (
+            test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng)
+            for test, products in zip(scanner.cohort_tests, scan.products, strict=True)
+        )
+        pairs = zip(scanner.rate_estimators, scan.rates, strict=True)
+        self._curves: list[RateCurve] = [estimator.curve(sums) for estimator, sums in pairs if sums.features]
+        self.crests: list[Crest] = []
+        self._crest_curve = 0
+        if max(self.p_age, self.p_nonlinear) <= LEVEL and model.can_crest:
+            self.crests, self._crest_curve = find_crests(
+                self._curves, np.unique(cohort.age), LEVEL, crest_rng
+            )
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.p_age > LEVEL:
+            return "no-change"
+        if self.p_nonlinear > LEVEL:
+            return "linear"
+        return "waves" if self.crests else "nonlinear"
+
+    def _check_features(self, features: pd.DataFrame) -> np.ndarray:
+        notes, names = features["note"].to_numpy(), self._cohort.features
+        varying = (notes == 0) | (notes == NOTES.index("a straight line of age"))
+        if not varying.any():
+            raise InputError(f"No feature can be tested. Left out {listing(self._untested(notes))}.")
+        unexplained = pd.Series(features["unexplained_by_age"].to_numpy(), index=names)
+        requirements.check_age_copies(self._cohort, unexplained[varying & (features["n"].to_numpy() >= 12)])
+        if not self._scan.rates[0].features:
+            raise InputError(
+                "No feature has enough values across the ages to estimate a rate of change. Keep to the ages "
+                "that were measured, with --age-range, or use fewer covariates."
+            )
+        tested: np.ndarray = notes == 0
+        return tested
+
+    def _untested(self, notes: np.ndarray) -> list[LeftOut]:
+        names = self._cohort.features
+        return [
+            LeftOut("feature", NOTES[note], tuple(names[notes == note])) for note in np.unique(notes) if note
+        ]
+
+    def result(self, exact_ages: bool) -> WavesResult:
+        cohort, model, plain = self._cohort, self._model, self._curves[0]
+        features = self._feature_table()
+        drivers = find_drivers(model, self.crests, self._runner)
+        variances = self._scanner.rate_estimators[0].sample_variances(self._scan.rates[0])
+        checks, samples = check_data(cohort, model.bandwidth, variances, plain.effective_features)
+        crests = pd.DataFrame(
+            [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in self.crests],
+            columns=["age", "age_low", "age_high", "p"],
+            dtype=float,
+        )
+        crests["n_drivers"] = np.bincount(
+            drivers["crest"][drivers["q"] <= LEVEL].astype(int), minlength=len(crests) + 1
+        )[1:]
+        method = Method(
+            scheme=self._scanner.cohort_tests[1].scheme,
+            n_flips=SIGN_FLIPS,
+            spline_df=model.spline.shape[1],
+            bandwidth=model.bandwidth,
+            n_noise_factors=model.factors.shape[1],
+            crests_without_factors=bool(self._crest_curve),
+            crests_testable=model.can_crest,
+            effective_features=plain.effective_features,
+            n_features_in_rate=int(self._scan.rates[0].features),
+            sandwich_share=model.robustness.sandwich_share,
+            exact_ages=exact_ages,
+        )
+        return WavesResult(
+            verdict=self.verdict,
+            p_age=self.p_age,
+            p_nonlinear=self.p_nonlinear,
+            rate=self._rate_table(),
+            crests=crests,
+            features=features,
+            drivers=drivers.reset_index(drop=True),
+            samples=samples,
+            checks=checks,
+            adjusted=[],
+            method=method,
+            trajectories=fit_trajectories(model, self._ranked(features, drivers)),
+            record=cohort.record(
+                int(self._tested.sum()), self._untested(self._scan.features["note"].to_numpy())
+            ),
+            seed=self._seed,
+        )
+
+    def _rate_table(self) -> pd.DataFrame:
+        plain = self._curves[0]
+        low, high = plain.band(LEVEL, self._band_rng)
+        table = pd.DataFrame({"age": plain.ages, "rate": plain.rate, "low": low, "high": high})
+        if len(self._curves) > 1:
+            table["rate_without_factors"] = self._curves[1].rate
+        return table
+
+    def _feature_table(self) -> pd.DataFrame:
+        scanned = self._scan.features
+        table = {"feature": self._cohort.features, "slope": scanned["slope"]}
+        for question in ("age", "nonlinear"):
+            table[f"p_{question}"] = scanned[f"p_{question}"]
+            table[f"q_{question}"] = benjamini_hochberg(scanned[f"p_{question}"].to_numpy())
+        notes = np.array(NOTES, dtype=object)[scanned["note"]]
+        notes[self._tested & ~scanned["in_rate"]] = "not in the rate curve: does not span the ages"
+        return pd.DataFrame(table | {"n": scanned["n"], "note": notes})
+
+    def _ranked(self, features: pd.DataFrame, drivers: pd.DataFrame) -> np.ndarray:
+        """Positions of the tested features, those that best show the verdict first."""
+        p = features["p_age" if self.verdict in ("no-change", "linear") else "p_nonlinear"].to_numpy()
+        found = drivers[drivers["q"] <= LEVEL]
+        place = (
+            found.groupby("crest").cumcount().groupby(level=0).min().reindex(features.index).to_numpy(float)
+        )
+        ranked: np.ndarray = np.lexsort((p, place, ~self._tested))[: self._tested.sum()]
+        return ranked

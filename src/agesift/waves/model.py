@@ -1,0 +1,115 @@
+"""The designs, sample weights and noise factors that every pass over a cohort shares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agesift.cohort import Cohort
+from agesift.design import Values, covariate_design, load
+from agesift.stats import noise
+from agesift.stats.arrays import Flags, Floats, Mask, column_squares, ratio
+from agesift.stats.linear import Projector, orthonormal
+from agesift.stats.local_slopes import LocalSlopes
+from agesift.stats.robustness import choose_robustness
+from agesift.stats.splines import natural_spline, spline_knots
+
+GRID_POINTS = 41
+# A feature needs this many values beyond those that its covariates and straight line use up.
+FEWEST_SPARE_VALUES = 6
+
+# Why a feature was not tested. A feature's note is an index into this, 0 if it was.
+NOTES = ("", "empty", "constant", "too few values", "determined by the covariates", "a straight line of age")
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A chunk of features, weighted, with each feature's ordinary straight-line fit."""
+
+    weighted: Floats
+    mask: Mask
+    notes: np.ndarray
+    slope: Floats
+    unexplained_by_age: Floats
+
+    @property
+    def usable(self) -> Flags:
+        usable: Flags = self.notes == 0
+        return usable
+
+
+class Model:
+    """Noise is learnt from a pilot set of features, so that the cohort itself is read only once.
+
+    `flat` (covariates), `linear` (and age) and `flexible` (and a rich spline) fit weighted values.
+    """
+
+    def __init__(self, cohort: Cohort, rng: np.random.Generator) -> None:
+        self.cohort = cohort
+        age, n = cohort.age, cohort.n_samples
+        self.covariates = orthonormal(covariate_design(cohort))
+        self.knots = spline_knots(age, 5 if n >= 48 else 3)
+        self.spline = natural_spline(age, self.knots)
+        rich = natural_spline(age, spline_knots(age, int(np.clip(n // 6, 3, 8))))
+        flexible = np.hstack([self.covariates, orthonormal(rich, against=self.covariates)])
+        age_direction = orthonormal(age[:, None] - age.mean(), against=self.covariates)
+        self._age_length = float(age_direction[:, 0] @ age)
+        self._ordinary = Projector(np.hstack([self.covariates, age_direction]))
+        self.can_crest = len(np.unique(age)) > 3
+        self.probes = noise.probe_samples(cohort.subjects)
+
+        self.scales: Floats = np.ones(n)
+        pilot, mask = self._pilot()
+        self.scales = noise.sample_scales(pilot, mask, self._ordinary.basis, cohort.subjects, rng)
+        self.flat = self.weighted(self.covariates)
+        self.linear = self.weighted(self._ordinary.basis)
+        self.flexible = self.weighted(flexible)
+        self.weighted_spline = self.spline * self.scales[:, None]
+        self.slopes = self._local_slopes()
+
+        fit = self.flexible.fit(pilot * self.scales[:, None], mask)
+        self.factors = noise.factor_scores(fit, mask, self.flexible, rng)
+        tested = orthonormal(self.weighted_spline, against=self.flat.basis)
+        self.robustness = choose_robustness(fit, mask, self.flexible, tested, cohort.subjects, rng)
+
+    def weighted(self, design: Floats) -> Projector:
+        return Projector(orthonormal(design * self.scales[:, None]))
+
+    def _pilot(self) -> tuple[Floats, Mask]:
+        """Usable features, picked by a hash of their names so that the columns' order does not matter."""
+        size = int(np.clip(500_000 // self.cohort.n_samples, 200, 2000))
+        chunk = self.screen(load(self.cohort, np.argsort(self.cohort.feature_keys, kind="stable")[:size]))
+        return chunk.weighted[:, chunk.usable], None if chunk.mask is None else chunk.mask[:, chunk.usable]
+
+    def _local_slopes(self) -> LocalSlopes:
+        age = self.cohort.age
+        low, high = np.quantile(age, [0.025, 0.975])
+        distinct = np.unique(age)
+        if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
+            low, high = distinct[0], distinct[-1]
+        # The kernel must reach across the gaps between a few fixed ages.
+        overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
+        bandwidth = max((high - low) / 10, np.diff(distinct)[overlapping].max() / 3)
+        self.bandwidth = float(bandwidth)
+        return LocalSlopes(age, self.flat.basis, self.scales, np.linspace(low, high, GRID_POINTS), bandwidth)
+
+    def screen(self, values: Values) -> Screened:
+        """Finds the features that cannot be tested, and weights the values in place."""
+        shifted, mask = values.shifted, values.mask
+        total = column_squares(shifted)
+        line = self._ordinary.fit(shifted, mask)
+        slope = line.coefficients[-1]
+        if mask is None:
+            measured, age_spread = np.full(len(total), float(len(shifted))), np.ones(len(total))
+        else:
+            measured, age_spread = mask.sum(axis=0), self._ordinary.factor(mask).last_pivot
+        without_age = line.rss + slope**2 * age_spread
+        faults = [
+            measured == 0,
+            (total == 0) & (measured > 1),
+            (line.df < FEWEST_SPARE_VALUES) | (age_spread == 0),
+            without_age <= 1e-20 * total,
+            line.rss <= 1e-20 * total,
+        ]
+        notes = np.select(faults, range(1, len(NOTES)), 0)
+        shifted *= self.scales[:, None]
+        return Screened(shifted, mask, notes, slope / self._age_length, ratio(line.rss, without_age))

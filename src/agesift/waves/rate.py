@@ -1,0 +1,179 @@
+"""The rate curve: the mean squared local slope over features, less what noise alone contributes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agesift.stats import noise
+from agesift.stats.arrays import Floats, ratio, row_products
+from agesift.stats.chunks import Additive
+from agesift.stats.linear import Projector, positive_root
+from agesift.stats.local_slopes import GapSlopes
+from agesift.stats.visits import within_subject_covariance
+from agesift.waves.model import Model, Screened
+
+GAUSSIAN_DRAWS = 4000
+# A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
+MOST_INFLATION = 25.0
+
+
+@dataclass(frozen=True)
+class RateSums(Additive):
+    """Sums over features, of slopes and residuals in units of each feature's residual SD."""
+
+    features: float
+    squared_slopes: Floats
+    inflation: Floats
+    squared_inflation: Floats
+    squared_residuals: Floats
+    measured: Floats
+    within_subject: Floats
+    probe_gram: Floats
+    probe_slopes: Floats
+    probe_influence: Floats
+    probe_fourth_powers: Floats
+
+
+@dataclass(frozen=True)
+class RateCurve:
+    """`squared` estimates the squared rate without bias, so it can be negative.
+
+    `unit` is the variance that one unit of a difference's size adds to it, at each age.
+    """
+
+    ages: Floats
+    squared: Floats
+    covariance: Floats
+    unit: Floats
+    scale_variance: float
+    scale_bias: float
+    effective_features: float
+
+    @property
+    def rate(self) -> Floats:
+        return np.sqrt(np.maximum(self.squared, 0.0))
+
+    def band(self, level: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Limits that hold at all ages at once."""
+        signal = np.maximum(self.squared, 0.0)
+        covariance = self.covariance + self.scale_variance * np.outer(signal, signal)
+        se = np.sqrt(np.diag(covariance))
+        critical = np.quantile(np.abs(gaussian_draws(covariance, rng) / se).max(axis=1), 1 - level)
+        # A larger true rate would bring a larger variance, so the upper limit reaches further.
+        reach = critical**2 * (self.unit + self.scale_variance * signal)
+        low = (self.squared - critical * se) / (1 + self.scale_bias)
+        high = signal + reach + np.sqrt(reach**2 + (critical * se) ** 2)
+        return np.sqrt(np.maximum(low, 0.0)), np.sqrt(high)
+
+
+def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
+    se = np.sqrt(np.diag(covariance))
+    root = positive_root(ratio(covariance, np.outer(se, se))) * se
+    return rng.standard_normal((GAUSSIAN_DRAWS, len(se))) @ root
+
+
+def spans_the_ages(chunk: Screened, gaps: GapSlopes | None) -> np.ndarray:
+    """The features that enter the curve. They are the same at every age, or their mix could fake a crest."""
+    return chunk.usable if gaps is None else chunk.usable & (gaps.inflation.max(axis=0) <= MOST_INFLATION)
+
+
+class RateEstimator:
+    """The plain curve or, given the scores of noise factors, the curve with those factors removed."""
+
+    def __init__(self, model: Model, factors: Floats) -> None:
+        self._model = model
+        smooth = model.flexible.basis
+        rough, triangle = np.linalg.qr(factors - smooth @ (smooth.T @ factors))
+        self._projector = Projector(np.hstack([smooth, rough]))
+        self._factors = factors @ np.linalg.inv(triangle)
+        operator = model.slopes.operator
+        self._operator = operator - (operator @ self._factors) @ rough.T
+
+    def sums(self, chunk: Screened, gaps: GapSlopes | None) -> RateSums:
+        model, mask = self._model, chunk.mask
+        fit = self._projector.fit(chunk.weighted, mask)
+        used = spans_the_ages(chunk, gaps) & (fit.df > 2) & (fit.rss > 0)
+        inverse_sd = used * np.sqrt(ratio(fit.df, fit.rss))
+        if mask is None:
+            slopes = self._operator @ chunk.weighted
+        else:
+            on_factors = fit.coefficients[model.flexible.basis.shape[1] :]
+            cleaned = (
+                chunk.weighted - mask * (self._factors @ on_factors) if len(on_factors) else chunk.weighted
+            )
+            slopes = model.slopes.slopes(cleaned, gaps)
+        # One over an estimated variance is too large by df / (df - 2).
+        slopes *= inverse_sd * np.sqrt(ratio(np.maximum(fit.df - 2, 0), fit.df))
+        residuals = np.multiply(fit.residuals, inverse_sd, out=fit.residuals)
+        inflation = np.where(used, 1.0 if gaps is None else gaps.inflation, np.zeros_like(slopes))
+        probes = residuals[model.probes]
+        probe_squares = probes**2
+        pairs = model.cohort.subjects.pairs
+        return RateSums(
+            features=float(used.sum()),
+            squared_slopes=row_products(slopes, slopes),
+            inflation=inflation.sum(axis=1),
+            squared_inflation=row_products(inflation, inflation),
+            squared_residuals=row_products(residuals, residuals),
+            measured=np.full(len(residuals), float(used.sum())) if mask is None else mask @ used,
+            within_subject=np.concatenate(
+                [[], *(row_products(residuals[i], residuals[k]) for i, k in pairs)]
+            ),
+            probe_gram=probes @ probes.T,
+            probe_slopes=slopes @ probes.T,
+            probe_influence=probe_squares @ np.median(slopes[::8], axis=0) ** 2,
+            probe_fourth_powers=row_products(probe_squares, probe_squares),
+        )
+
+    def sample_variances(self, sums: RateSums) -> Floats:
+        """Each sample's noise variance before weighting."""
+        weighted = noise.sample_variances(sums.squared_residuals, sums.measured, self._projector)
+        return weighted / self._model.scales**2
+
+    def curve(self, sums: RateSums) -> RateCurve:
+        model, operator, basis = self._model, self._operator, self._projector.basis
+        p, df = sums.features, len(basis) - basis.shape[1]
+        tau = noise.redundancy(sums.probe_gram, basis[model.probes], int(p))
+        variances = noise.sample_variances(sums.squared_residuals, sums.measured, self._projector)
+        shared = within_subject_covariance(
+            sums.within_subject, sums.measured, variances, self._projector, model.cohort.subjects
+        )
+        variances, between_visits = shared.variances, operator @ shared.times(operator.T)
+
+        # The floor wants unbiased variances; its error, ones that chance cannot have made too small.
+        inflation = sums.inflation / p
+        floor = inflation * (operator**2 @ variances) + np.diag(between_visits)
+        moderated = (variances / tau + noise.PRIOR_FEATURES) / (1 / tau + noise.PRIOR_FEATURES)
+        spread = np.sqrt(np.sqrt(sums.squared_inflation / p))[:, None] * operator
+        slope_covariance = (spread * np.maximum(variances, moderated)) @ spread.T + between_visits
+
+        freedom = np.sum(1 - self._projector.leverage[model.probes])
+        along_slopes = ratio(sums.probe_slopes, sums.measured[model.probes])
+        noise_part = (operator * variances * inflation[:, None] ** 0.5) @ (
+            operator * inflation[:, None] ** 0.5
+        ).T
+        root = positive_root(along_slopes @ along_slopes.T / freedom - tau * (noise_part + between_visits))
+        floor_terms = spread**2 * variances
+        covariance = (
+            4 * slope_covariance * (root @ root)
+            + 2 * tau * (slope_covariance**2 + floor_terms @ floor_terms.T)
+            + 4 * np.outer(floor, floor) / df**2
+        )
+
+        # The unit is the root of the mean variance over samples, however they were weighted.
+        mean_variance = float(np.mean(variances / model.scales**2))
+        probe_variances = np.diag(sums.probe_gram)
+        kurtosis = ratio(
+            np.sum(sums.probe_fourth_powers), np.sum(ratio(probe_variances**2, sums.measured[model.probes]))
+        )
+        influence = sums.probe_influence
+        subjects = min(df, model.cohort.subjects.count)
+        return RateCurve(
+            ages=model.slopes.positions,
+            squared=(sums.squared_slopes / p - floor) / mean_variance,
+            covariance=covariance / mean_variance**2,
+            unit=2 * tau * np.diag(slope_covariance) / mean_variance,
+            scale_variance=max(float(ratio(influence.var(), influence.mean() ** 2)), 2 * tau) / subjects,
+            scale_bias=10 * max(float(kurtosis) - 3, 0.0) / subjects,
+            effective_features=1 / tau,
+        )

@@ -1,0 +1,87 @@
+"""The single pass over a cohort's features that feeds all three questions."""
+
+from dataclasses import dataclass
+from operator import add
+
+import numpy as np
+import pandas as pd
+
+from agesift.design import load, strata
+from agesift.errors import InputError, listing
+from agesift.stats.arrays import Floats
+from agesift.stats.chunks import Runner
+from agesift.stats.score_test import ScoreTest
+from agesift.stats.sign_flips import FlipTest, flip_test
+from agesift.waves.model import Model
+from agesift.waves.rate import RateEstimator, RateSums, spans_the_ages
+from agesift.waves.requirements import FEWEST_FLIPPED_UNITS, ConfoundedError
+
+
+@dataclass(frozen=True)
+class Scan:
+    """`products` has one matrix per question, and `rates` one set of sums per curve."""
+
+    features: pd.DataFrame
+    products: list[Floats]
+    rates: list[RateSums]
+
+
+class Scanner:
+    """The operators for a cohort, built once. Questions come in order: any change, nonlinear change."""
+
+    def __init__(self, model: Model, rng: np.random.Generator) -> None:
+        self._model = model
+        cohort = model.cohort
+        self._feature_tests = [
+            ScoreTest(null, model.weighted_spline, cohort.subjects, model.robustness)
+            for null in (model.flat, model.linear)
+        ]
+        if not self._feature_tests[1].added.size:
+            raise ConfoundedError(
+                f"The covariates ({listing(cohort.covariates)}) determine age so far that no curvature is left "
+                "to test. Leave out the one that differs most between ages."
+            )
+        levels = strata(cohort)
+        self.cohort_tests: list[FlipTest] = [
+            flip_test(test.null.basis, test.added, cohort.subjects, cohort.age, levels, rng)
+            for test in self._feature_tests
+        ]
+        if min(test.n_units for test in self.cohort_tests) < FEWEST_FLIPPED_UNITS:
+            raise InputError(
+                f"Too few samples: {cohort.n_samples:,} from {cohort.subjects.count:,} subjects cannot give a "
+                "significant result with this design. Add subjects, or use fewer covariates."
+            )
+        self.rate_estimators = [RateEstimator(model, model.factors[:, :0])]
+        if model.factors.size:
+            self.rate_estimators.append(RateEstimator(model, model.factors))
+
+    def scan(self, runner: Runner) -> Scan:
+        columns: list[dict[str, np.ndarray]] = []
+        totals: list = []
+        for per_feature, sums in runner.map("Testing features", self._work):
+            columns.append(per_feature)
+            totals = list(map(add, totals, sums)) if totals else sums
+        features = pd.DataFrame(
+            {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}
+        )
+        return Scan(features, totals[:2], totals[2:])
+
+    def _work(self, features: slice) -> tuple[dict[str, np.ndarray], list]:
+        model = self._model
+        chunk = model.screen(load(model.cohort, features))
+        values, mask, usable = chunk.weighted, chunk.mask, chunk.usable
+        gaps = None if mask is None else model.slopes.with_gaps(mask)
+        p_age, p_nonlinear = (
+            test.p_values(test.null.fit(values, mask), mask) for test in self._feature_tests
+        )
+        per_feature = {
+            "slope": np.where(usable, chunk.slope, np.nan),
+            "p_age": np.where(usable, p_age, np.nan),
+            "p_nonlinear": np.where(usable, p_nonlinear, np.nan),
+            "n": np.full(len(usable), len(values)) if mask is None else mask.sum(axis=0).astype(int),
+            "note": chunk.notes,
+            "unexplained_by_age": chunk.unexplained_by_age,
+            "in_rate": spans_the_ages(chunk, gaps),
+        }
+        products = [test.products(values, mask, usable.astype(float)) for test in self.cohort_tests]
+        return per_feature, [*products, *(rate.sums(chunk, gaps) for rate in self.rate_estimators)]
