@@ -6,7 +6,7 @@ from scipy import stats
 from agesift import find_waves
 from agesift.design import covariate_design
 from agesift.stats.splines import natural_spline, spline_knots
-from agesift.waves.model import Model
+from agesift.waves.model import local_slopes
 
 LEVEL = 0.05
 WAVE_AGES = {"wave": [44], "two-waves": [40, 60]}
@@ -17,12 +17,12 @@ def false_discovery_proportion(q, truly):
     return np.count_nonzero(found & ~truly) / max(np.count_nonzero(found), 1)
 
 
-def band_target(simulated):
+def band_target(simulated, result):
     """The root mean square over features of the true means' local slopes. The true SD is 1."""
-    model = Model(simulated.cohort, np.random.default_rng(0))
-    means = simulated.means[simulated.cohort.samples.astype(int)]
-    slopes = model.slopes.operator @ (means * model.scales[:, None])
-    return np.sqrt(np.mean(slopes**2, axis=1))
+    cohort, scales = simulated.cohort, np.sqrt(result.samples["weight"].to_numpy())
+    slopes = local_slopes(cohort.age, covariate_design(cohort) * scales[:, None], scales)
+    means = simulated.means[cohort.samples.astype(int)]
+    return np.sqrt(np.mean(((slopes.operator * scales) @ means) ** 2, axis=1))
 
 
 def plain_f_test(simulated):
@@ -42,57 +42,49 @@ def analyse(scenario, rng):
 
 
 def covered(simulated, result):
-    target = band_target(simulated)
+    target = band_target(simulated, result)
     return bool(np.all((result.rate["low"] <= target + 1e-12) & (target <= result.rate["high"])))
 
 
 def on_noise(scenario, rng):
     _, result = analyse(scenario, rng)
-    return {"p_age": result.p_age <= LEVEL, "any_q_age": (result.features["q_age"] <= LEVEL).any()}
-
-
-def on_lines(scenario, rng):
-    simulated, result = analyse(scenario, rng)
-    return {
-        "p_nonlinear": result.p_nonlinear <= LEVEL,
-        "waves": result.verdict == "waves",
-        "band": covered(simulated, result),
-        "any_q_nonlinear": (result.features["q_nonlinear"] <= LEVEL).any(),
-    }
+    return {"p_age": result.p_age <= LEVEL}
 
 
 def on_curves(scenario, rng):
     simulated, result = analyse(scenario, rng)
+    return {"waves": result.verdict == "waves", "band": covered(simulated, result)}
+
+
+def on_lines(scenario, rng):
+    simulated, result = analyse(scenario, rng)
+    rejected = {"p_nonlinear": result.p_nonlinear <= LEVEL, "waves": result.verdict == "waves"}
+    return rejected | {"band": covered(simulated, result)}
+
+
+def on_some_curved(scenario, rng):
+    simulated, result = analyse(scenario, rng)
     curved, q = simulated.shapes[0], result.features["q_nonlinear"]
-    return {
-        "nonlinear": result.verdict in ("nonlinear", "waves"),
-        "waves": result.verdict == "waves",
-        "band": covered(simulated, result),
-        "fdr": false_discovery_proportion(q, curved),
-        "found": np.mean(q[curved] <= LEVEL),
-    }
+    return {"fdr": false_discovery_proportion(q, curved), "power": np.mean(q[curved] <= LEVEL)}
 
 
 def on_waves(scenario, rng):
     simulated, result = analyse(scenario, rng)
     truth, crests = np.array(WAVE_AGES[scenario.trajectory]), result.crests
-    near = np.abs(crests["age"].to_numpy()[:, None] - truth)
+    distance = np.abs(crests["age"].to_numpy()[:, None] - truth)
     measures = {
-        "located": bool((near <= 3).any(axis=0).all()),
-        "count": len(crests) == len(truth),
-        "extra": len(crests) > len(truth),
+        "power": len(crests) == len(truth) and bool((distance <= 3).any(axis=0).all()),
+        "waves": len(crests) > len(truth),
         "band": covered(simulated, result),
     }
     if len(crests):
-        nearest = near.argmin(axis=1)
+        nearest, drivers = distance.argmin(axis=1), result.drivers
         inside = (crests["age_low"] <= truth[nearest]) & (truth[nearest] <= crests["age_high"])
-        drivers = result.drivers
         positions = simulated.cohort.features.get_indexer(drivers["feature"])
         truly = simulated.shapes[nearest[drivers["crest"] - 1], positions]
         measures |= {
             "interval": inside.all(),
-            "width": (crests["age_high"] - crests["age_low"]).mean(),
-            "driver_fdr": false_discovery_proportion(drivers["q"], truly),
+            "fdr": false_discovery_proportion(drivers["q"], truly),
             "drivers_found": np.mean(drivers["q"][truly] <= LEVEL),
         }
     return measures
@@ -103,5 +95,5 @@ def against_f_test(scenario, rng):
     curved = simulated.shapes[0]
     return {
         "f_test": np.mean(plain_f_test(simulated)[curved] <= LEVEL),
-        "ours": np.mean(result.features["p_nonlinear"][curved] <= LEVEL),
+        "power": np.mean(result.features["p_nonlinear"][curved] <= LEVEL),
     }

@@ -28,5 +28,5 @@ def column_squares(values: Floats) -> Floats:
 
 def row_products(left: Floats, right: Floats) -> Floats:
     """The inner product of each row of `left` with the same row of `right`."""
-    products: Floats = np.einsum("ij,ij->i", left, right)
+    products: Floats = np.vecdot(left, right)
     return products

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from functools import cache
+from operator import add
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ Part = TypeVar("Part")
 Progress = Callable[[str, int, int], None]
 
 # Small enough for the processor's cache, large enough to hide Python's overhead.
-CHUNK_CELLS = 400_000
+CHUNK_CELLS = 600_000
 NARROWEST_CHUNK = 16
 
 
@@ -42,10 +43,13 @@ def available_cores() -> int:
 
 @dataclass(frozen=True)
 class Additive:
-    """Sufficient statistics whose fields add up over chunks."""
+    """Sufficient statistics whose fields add up over chunks. Tuples add up item by item."""
 
     def __add__(self, other: Self) -> Self:
-        sums = {field.name: getattr(self, field.name) + getattr(other, field.name) for field in fields(self)}
+        sums = {}
+        for field in fields(self):
+            mine, theirs = getattr(self, field.name), getattr(other, field.name)
+            sums[field.name] = tuple(map(add, mine, theirs)) if isinstance(mine, tuple) else mine + theirs
         return replace(self, **sums)
 
 

@@ -5,10 +5,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from agesift.stats.arrays import Floats, Indices, Mask, column_squares
+from agesift.stats.arrays import Floats, Indices, Mask, column_squares, ratio
 
 # A direction that keeps less than this share of its squared length counts as linearly dependent.
 DEPENDENT = 1e-10
+# A fit that leaves less than this share of the sum of squares counts as perfect.
+ROUNDING = 1e-13
 
 
 def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
@@ -17,9 +19,15 @@ def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
     design = design / np.where(lengths > 0, lengths, 1.0)
     if against is not None:
         design = design - against @ (against.T @ design)
+    return spanning_columns(design)
+
+
+def spanning_columns(design: Floats) -> Floats:
+    """Orthonormal bases of designs, (..., samples, q), of about unit size. Narrower ones end in zeros."""
     vectors, singular, _ = np.linalg.svd(design, full_matrices=False)
-    basis: Floats = vectors[:, singular**2 > DEPENDENT]
-    return basis
+    kept = singular**2 > DEPENDENT
+    bases: Floats = (vectors * kept[..., None, :])[..., : kept.sum(axis=-1).max()]
+    return bases
 
 
 def pair_products(design: Floats) -> Floats:
@@ -87,15 +95,31 @@ class Cholesky:
 
 @dataclass(frozen=True)
 class Fit:
-    """Every feature's least-squares fit. Residuals are 0 at gaps; `df` counts what is left for them."""
+    """Every feature's least-squares fit. `df` counts what is left for the residuals."""
 
+    basis: Floats
+    values: Floats
+    mask: Mask
     coefficients: Floats
-    residuals: Floats
+    total: Floats
+    rss: Floats
     df: Floats
 
-    @cached_property
-    def rss(self) -> Floats:
-        return column_squares(self.residuals)
+    @property
+    def inverse_sd(self) -> Floats:
+        """0 where the fit is perfect."""
+        return np.sqrt(ratio(self.df, self.rss))
+
+    def residuals(self) -> Floats:
+        """A fresh array, with 0 at the gaps."""
+        # NumPy's matrix product is slow for a single column.
+        residuals = (
+            self.basis * self.coefficients if self.basis.shape[-1] == 1 else self.basis @ self.coefficients
+        )
+        np.subtract(self.values, residuals, out=residuals)
+        if self.mask is not None:
+            residuals *= self.mask
+        return residuals
 
 
 class Projector:
@@ -116,18 +140,18 @@ class Projector:
         return Cholesky(unpack(self._pairs @ mask), scale=1.0)
 
     def fit(self, values: Floats, mask: Mask = None) -> Fit:
-        coefficients = self._transposed @ values
+        coefficients = moments = self._transposed @ values
         if mask is None:
             df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
         else:
             gram = self.factor(mask)
-            coefficients = np.moveaxis(gram.solve(np.moveaxis(coefficients, -2, 0)), 0, -2)
+            coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
             df = mask.sum(axis=-2) - gram.rank
-        residuals = self.basis @ coefficients
-        np.subtract(values, residuals, out=residuals)
-        if mask is not None:
-            residuals *= mask
-        return Fit(coefficients, residuals, df)
+        total = column_squares(values)
+        rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
+        return Fit(
+            self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df
+        )
 
 
 def positive_root(symmetric: Floats) -> Floats:

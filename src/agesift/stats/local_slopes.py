@@ -28,10 +28,11 @@ class LocalSlopes:
     """The slope along sorted `x` at each centre, under a Gaussian kernel.
 
     `others` and the values come multiplied by `scale`, the root of each sample's weight. Centres where
-    `others` leave no variation in `x` are dropped.
+    `others` leave no variation in `x`, or whose slope applies no further on than the last, are dropped.
     """
 
     def __init__(self, x: Floats, others: Floats, scale: Floats, centres: Floats, bandwidth: float) -> None:
+        self.bandwidth = bandwidth
         step = bandwidth / STEPS_PER_BANDWIDTH
         levels, starts, step_of = np.unique(
             np.round((x - x[0]) / step), return_index=True, return_inverse=True
@@ -40,16 +41,21 @@ class LocalSlopes:
         self._design = np.column_stack([others, scale * (x - x.mean())])
         self._kernel = np.exp(-0.5 * ((x[0] + levels * step - centres[:, None]) / bandwidth) ** 2)
 
-        gram = unpack(np.tensordot(self._kernel, self._by_step(self._pairs, np.ones((len(x), 1))), 1))
-        contrast = self._contrast(gram)[:, :, 0]
-        estimable = contrast[-1] > 0
-        self.centres = centres[estimable]
-        self._kernel = self._kernel[estimable]
-        # Times the values, these rows give the slopes of features without gaps.
-        self.operator: Floats = self._kernel[:, step_of] * (self._design @ contrast[:, estimable]).T
+        by_step = np.stack([self._design[rows].T @ self._design[rows] for rows in self._steps])
+        contrast = self._contrast(np.tensordot(by_step, self._kernel, (0, 1)))
+        operator = self._kernel[:, step_of] * (self._design @ contrast).T
         # Where each slope really applies: uneven density and the edges pull it away from the centre.
-        self.positions: Floats = x.mean() + self.operator @ (scale * (x - x.mean()) ** 2 / 2)
-        self.cells_per_feature = (len(levels) + len(centres)) * len(self._pairs)
+        positions = x.mean() + operator @ (scale * (x - x.mean()) ** 2 / 2)
+        kept = (contrast[-1] > 0) & (positions > x[0]) & (positions < x[-1])
+        reached = np.maximum.accumulate(np.where(kept, positions, x[0]))
+        kept[1:] &= positions[1:] > reached[:-1] + 1e-6 * bandwidth
+
+        self.centres: Floats = centres[kept]
+        self.positions: Floats = positions[kept]
+        # Times the values, these rows give the slopes of features without gaps.
+        self.operator: Floats = operator[kept]
+        self._kernel = self._kernel[kept]
+        self.cells_per_feature = (len(levels) + len(centres)) * self._design.shape[1] ** 2 // 2
 
     @cached_property
     def _pairs(self) -> Floats:

@@ -6,7 +6,7 @@ from agesift.stats.arrays import Floats, Indices, Mask, ratio, row_products
 from agesift.stats.linear import Fit, Projector
 from agesift.stats.subjects import Subjects
 
-MOST_PROBES = 160
+MOST_PROBES = 128
 # A sample's variance is shrunk towards the median as if that had been seen in this many features.
 PRIOR_FEATURES = 10
 MOST_FACTORS = 10
@@ -15,7 +15,9 @@ QUIETEST = 0.25
 
 def standardised(fit: Fit) -> Floats:
     """Residuals in units of each feature's residual SD."""
-    return fit.residuals * np.sqrt(ratio(fit.df, fit.rss))
+    residuals = fit.residuals()
+    residuals *= fit.inverse_sd
+    return residuals
 
 
 def probe_samples(subjects: Subjects) -> Indices:
@@ -90,7 +92,7 @@ def _without_factors(noise: Floats, mask: Mask, loadings: Floats) -> Floats:
     """Each sample regressed on the loadings, over the features that it has."""
     if not loadings.size:
         return noise
-    return Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals.T
+    return Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals().T
 
 
 def factor_loadings(noise: Floats, df: int, rng: np.random.Generator) -> Floats:
@@ -116,7 +118,7 @@ def factor_scores(fit: Fit, mask: Mask, model: Projector, rng: np.random.Generat
     """The scaled values times the noise factors' loadings: (samples, factors)."""
     residuals = standardised(fit)
     loadings = factor_loadings(residuals, len(residuals) - model.basis.shape[1], rng)
-    smooth = model.basis @ ((fit.coefficients * np.sqrt(ratio(fit.df, fit.rss))) @ loadings)
+    smooth = model.basis @ ((fit.coefficients * fit.inverse_sd) @ loadings)
     rough = residuals @ loadings
     scores: Floats = smooth + (rough if mask is None else ratio(rough, mask @ loadings**2))
     return scores

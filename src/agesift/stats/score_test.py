@@ -23,6 +23,8 @@ class ScoreTest:
     def __init__(self, null: Projector, added: Floats, subjects: Subjects, robustness: Robustness) -> None:
         self.null = null
         self.added = orthonormal(added, against=null.basis)
+        # A single added column keeps its sign, so that its score has a direction.
+        self.added *= np.where(added[:, 0] @ self.added < 0, -1.0, 1.0)
         self._subjects = subjects
         self._share = robustness.sandwich_share
         self._skew_correction = robustness.skew_correction
@@ -35,10 +37,15 @@ class ScoreTest:
     def _joint_pairs(self) -> Floats:
         return pair_products(self._joint)
 
-    def p_values(self, fit: Fit, mask: Mask) -> Floats:
-        """From each feature's fit of the null. NaN where its gaps leave nothing to test."""
-        scores = self.added.T @ fit.residuals / np.sqrt(self._skew_correction)
-        model, sandwich = self._variances(fit, mask)
+    def test(self, values: Floats, mask: Mask) -> tuple[Floats, Floats]:
+        """Each feature's scores and p-value, which is NaN where its gaps leave nothing to test."""
+        fit = self.null.fit(values, mask)
+        residuals = fit.residuals()
+        scores = self.added.T @ residuals / np.sqrt(self._skew_correction)
+        return scores, self._p_values(scores, fit, *self._variances(residuals, mask))
+
+    def _p_values(self, scores: Floats, fit: Fit, model: Floats, sandwich: Floats) -> Floats:
+        mask = fit.mask
         model_factor = Cholesky(model, scale=1.0)
         rank = np.broadcast_to(model_factor.rank, fit.df.shape)
         explained = ratio((model_factor.whiten(scores) ** 2).sum(axis=0), fit.rss)
@@ -51,25 +58,25 @@ class ScoreTest:
         df = np.minimum(fit.df, seen)
         return np.maximum(_beta_tail(explained, rank, fit.df), _beta_tail(ratio(statistic, df), rank, df))
 
-    def _variances(self, fit: Fit, mask: Mask) -> tuple[Floats, Floats]:
+    def _variances(self, residuals: Floats, mask: Mask) -> tuple[Floats, Floats]:
         """The score's variance for unit noise, and its sandwich estimate: (added, added, features)."""
         if mask is None:
             identity = np.eye(self.added.shape[1])[:, :, None]
-            return identity, self._meat(fit, self.added, self._added_pairs)
+            return identity, self._meat(residuals, self.added, self._added_pairs)
         # On a feature's own samples the added columns are no longer orthogonal to the null.
         q = self.null.basis.shape[1]
         gram = unpack(self._joint_pairs @ mask)
         overlap = Cholesky(gram[:q, :q], scale=1.0).solve(gram[:q, q:])
         model = gram[q:, q:] - np.einsum("iap,ibp->abp", gram[:q, q:], overlap)
-        meat = self._meat(fit, self._joint, self._joint_pairs * self._unshrink)
+        meat = self._meat(residuals, self._joint, self._joint_pairs * self._unshrink)
         half = meat[:, q:] - np.einsum("ikp,kbp->ibp", meat[:, :q], overlap)
         return model, half[q:] - np.einsum("iap,ibp->abp", overlap, half[:q])
 
-    def _meat(self, fit: Fit, columns: Floats, unshrunk_pairs: Floats) -> Floats:
+    def _meat(self, residuals: Floats, columns: Floats, unshrunk_pairs: Floats) -> Floats:
         if not self._subjects.repeated:
-            return unpack(unshrunk_pairs @ np.square(fit.residuals))
+            return unpack(unshrunk_pairs @ np.square(residuals, out=residuals))
         unshrunk = columns * np.sqrt(self._unshrink)[:, None]
-        scores = np.stack([self._subjects.totals(column[:, None] * fit.residuals) for column in unshrunk.T])
+        scores = np.stack([self._subjects.totals(column[:, None] * residuals) for column in unshrunk.T])
         meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
         return meat
 

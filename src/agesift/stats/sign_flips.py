@@ -13,7 +13,7 @@ import numpy as np
 
 from agesift.stats.arrays import Floats, Indices, Mask, ratio, row_products
 from agesift.stats.blocks import deal, padded_rows
-from agesift.stats.linear import DEPENDENT, Fit, Projector, orthonormal
+from agesift.stats.linear import Fit, Projector, spanning_columns
 from agesift.stats.subjects import Subjects
 
 # Blocks form four folds. A product between two folds takes its variance from the other two.
@@ -33,14 +33,12 @@ class _Deal:
     def __init__(self, null: Floats, added: Floats, blocks: Indices, n_blocks: int) -> None:
         self.rows = padded_rows(blocks, n_blocks)
         self._padding = self.rows < 0
-        bases = [orthonormal(block) for block in self.gather(null)]
-        width = max(basis.shape[1] for basis in bases)
-        stacked = np.stack([np.pad(basis, ((0, 0), (0, width - basis.shape[1]))) for basis in bases])
-        stacked[self._padding] = 0.0
-        self.projector = Projector(stacked)
-        residual = self.projector.fit(self.gather(added)).residuals
-        vectors, singular, _ = np.linalg.svd(residual.reshape(-1, added.shape[1]), full_matrices=False)
-        self.tested = (vectors * (singular**2 > DEPENDENT)).reshape(residual.shape)
+        basis = spanning_columns(self.gather(null))
+        basis[self._padding] = 0.0
+        self.projector = Projector(basis)
+        residual = self.projector.fit(self.gather(added)).residuals()
+        tested = spanning_columns(residual.reshape(-1, added.shape[1]))
+        self.tested = tested.reshape(*self.rows.shape, tested.shape[1])
 
     def gather(self, values: Floats) -> Floats:
         blocked = values[self.rows]
@@ -64,7 +62,7 @@ def _precisions(fit: Fit, pairs: list[tuple[int, int]], used: Floats) -> Floats:
     floor = (
         VARIANCE_FLOOR * np.minimum(df / FLOOR_IN_FULL_FROM_DF, 1.0) ** 2 * ratio(total, fit.df.sum(axis=0))
     )
-    return ratio(df * used * (rss > 1e-12 * total), np.maximum(rss, floor * df))
+    return ratio(df * used * (rss > 0), np.maximum(rss, floor * df))
 
 
 class FlipTest(ABC):
@@ -109,7 +107,8 @@ class BlockFlips(FlipTest):
 
     def products(self, values: Floats, mask: Mask, used: Floats) -> Floats:
         fit = self._deal.fit(values, mask)
-        scores = self._scorer @ fit.residuals
+        # Without gaps the scorer is already blind to the null.
+        scores = self._scorer @ (fit.values if mask is None else fit.residuals())
         folds = [np.ascontiguousarray(scores[fold::FOLDS]) for fold in range(FOLDS)]
         size = scores[0].size
         products = np.zeros((len(scores), len(scores)))
@@ -155,9 +154,9 @@ class SampleFlips(FlipTest):
         total = np.zeros((len(values), len(values)))
         for one_deal, kernel in zip(self._deals, self._kernels, strict=True):
             fit = one_deal.fit(values, mask)
-            gram = np.zeros_like(kernel)
+            residuals, gram = fit.residuals(), np.zeros_like(kernel)
             for (first, second), precision in zip(pairs, _precisions(fit, pairs, used), strict=True):
-                gram[first, :, second] = (fit.residuals[first] * precision) @ fit.residuals[second].T
+                gram[first, :, second] = (residuals[first] * precision) @ residuals[second].T
             total += one_deal.scatter(gram * kernel)
         return total
 

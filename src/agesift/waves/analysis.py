@@ -22,6 +22,8 @@ from agesift.waves.scan import Scanner
 from agesift.waves.trajectories import fit_trajectories
 
 SIGN_FLIPS = 4999
+# The share of the 5% level that the pooled test gets. The single features get the rest.
+POOLED_SHARE = 0.85
 MOST_ADJUSTMENTS = 5
 
 
@@ -94,6 +96,11 @@ def _adjusted(
     return Adjusted(column, p, analysis.verdict, analysis.p_age, analysis.p_nonlinear, ages, other.n_samples)
 
 
+def _either(pooled: float, least_q: float) -> float:
+    """Pooling finds a small change in many features; the least q-value, a large change in a few."""
+    return float(np.fmin(min(pooled / POOLED_SHARE, 1.0), least_q / (1 - POOLED_SHARE)))
+
+
 class _Analysis:
     """Reaches the verdict when built. `result` adds the tables and curves that explain it."""
 
@@ -109,9 +116,15 @@ class _Analysis:
 
         measured_share = scan.features["n"][self._tested].mean() / cohort.n_samples
         skewness = shared_skewness(scan.rates[0].probe_gram, model.flexible.basis[model.probes])
+        self._features = self._feature_table()
         self.p_age, self.p_nonlinear = (
-            test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng)
-            for test, products in zip(scanner.cohort_tests, scan.products, strict=True)
+            _either(
+                test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng),
+                self._features[q].min(),
+            )
+            for test, products, q in zip(
+                scanner.cohort_tests, scan.products, ("q_age", "q_nonlinear"), strict=True
+            )
         )
         pairs = zip(scanner.rate_estimators, scan.rates, strict=True)
         self._curves: list[RateCurve] = [estimator.curve(sums) for estimator, sums in pairs if sums.features]
@@ -135,8 +148,10 @@ class _Analysis:
         varying = (notes == 0) | (notes == NOTES.index("a straight line of age"))
         if not varying.any():
             raise InputError(f"No feature can be tested. Left out {listing(self._untested(notes))}.")
-        unexplained = pd.Series(features["unexplained_by_age"].to_numpy(), index=names)
-        requirements.check_age_copies(self._cohort, unexplained[varying & (features["n"].to_numpy() >= 12)])
+        misfits = features[["line_misfit", "curve_misfit"]].set_axis(names)
+        requirements.check_age_copies(
+            misfits[varying & (features["n"].to_numpy() >= requirements.FEWEST_SUBJECTS)]
+        )
         if not self._scan.rates[0].features:
             raise InputError(
                 "No feature has enough values across the ages to estimate a rate of change. Keep to the ages "
@@ -153,10 +168,10 @@ class _Analysis:
 
     def result(self, exact_ages: bool) -> WavesResult:
         cohort, model, plain = self._cohort, self._model, self._curves[0]
-        features = self._feature_table()
-        drivers = find_drivers(model, self.crests, self._runner)
+        features = self._features
+        drivers = find_drivers(model, self.crests, self._scan.features["inverse_sd"].to_numpy(), self._runner)
         variances = self._scanner.rate_estimators[0].sample_variances(self._scan.rates[0])
-        checks, samples = check_data(cohort, model.bandwidth, variances, plain.effective_features)
+        checks, samples = check_data(cohort, model.slopes.bandwidth, variances, plain.effective_features)
         crests = pd.DataFrame(
             [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in self.crests],
             columns=["age", "age_low", "age_high", "p"],
@@ -169,7 +184,7 @@ class _Analysis:
             scheme=self._scanner.cohort_tests[1].scheme,
             n_flips=SIGN_FLIPS,
             spline_df=model.spline.shape[1],
-            bandwidth=model.bandwidth,
+            bandwidth=model.slopes.bandwidth,
             n_noise_factors=model.factors.shape[1],
             crests_without_factors=bool(self._crest_curve),
             crests_testable=model.can_crest,
@@ -186,7 +201,7 @@ class _Analysis:
             crests=crests,
             features=features,
             drivers=drivers.reset_index(drop=True),
-            samples=samples,
+            samples=samples.assign(weight=model.scales**2),
             checks=checks,
             adjusted=[],
             method=method,

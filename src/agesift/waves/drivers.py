@@ -27,11 +27,12 @@ COLUMNS = [
 ]
 
 
-def find_drivers(model: Model, crests: Sequence[Crest], runner: Runner) -> pd.DataFrame:
+def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runner: Runner) -> pd.DataFrame:
     """Every tested feature at every crest, strongest first, indexed by its position in the cohort.
 
     A driver changes at the crest's age, and does so faster than at the ages away from it. Both must be
     significant. The p-values allow for the search over all ages, so they hold wherever the data put the crest.
+    `inverse_sd` is NaN for the features that were not tested.
     """
     if not crests:
         return pd.DataFrame(columns=COLUMNS)
@@ -43,31 +44,31 @@ def find_drivers(model: Model, crests: Sequence[Crest], runner: Runner) -> pd.Da
     tests = [
         [ScoreTest(null, rows[[peak]].T, subjects, robustness) for peak in peaks] for null, rows in questions
     ]
+    averages = np.vstack([np.eye(len(local))[peaks], elsewhere[peaks]])
+    averaged = averages @ local
 
     def work(features: slice) -> Floats:
-        chunk = model.screen(load(model.cohort, features))
-        gaps = None if chunk.mask is None else model.slopes.with_gaps(chunk.mask)
-        slopes = model.slopes.slopes(chunk.weighted, gaps)
-        if gaps is not None:
-            slopes[np.isinf(gaps.inflation)] = np.nan
-        smooth = model.flexible.fit(chunk.weighted, chunk.mask)
-        sd = np.sqrt(ratio(smooth.rss, smooth.df))
-        rows = [slopes[peaks], elsewhere[peaks] @ slopes, np.tile(sd, (len(peaks), 1))]
-        for (null, contrasts), at_peaks in zip(questions, tests, strict=True):
-            fit = null.fit(chunk.weighted, chunk.mask)
-            p = np.stack([test.p_values(fit, chunk.mask) for test in at_peaks])
-            rows += [_any_age(p, contrasts), np.sign(contrasts[peaks] @ fit.residuals)]
-        return np.where(chunk.usable, np.stack(rows), np.nan)
+        chunk = load(model.cohort, features)
+        values, mask = model.weigh(chunk), chunk.mask
+        if mask is None:
+            slopes = averaged @ values
+        else:
+            gaps = model.slopes.with_gaps(mask)
+            slopes = averages @ np.where(np.isinf(gaps.inflation), np.nan, model.slopes.slopes(values, gaps))
+        rows = np.split(slopes, 2)
+        for at_peaks in tests:
+            scores, p = zip(*(test.test(values, mask) for test in at_peaks), strict=True)
+            rows += [np.stack(p), np.sign(np.concatenate(scores))]
+        return np.stack(rows)
 
-    at_crest, away, sd, p_change, sign, p_excess, excess_sign = np.concatenate(
-        list(runner.map("Finding drivers", work)), axis=-1
-    )
+    parts = list(runner.map("Finding drivers", work))
+    at_crest, away, p_change, sign, p_excess, excess_sign = np.concatenate(parts, axis=-1)
     agree = (sign == excess_sign) & (sign * at_crest > 0) & (sign * (at_crest - away) > 0)
-    p = np.maximum(np.maximum(p_change, p_excess), np.where(agree, 0.0, 1.0))
-    p[np.isnan(at_crest - away)] = np.nan
+    p = np.max([_any_age(p_change, local), _any_age(p_excess, excess), ~agree], axis=0)
+    p[np.isnan(at_crest - away + inverse_sd)] = np.nan
     tables = []
     for k, crest in enumerate(crests):
-        effect = ratio(at_crest[k] - away[k], sd[k])
+        effect = (at_crest[k] - away[k]) * inverse_sd
         direction = np.where(at_crest[k] > 0, "up", "down")
         columns = [k + 1, crest.age, model.cohort.features, direction, effect, at_crest[k], away[k], p[k]]
         table = pd.DataFrame(dict(zip(COLUMNS, [*columns, benjamini_hochberg(p[k])], strict=True)))
@@ -78,7 +79,7 @@ def find_drivers(model: Model, crests: Sequence[Crest], runner: Runner) -> pd.Da
 def _elsewhere(model: Model) -> Floats:
     """For each grid age, weights that average the slopes at the others: more if distant and precise."""
     ages = model.slopes.positions
-    distance = (ages[:, None] - ages) / (2 * model.bandwidth)
+    distance = (ages[:, None] - ages) / (2 * model.slopes.bandwidth)
     weights = -np.expm1(-0.5 * distance**4) / (model.slopes.operator**2).sum(axis=1)
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 

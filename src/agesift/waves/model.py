@@ -7,8 +7,8 @@ import numpy as np
 from agesift.cohort import Cohort
 from agesift.design import Values, covariate_design, load
 from agesift.stats import noise
-from agesift.stats.arrays import Flags, Floats, Mask, column_squares, ratio
-from agesift.stats.linear import Projector, orthonormal
+from agesift.stats.arrays import Flags, Floats, Mask
+from agesift.stats.linear import ROUNDING, Projector, orthonormal
 from agesift.stats.local_slopes import LocalSlopes
 from agesift.stats.robustness import choose_robustness
 from agesift.stats.splines import natural_spline, spline_knots
@@ -29,12 +29,25 @@ class Screened:
     mask: Mask
     notes: np.ndarray
     slope: Floats
-    unexplained_by_age: Floats
+    line_rss: Floats
+    rss_without_age: Floats
 
     @property
     def usable(self) -> Flags:
         usable: Flags = self.notes == 0
         return usable
+
+
+def local_slopes(age: Floats, weighted_covariates: Floats, scales: Floats) -> LocalSlopes:
+    """Slopes over the middle 95% of the sorted ages, with a tenth of that range as the bandwidth."""
+    low, high = np.quantile(age, [0.025, 0.975])
+    distinct = np.unique(age)
+    if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
+        low, high = distinct[0], distinct[-1]
+    # The kernel must reach across the gaps between a few fixed ages.
+    overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
+    bandwidth = float(max((high - low) / 10, np.diff(distinct)[overlapping].max() / 3))
+    return LocalSlopes(age, weighted_covariates, scales, np.linspace(low, high, GRID_POINTS), bandwidth)
 
 
 class Model:
@@ -64,7 +77,7 @@ class Model:
         self.linear = self.weighted(self._ordinary.basis)
         self.flexible = self.weighted(flexible)
         self.weighted_spline = self.spline * self.scales[:, None]
-        self.slopes = self._local_slopes()
+        self.slopes = local_slopes(age, self.flat.basis, self.scales)
 
         fit = self.flexible.fit(pilot * self.scales[:, None], mask)
         self.factors = noise.factor_scores(fit, mask, self.flexible, rng)
@@ -80,24 +93,11 @@ class Model:
         chunk = self.screen(load(self.cohort, np.argsort(self.cohort.feature_keys, kind="stable")[:size]))
         return chunk.weighted[:, chunk.usable], None if chunk.mask is None else chunk.mask[:, chunk.usable]
 
-    def _local_slopes(self) -> LocalSlopes:
-        age = self.cohort.age
-        low, high = np.quantile(age, [0.025, 0.975])
-        distinct = np.unique(age)
-        if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
-            low, high = distinct[0], distinct[-1]
-        # The kernel must reach across the gaps between a few fixed ages.
-        overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
-        bandwidth = max((high - low) / 10, np.diff(distinct)[overlapping].max() / 3)
-        self.bandwidth = float(bandwidth)
-        return LocalSlopes(age, self.flat.basis, self.scales, np.linspace(low, high, GRID_POINTS), bandwidth)
-
     def screen(self, values: Values) -> Screened:
         """Finds the features that cannot be tested, and weights the values in place."""
         shifted, mask = values.shifted, values.mask
-        total = column_squares(shifted)
         line = self._ordinary.fit(shifted, mask)
-        slope = line.coefficients[-1]
+        slope, total = line.coefficients[-1], line.total
         if mask is None:
             measured, age_spread = np.full(len(total), float(len(shifted))), np.ones(len(total))
         else:
@@ -107,9 +107,12 @@ class Model:
             measured == 0,
             (total == 0) & (measured > 1),
             (line.df < FEWEST_SPARE_VALUES) | (age_spread == 0),
-            without_age <= 1e-20 * total,
-            line.rss <= 1e-20 * total,
+            without_age <= ROUNDING * total,
+            line.rss == 0,
         ]
         notes = np.select(faults, range(1, len(NOTES)), 0)
-        shifted *= self.scales[:, None]
-        return Screened(shifted, mask, notes, slope / self._age_length, ratio(line.rss, without_age))
+        return Screened(self.weigh(values), mask, notes, slope / self._age_length, line.rss, without_age)
+
+    def weigh(self, values: Values) -> Floats:
+        """In place."""
+        return np.multiply(values.shifted, self.scales[:, None], out=values.shifted)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agesift.stats import noise
-from agesift.stats.arrays import Floats, ratio, row_products
+from agesift.stats.arrays import Flags, Floats, ratio, row_products
 from agesift.stats.chunks import Additive
-from agesift.stats.linear import Projector, positive_root
+from agesift.stats.linear import Fit, Projector, positive_root
 from agesift.stats.local_slopes import GapSlopes
 from agesift.stats.visits import within_subject_covariance
 from agesift.waves.model import Model, Screened
@@ -72,7 +72,7 @@ def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
     return rng.standard_normal((GAUSSIAN_DRAWS, len(se))) @ root
 
 
-def spans_the_ages(chunk: Screened, gaps: GapSlopes | None) -> np.ndarray:
+def spans_the_ages(chunk: Screened, gaps: GapSlopes | None) -> Flags:
     """The features that enter the curve. They are the same at every age, or their mix could fake a crest."""
     return chunk.usable if gaps is None else chunk.usable & (gaps.inflation.max(axis=0) <= MOST_INFLATION)
 
@@ -86,25 +86,26 @@ class RateEstimator:
         rough, triangle = np.linalg.qr(factors - smooth @ (smooth.T @ factors))
         self._projector = Projector(np.hstack([smooth, rough]))
         self._factors = factors @ np.linalg.inv(triangle)
-        operator = model.slopes.operator
-        self._operator = operator - (operator @ self._factors) @ rough.T
+        self._factor_slopes = model.slopes.operator @ self._factors
+        self._operator = model.slopes.operator - self._factor_slopes @ rough.T
 
-    def sums(self, chunk: Screened, gaps: GapSlopes | None) -> RateSums:
-        model, mask = self._model, chunk.mask
-        fit = self._projector.fit(chunk.weighted, mask)
-        used = spans_the_ages(chunk, gaps) & (fit.df > 2) & (fit.rss > 0)
-        inverse_sd = used * np.sqrt(ratio(fit.df, fit.rss))
-        if mask is None:
-            slopes = self._operator @ chunk.weighted
-        else:
-            on_factors = fit.coefficients[model.flexible.basis.shape[1] :]
-            cleaned = (
-                chunk.weighted - mask * (self._factors @ on_factors) if len(on_factors) else chunk.weighted
-            )
-            slopes = model.slopes.slopes(cleaned, gaps)
+    def fit(self, chunk: Screened) -> Fit:
+        return self._projector.fit(chunk.weighted, chunk.mask)
+
+    def sums(self, fit: Fit, slopes: Floats, gaps: GapSlopes | None, spanning: Flags) -> RateSums:
+        """From this estimator's `fit` of a chunk, and the chunk's plain local slopes."""
+        model, mask = self._model, fit.mask
+        used = spanning & (fit.df > 2) & (fit.rss > 0)
+        inverse_sd = used * fit.inverse_sd
+        on_factors = fit.coefficients[model.flexible.basis.shape[1] :]
+        if len(on_factors) and mask is None:
+            slopes = slopes - self._factor_slopes @ on_factors
+        elif len(on_factors):
+            slopes = slopes - model.slopes.slopes(mask * (self._factors @ on_factors), gaps)
         # One over an estimated variance is too large by df / (df - 2).
-        slopes *= inverse_sd * np.sqrt(ratio(np.maximum(fit.df - 2, 0), fit.df))
-        residuals = np.multiply(fit.residuals, inverse_sd, out=fit.residuals)
+        slopes = slopes * (inverse_sd * np.sqrt(ratio(np.maximum(fit.df - 2, 0), fit.df)))
+        residuals = fit.residuals()
+        residuals *= inverse_sd
         inflation = np.where(used, 1.0 if gaps is None else gaps.inflation, np.zeros_like(slopes))
         probes = residuals[model.probes]
         probe_squares = probes**2

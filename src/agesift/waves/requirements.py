@@ -1,15 +1,17 @@
 """What a cohort must satisfy before a verdict on it can be trusted."""
 
+import math
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
-from scipy.special import pdtrc
+from scipy.special import bdtrc
 
 from agesift.cohort import Cohort, is_categorical
 from agesift.design import covariate_design, regressors
 from agesift.errors import InputError, counted, listing
-from agesift.stats.arrays import Floats
+from agesift.stats.arrays import Flags, Floats, Indices
 from agesift.stats.linear import orthonormal
 
 FEWEST_SUBJECTS = 12
@@ -19,6 +21,11 @@ FEWEST_SPARE_SAMPLES = 10
 # Five blocks have only 16 patterns of signs, so no p-value could reach 0.05.
 FEWEST_FLIPPED_UNITS = 6
 MOST_COVARIATE_COLUMNS = 100
+# With gaps, memory grows with the samples times the square of the covariate columns.
+MOST_CELLS_WITH_GAPS = 10**8
+# It also grows with the square of one subject's samples.
+MOST_VISITS = 200
+NAMED_LIKE_AGE = re.compile(r"(?<![a-z])(?:age|dob|yob|born)(?![a-z])|birth", re.IGNORECASE)
 # With fewer distinct ages than this, a large oldest group is a matter of design.
 FEWEST_AGES_FOR_TOP_CODING = 13
 
@@ -36,6 +43,11 @@ def check_design(cohort: Cohort) -> None:
         raise InputError(
             f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{left_out}"
         )
+    if cohort.subjects.sizes.max() > MOST_VISITS:
+        raise InputError(
+            f"One subject has {cohort.subjects.sizes.max():,} samples, and the limit is {MOST_VISITS}. Check "
+            "--subject, or average the samples of each visit."
+        )
     distinct = np.unique(cohort.age)
     if len(distinct) < FEWEST_AGES:
         raise InputError(
@@ -51,6 +63,8 @@ def _check_covariates(cohort: Cohort) -> None:
         for name, column in cohort.covariates.items()
     }
     room = min(cohort.n_samples - 1 - FEWEST_SPARE_SAMPLES, MOST_COVARIATE_COLUMNS)
+    if cohort.has_gaps:
+        room = min(room, math.isqrt(MOST_CELLS_WITH_GAPS // cohort.n_samples))
     if sum(widths.values()) > room:
         raise InputError(
             f"The covariates ({listing(widths)}) take {sum(widths.values())} columns, one per number or further "
@@ -81,19 +95,8 @@ def check_top_coding(cohort: Cohort) -> None:
     if len(ages) < FEWEST_AGES_FOR_TOP_CODING:
         return
     usual_step = max(1.5 * np.median(np.diff(ages)), (ages[-1] - ages[0]) / 8)
-    piles = []
-    for k in np.flatnonzero((counts >= 4) & (np.arange(len(ages)) >= 0.75 * len(ages))):
-        younger, older = counts[k - 5 : k], counts[k + 1 : k + 6]
-        usual = max(np.median(younger), 1.0)
-        piled = (
-            counts[k] >= 2.5 * usual
-            and pdtrc(counts[k] - 1, usual) < 1e-4
-            and counts[k] >= cohort.n_samples / 200
-        )
-        # Surveys merged into one file may each have had their own limit, past which their people are missing.
-        at_limit = not len(older) or (np.median(older) < 0.6 * usual and counts[k] >= counts[:k].max())
-        if piled and at_limit and ages[k] - ages[k - 1] <= usual_step:
-            piles.append(k)
+    oldest = np.flatnonzero((counts >= 4) & (np.arange(len(ages)) >= 0.75 * len(ages)))
+    piles = [k for k in oldest if ages[k] - ages[k - 1] <= usual_step and _is_pile(counts, k)]
     if piles:
         found = " and ".join(f"{counts[k]:,} at {ages[k]:g}" for k in piles)
         raise InputError(
@@ -104,22 +107,35 @@ def check_top_coding(cohort: Cohort) -> None:
         )
 
 
-def check_age_copies(cohort: Cohort, unexplained: "pd.Series[float]") -> None:
-    """`unexplained` is the share of each tested feature's variance that a straight line of age leaves."""
-    if unexplained.empty:
-        return
-    ranked = np.sort(unexplained.to_numpy())
-    # Strong markers come with others nearly as strong; a copy of age stands alone.
-    limit = max(min(0.01, ranked[min(5, len(ranked) - 1)] / 10) if len(ranked) > 1 else 1e-3, 1e-10)
-    named_like_age = re.compile(r"(?:^|[^a-z])(?:age|dob|yob|born|birth)", re.IGNORECASE)
-    copies = [
-        name
-        for name, share in unexplained[unexplained < 0.1].items()
-        if share < limit or named_like_age.search(str(name))
-    ]
-    if copies:
+def _is_pile(counts: Indices, k: int) -> bool:
+    younger, older = counts[:k], counts[k + 1 : k + 6]
+    usual = younger[-3:].mean()
+    # Surveys merged into one file may each have had their own limit, past which their people are missing.
+    at_limit = not len(older) or (np.median(older) < 0.6 * usual and counts[k] >= younger.max())
+    if not at_limit or counts[k] < max(2 * usual, counts.sum() / 200):
+        return False
+    # Is this age's share of the repeats beyond chance? Few neighbours suit a falling density, many a sparse one.
+    repeats = [younger[-width:] - 1 for width in (3, 10, 30)]
+    chances = [bdtrc(counts[k] - 2, counts[k] - 1 + near.sum(), 1 / (len(near) + 1)) for near in repeats]
+    return bool(min(chances) < 5e-5)
+
+
+def check_age_copies(misfits: pd.DataFrame) -> None:
+    """From the share of each feature's variance that a line of age leaves, and that a spline leaves."""
+    line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
+    is_copy = _stands_alone(line, 0.01) | _stands_alone(curve, 1e-4)
+    for k in np.flatnonzero(line < 0.1):
+        is_copy[k] |= NAMED_LIKE_AGE.search(misfits.index[k]) is not None
+    if is_copy.any():
+        copies = misfits.index[is_copy]
         raise InputError(
-            f"The feature {listing(repr(name) for name in copies)} is nearly age itself (correlation "
-            f"{np.sqrt(1 - unexplained[copies].max()):.4f} with '{cohort.age_name}'), and would swamp the "
-            f"molecules. Leave it out with --exclude {','.join(map(str, copies[:5]))}."
+            f"The feature {listing(map(repr, copies))} is nearly age itself, or computed from it, and would "
+            f"swamp the molecules. Leave it out with --exclude {shlex.quote(','.join(copies[:5]))}."
         )
+
+
+def _stands_alone(misfit: Floats, limit: float) -> Flags:
+    """Strong markers come with others nearly as strong; a copy of age fits ten times better than the rest."""
+    runner_up = np.sort(misfit)[min(5, len(misfit) - 1)] if len(misfit) > 1 else limit
+    alone: Flags = misfit < max(min(limit, runner_up / 10), 1e-10)
+    return alone

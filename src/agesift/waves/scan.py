@@ -1,15 +1,14 @@
 """The single pass over a cohort's features that feeds all three questions."""
 
 from dataclasses import dataclass
-from operator import add
 
 import numpy as np
 import pandas as pd
 
 from agesift.design import load, strata
 from agesift.errors import InputError, listing
-from agesift.stats.arrays import Floats
-from agesift.stats.chunks import Runner
+from agesift.stats.arrays import Floats, ratio
+from agesift.stats.chunks import Additive, Runner
 from agesift.stats.score_test import ScoreTest
 from agesift.stats.sign_flips import FlipTest, flip_test
 from agesift.waves.model import Model
@@ -18,12 +17,18 @@ from agesift.waves.requirements import FEWEST_FLIPPED_UNITS, ConfoundedError
 
 
 @dataclass(frozen=True)
+class _Totals(Additive):
+    products: tuple[Floats, ...]
+    rates: tuple[RateSums, ...]
+
+
+@dataclass(frozen=True)
 class Scan:
     """`products` has one matrix per question, and `rates` one set of sums per curve."""
 
     features: pd.DataFrame
-    products: list[Floats]
-    rates: list[RateSums]
+    products: tuple[Floats, ...]
+    rates: tuple[RateSums, ...]
 
 
 class Scanner:
@@ -36,7 +41,7 @@ class Scanner:
             ScoreTest(null, model.weighted_spline, cohort.subjects, model.robustness)
             for null in (model.flat, model.linear)
         ]
-        if not self._feature_tests[1].added.size:
+        if not self._feature_tests[1].added.size or not model.slopes.centres.size:
             raise ConfoundedError(
                 f"The covariates ({listing(cohort.covariates)}) determine age so far that no curvature is left "
                 "to test. Leave out the one that differs most between ages."
@@ -56,32 +61,37 @@ class Scanner:
             self.rate_estimators.append(RateEstimator(model, model.factors))
 
     def scan(self, runner: Runner) -> Scan:
-        columns: list[dict[str, np.ndarray]] = []
-        totals: list = []
-        for per_feature, sums in runner.map("Testing features", self._work):
+        parts = runner.map("Testing features", self._work)
+        first, totals = next(parts)
+        columns = [first]
+        for per_feature, sums in parts:
             columns.append(per_feature)
-            totals = list(map(add, totals, sums)) if totals else sums
-        features = pd.DataFrame(
-            {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}
-        )
-        return Scan(features, totals[:2], totals[2:])
+            totals += sums
+        features = pd.DataFrame({name: np.concatenate([part[name] for part in columns]) for name in first})
+        return Scan(features, totals.products, totals.rates)
 
-    def _work(self, features: slice) -> tuple[dict[str, np.ndarray], list]:
+    def _work(self, features: slice) -> tuple[dict[str, np.ndarray], _Totals]:
         model = self._model
         chunk = model.screen(load(model.cohort, features))
         values, mask, usable = chunk.weighted, chunk.mask, chunk.usable
         gaps = None if mask is None else model.slopes.with_gaps(mask)
-        p_age, p_nonlinear = (
-            test.p_values(test.null.fit(values, mask), mask) for test in self._feature_tests
-        )
+        p_age, p_nonlinear = (test.test(values, mask)[1] for test in self._feature_tests)
+        slopes, spanning = model.slopes.slopes(values, gaps), spans_the_ages(chunk, gaps)
+        fits = [rate.fit(chunk) for rate in self.rate_estimators]
         per_feature = {
             "slope": np.where(usable, chunk.slope, np.nan),
             "p_age": np.where(usable, p_age, np.nan),
             "p_nonlinear": np.where(usable, p_nonlinear, np.nan),
+            "inverse_sd": np.where(usable, fits[0].inverse_sd, np.nan),
             "n": np.full(len(usable), len(values)) if mask is None else mask.sum(axis=0).astype(int),
             "note": chunk.notes,
-            "unexplained_by_age": chunk.unexplained_by_age,
-            "in_rate": spans_the_ages(chunk, gaps),
+            "line_misfit": ratio(chunk.line_rss, chunk.rss_without_age),
+            "curve_misfit": ratio(fits[0].rss, chunk.rss_without_age),
+            "in_rate": spanning,
         }
         products = [test.products(values, mask, usable.astype(float)) for test in self.cohort_tests]
-        return per_feature, [*products, *(rate.sums(chunk, gaps) for rate in self.rate_estimators)]
+        rates = [
+            rate.sums(fit, slopes, gaps, spanning)
+            for rate, fit in zip(self.rate_estimators, fits, strict=True)
+        ]
+        return per_feature, _Totals(tuple(products), tuple(rates))

@@ -56,12 +56,12 @@ def fit_trajectories(model: Model, ranked: Indices) -> Trajectories:
     ages = np.where(measured, cohort.age[:, None], np.nan)
     fitted[(grid[:, None] < np.nanmin(ages, axis=0)) | (grid[:, None] > np.nanmax(ages, axis=0))] = np.nan
 
-    leading = []
+    leading, residuals = [], fit.residuals()
     for k in range(min(MOST_WITH_DATA, len(ranked))):
         rows = measured[:, k]
         solver = np.linalg.pinv(smooth.basis * rows[:, None])
         leverage = np.einsum("ij,ji->i", smooth.basis, solver)
-        errors = ratio(fit.residuals[:, k], np.where(leverage < 1 - 1e-8, 1 - leverage, 0.0))
+        errors = ratio(residuals[:, k], np.where(leverage < 1 - 1e-8, 1 - leverage, 0.0))
         influence = cohort.subjects.totals((solver * errors).T)
         covariance = influence.T @ influence, solver @ solver.T * ratio(fit.rss[k], fit.df[k])
         reader = on_grid @ to_design
@@ -76,7 +76,6 @@ def fit_trajectories(model: Model, ranked: Indices) -> Trajectories:
             Trajectory(name, cohort.age[rows], adjusted[rows], curve - reach, curve + reach, curve)
         )
     curves = pd.DataFrame(fitted.T, index=cohort.features[ranked])
-    inverse_sd = np.sqrt(ratio(fit.df, fit.rss))
     return Trajectories(
-        grid, ranked, curves.sub(curves.mean(axis=1), axis=0).mul(inverse_sd, axis=0), leading
+        grid, ranked, curves.sub(curves.mean(axis=1), axis=0).mul(fit.inverse_sd, axis=0), leading
     )
