@@ -68,9 +68,7 @@ def row(pool, runs, options):
     texts, passed = {}, True
     for measure, scenario, least_power in runs:
         first = rates(pool, measure, scenario, options.seed, range(options.cohorts))
-        past = [
-            name for name in COLUMNS if name in first and not within_limits(name, first[name], least_power)
-        ]
+        past = [name for name in COLUMNS if name in first and not within_limits(name, first[name], least_power)]
         texts |= {name: f"{100 * rate:.1f}" for name, rate in first.items()}
         if past and options.rerun:
             fresh = range(options.cohorts, options.cohorts + RERUN_COHORTS)

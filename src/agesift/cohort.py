@@ -109,14 +109,9 @@ class Cohort:
                 self.left_out.append(LeftOut("sample", reason, tuple(self._samples[lacks & kept])))
             kept &= ~lacks
 
-        labels = [column for _, column in self._covariates.items()]
-        keys = [
-            ages,
-            *(pd.factorize(_sortable(column), sort=True)[0] for column in labels),
-            self._fingerprints,
-        ]
-        if self._subject is not None:
-            keys.append(pd.factorize(_sortable(self._subject), sort=True)[0])
+        # Labels break only the ties between identical rows, so renaming a category changes nothing.
+        labels = [column for _, column in self._covariates.items()] + ([] if self._subject is None else [self._subject])
+        keys = [ages, self._fingerprints, *(pd.factorize(_sortable(column), sort=True)[0] for column in labels)]
         order = np.lexsort(keys[::-1])
         self._rows = rows = order[kept[order]]
 
@@ -152,10 +147,7 @@ class Cohort:
 
     def record(self, n_features: int | None = None, left_out: Sequence[LeftOut] = ()) -> Record:
         """What the cohort holds. An analysis passes the features it could use, and those it could not."""
-        covariates = {
-            str(name): f"{column.nunique()} categories" if is_categorical(column) else "numeric"
-            for name, column in self.covariates.items()
-        }
+        covariates = {str(name): _kind(column) for name, column in self.covariates.items()}
         return Record(
             n_samples=self.n_samples,
             n_subjects=self.subjects.count,
@@ -176,8 +168,16 @@ def is_categorical(column: "pd.Series[Any]") -> bool:
     return not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column)
 
 
+def _kind(column: "pd.Series[Any]") -> str:
+    """Categories come with their sizes, where a misspelt one stands out."""
+    if not is_categorical(column):
+        return "numeric"
+    sizes = column.astype(str).value_counts().sort_index()
+    return "categories: " + listing((f"{size:,} {label}" for label, size in sizes.items()), 6)
+
+
 def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    return column.astype(str).str.casefold() if is_categorical(column) else column
+    return column.astype(str) if is_categorical(column) else column
 
 
 def _matrix(values: pd.DataFrame | ArrayLike) -> tuple[Floats, "pd.Index[str]"]:
@@ -186,9 +186,7 @@ def _matrix(values: pd.DataFrame | ArrayLike) -> tuple[Floats, "pd.Index[str]"]:
             frame = pd.DataFrame(values)
             single = all(dtype == np.float32 for dtype in set(frame.dtypes))
             return frame.to_numpy(dtype=np.float32 if single else np.float64), frame.columns.astype(str)
-        matrix = (
-            np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
-        )
+        matrix = np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
         if matrix.dtype != np.float32:
             matrix = matrix.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -236,7 +234,5 @@ def _numbers(table: pd.DataFrame, name: str) -> Floats:
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be one number per sample: {error}") from error
     for row in np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)[:1]:
-        raise InputError(
-            f"{name} is {numbers[row]} in data row {row + 1}. Correct it, or mark it as missing."
-        )
+        raise InputError(f"{name} is {numbers[row]} in data row {row + 1}. Correct it, or mark it as missing.")
     return np.asarray(numbers)

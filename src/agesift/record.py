@@ -50,7 +50,5 @@ class Record:
         if self.age_range:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
         if self.covariates:
-            lines.append(
-                "Adjusted for " + ", ".join(f"{name} ({kind})" for name, kind in self.covariates.items())
-            )
+            lines.append("Adjusted for " + ", ".join(f"{name} ({kind})" for name, kind in self.covariates.items()))
         return lines + [f"Left out {entry}" for entry in self.left_out]

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from agesift.cli.options import CohortOptions, RunOptions
+from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions
 from agesift.cli.terminal import Terminal
 from agesift.errors import InputError
 from agesift.version import __version__
@@ -27,9 +26,9 @@ def waves(
     /,
     *,
     out: Path,
-    cohort: Annotated[CohortOptions, Parameter(name="*", group="Cohort")] = CohortOptions(),
+    cohort: CohortOptions = COHORT_DEFAULTS,
     exact_ages: bool = False,
-    run: Annotated[RunOptions, Parameter(name="*", group="Run")] = RunOptions(),
+    run: RunOptions = RUN_DEFAULTS,
 ) -> None:
     """Does anything change with age, is the change nonlinear, and does it crest?
 
@@ -49,9 +48,7 @@ def waves(
     with Terminal(run.quiet) as terminal:
         terminal.stage(f"Reading {data.name}")
         samples = cohort.read(data)
-        result = find_waves(
-            samples, run.seed, exact_ages=exact_ages, jobs=run.jobs, progress=terminal.progress
-        )
+        result = find_waves(samples, run.seed, exact_ages=exact_ages, jobs=run.jobs, progress=terminal.progress)
         terminal.stage("Writing the report")
         report = result.save(out)
     first, *rest = result.record.lines()
@@ -65,7 +62,7 @@ def waves(
 def demo(
     *,
     out: Path = Path("agesift-demo"),
-    run: Annotated[RunOptions, Parameter(name="*", group="Run")] = RunOptions(),
+    run: RunOptions = RUN_DEFAULTS,
 ) -> None:
     """Analyse two simulated cohorts whose truth is known: one linear, one with a wave.
 

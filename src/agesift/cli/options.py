@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 MayStartWithMinus = Parameter(allow_leading_hyphen=True)
 
 
+@Parameter(name="*", group="Cohort")
 @dataclass(frozen=True, kw_only=True)
 class CohortOptions:
     """How to read a cohort.
@@ -55,6 +56,7 @@ class CohortOptions:
         return read(path, **{name: value for name, value in asdict(self).items() if value is not None})
 
 
+@Parameter(name="*", group="Run")
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
     """How to run an analysis.
@@ -72,3 +74,6 @@ class RunOptions:
     seed: int = 0
     jobs: int | None = None
     quiet: bool = False
+
+
+COHORT_DEFAULTS, RUN_DEFAULTS = CohortOptions(), RunOptions()

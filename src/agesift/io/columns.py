@@ -106,26 +106,18 @@ def split_columns(
         if reason and (table.names[column] or reason != "empty"):
             groups[reason].append(column)
     annotations = {
-        names[column]: _annotation(table, column)
-        for column in _worth_checking(table, groups, values.shape[1])
+        names[column]: _annotation(table, column) for column in _worth_checking(table, groups, values.shape[1])
     }
-    left_out = [
-        LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()
-    ]
+    left_out = [LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()]
     return Columns(values, pd.DataFrame(annotations, index=table.cells.index), left_out)
 
 
 def _matrix(table: Table, columns: np.ndarray) -> Floats:
     parsed = np.array(table.parsed_as_numbers, dtype=bool)[columns]
-    matrix = np.empty((len(table.cells), len(columns)), order="F")
+    matrix = np.zeros((len(table.cells), len(columns)), order="F")
     matrix[:, parsed] = table.cells[columns[parsed]].to_numpy(dtype=float)
-    for position in np.flatnonzero(~parsed):
+    for position in np.flatnonzero(~parsed | np.isinf(matrix).any(axis=0)):
         matrix[:, position] = table.numbers(columns[position], ", or leave the column out with --exclude")
-    for row, position in np.argwhere(np.isinf(matrix))[:1]:
-        raise InputError(
-            f"Column '{table.names[columns[position]]}' is infinite in row {table.cells.index[row]}, as a logarithm "
-            "of 0 would be. Correct it, or declare it missing with --missing=Inf,-Inf."
-        )
     return matrix
 
 
@@ -151,9 +143,7 @@ def _worth_checking(table: Table, groups: dict[str, list[int]], n_features: int)
         if len(groups.get(reason, [])) <= 20 or n_features <= 100:
             columns += groups.get(reason, [])
     unnamed = groups.get(NOT_NAMED, [])
-    columns += [
-        k for k in unnamed if role_of(table.names[k]) in ("label", "design") or not table.is_numeric(k)
-    ]
+    columns += [k for k in unnamed if role_of(table.names[k]) in ("label", "design") or not table.is_numeric(k)]
     return sorted(columns)
 
 

@@ -14,7 +14,7 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
-from agesift.errors import InputError
+from agesift.errors import InputError, counted
 from agesift.io.table import Table, find_column, folded
 
 SEPARATORS = (",", "\t", ";", "|")
@@ -24,10 +24,15 @@ MOST_BYTES = 2 * 2**30
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rda", ".rds", ".rdata", ".adat", ".zip"}
 
 
-def read_delimited(
-    path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]
-) -> Table:
+def read_delimited(path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]) -> Table:
     """Columns for which `is_label(position, name)` holds stay text, so that 007 is not 7."""
+    try:
+        return _parse(path, age, missing, is_label)
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"The file is not valid CSV or TSV ({error}). Look for an unclosed quote.") from error
+
+
+def _parse(path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]) -> Table:
     text, sha256 = _text(path)
     lines = io.StringIO(text, newline=None)
     separator, header_row, names = _header(list(islice(lines, MOST_TITLE_ROWS)), age)
@@ -54,8 +59,8 @@ def read_delimited(
     )
     cells.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(cells))
     cells = cells.copy()  # One block per type, not one per column.
-    filled = cells.notna().to_numpy().any(axis=1)
-    return Table(names, cells if filled.all() else cells[filled], decimal, missing, sha256)
+    filled = np.flatnonzero(cells.notna().to_numpy().any(axis=1))
+    return Table(names, cells.iloc[filled], decimal, missing, sha256)
 
 
 def _text(path: Path) -> tuple[str, str]:
@@ -63,9 +68,7 @@ def _text(path: Path) -> tuple[str, str]:
         raise InputError(f"Only CSV and TSV files can be read, not {path.suffix}. Save the table as CSV.")
     try:
         with path.open("rb") as file:
-            sha256 = (
-                hashlib.file_digest(file, "sha256").hexdigest() if path.stat().st_size <= MOST_BYTES else ""
-            )
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest() if path.stat().st_size <= MOST_BYTES else ""
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             raw = file.read(MOST_BYTES + 1) if sha256 else b""
     except (OSError, EOFError, zlib.error) as error:
@@ -79,9 +82,7 @@ def _text(path: Path) -> tuple[str, str]:
         raw, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
     if decoded is None:
-        raise InputError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save the table as UTF-8 CSV."
-        )
+        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Save the table as UTF-8 CSV.")
     return str(decoded), sha256
 
 
@@ -147,6 +148,6 @@ def _check_widths(body: str, separator: str, width: int, header_row: int) -> Non
     for row in reader:
         if any(map(str.strip, row)) and (len(row) < width or any(map(str.strip, row[width:]))):
             raise InputError(
-                f"Row {header_row + reader.line_num} has {len(row):,} cells but the header has {width:,}; it "
+                f"Row {header_row + reader.line_num} has {counted(len(row), 'cell')} but the header has {width:,}; it "
                 f"starts with '{row[0][:40]}'. Delete it if it is a note, or complete it with empty cells."
             )

@@ -28,7 +28,7 @@ class _Options:
     categorical: list[str]
     features: list[str] | None
     exclude: list[str]
-    age_range: tuple[float, float] | None
+    age_range: str | None
     missing: list[str]
 
 
@@ -70,15 +70,13 @@ def read(
         categorical=_names(categorical),
         features=None if features is None else _names(features),
         exclude=_names(exclude),
-        age_range=None if age_range is None else _bounds(age_range),
+        age_range=age_range if age_range is None or isinstance(age_range, str) else ":".join(map(str, age_range)),
         missing=_names(missing),
     )
     labels = {folded(name) for name in (id, subject, *options.categorical) if name}
 
     def is_label(position: int, name: str) -> bool:
-        return (
-            folded(name) in labels or (position == 0 and not name) or role_of(name) in ("sample", "subject")
-        )
+        return folded(name) in labels or (position == 0 and not name) or role_of(name) in ("sample", "subject")
 
     with about_file(path):
         table = read_delimited(Path(path), age, {*MISSING, *options.missing}, is_label)
@@ -90,11 +88,11 @@ def _names(names: Names) -> list[str]:
     return [str(name).strip() for name in given if str(name).strip()]
 
 
-def _bounds(age_range: str | tuple[float, float]) -> tuple[float, float]:
+def _bounds(age_range: str) -> tuple[float, float]:
     try:
-        low, high = age_range.split(":") if isinstance(age_range, str) else age_range
-        bounds = float("-inf" if low == "" else low), float("inf" if high == "" else high)
-    except (TypeError, ValueError):
+        low, high = age_range.split(":")
+        bounds = float(low or "-inf"), float(high or "inf")
+    except ValueError:
         bounds = (1.0, 0.0)
     if not bounds[0] <= bounds[1]:
         raise InputError(f"--age-range must be LOW:HIGH, such as 20:79, not '{age_range}'.")
@@ -114,7 +112,7 @@ def _cohort(table: Table, options: _Options, file: str) -> Cohort:
     )
     features = None if options.features is None else find(options.features, "--features")
     excluded = find(options.exclude, "--exclude")
-    roles = {
+    roles: dict[str, Sequence[int | None]] = {
         "the age": [age],
         "the subject": [subject],
         "a covariate": covariates,
@@ -138,7 +136,9 @@ def _cohort(table: Table, options: _Options, file: str) -> Cohort:
     ages = table.numbers(age)
     left_out = []
     if options.age_range:
-        outside = ages.notna() & ~ages.between(*options.age_range)
+        outside = ages.notna() & ~ages.between(*_bounds(options.age_range))
+        if outside.all():
+            raise InputError(f"No sample is within --age-range: the ages run from {ages.min():g} to {ages.max():g}.")
         if outside.any():
             left_out.append(LeftOut("sample", "outside --age-range", tuple(samples[outside])))
             table, ages, samples = (

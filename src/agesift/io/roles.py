@@ -27,7 +27,7 @@ _PATTERNS = {
         rf"(?:{_DESIGN}){_NUMBERED}|(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|"
         r"(?:time|follow ?up) (?:to .*|days|months|years)|(?:survival|follow ?up|collection|storage) time"
     ),
-    "row number": re.compile(r"unnamed: 0|index|row(?: ?(?:no|num|number|names?))?|#|no|nr"),
+    "row number": re.compile(r"unnamed: 0|index|row(?: ?(?:no|num|number|names?))?|#"),
 }
 _ANY = re.compile("|".join(f"(?P<role{k}>{pattern.pattern})" for k, pattern in enumerate(_PATTERNS.values())))
 

@@ -1,21 +1,25 @@
 """A file's cells before their columns have roles."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from agesift.errors import InputError, listing
 
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A", ".")
+NUMBER_LIKE = re.compile(r"[-+\u2212<>]?[\d.,'\u2019\s]*\d(?:[eE][-+]?\d+)?\s?%?")
 
 
 def folded(name: str) -> str:
-    """A name without its letter case and padding."""
-    return " ".join(name.split()).casefold()
+    """A name without its letter case, its padding and the variants of its characters."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def find_column(names: Sequence[str], wanted: str, option: str) -> int:
@@ -70,11 +74,8 @@ class Table:
         """Whether at least half of the different entries look like numbers, readable or not."""
         if self.parsed_as_numbers[column]:
             return True
-        entries = self.text(column).dropna().drop_duplicates()
-        return bool(
-            entries.empty
-            or entries.str.fullmatch(r"[-+\u2212<>]? ?[\d.,' ]*\d([eE][-+]?\d+)? ?%?").mean() >= 0.5
-        )
+        entries = self.text(column).dropna().unique()
+        return 2 * sum(NUMBER_LIKE.fullmatch(entry) is not None for entry in entries) >= len(entries)
 
     def numbers(self, column: int, other_fix: str = "") -> "pd.Series[float]":
         """A column that must hold nothing but numbers and gaps."""
@@ -89,4 +90,9 @@ class Table:
                     f"{f' (and text in {more:,} more rows)' if more else ''}, where a plain number is needed. "
                     f"Correct it, or declare it missing with --missing '{cell}'{other_fix}."
                 )
+        for row in numbers.index[np.isinf(numbers.to_numpy())][:1]:
+            raise InputError(
+                f"Column '{self.names[column]}' is infinite in row {row}, as a logarithm of 0 would be. Correct it, "
+                "or declare it missing with --missing Inf,-Inf."
+            )
         return numbers

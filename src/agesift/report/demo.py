@@ -12,15 +12,14 @@ from agesift.simulate.demo import Demo
 
 
 def save(demo: Demo, directory: Path) -> Path:
-    files, sections = {}, []
+    files: dict[str, bytes] = {}
+    sections = []
     for case in demo.cases:
         report = waves.build(case.result)
         files |= {f"{case.name}/{name}": content for name, content in report.files().items()}
         files[f"{case.name}.csv"] = case.table().to_csv(index=False, float_format="%.6g").encode()
         rate = next(part for part in report.sections[0].parts if isinstance(part, Picture))
-        text = (
-            f"Truth: {case.truth}. Found: {case.result.sentence} The full report is {case.name}/report.html."
-        )
+        text = f"Truth: {case.truth}. Found: {case.result.sentence} The full report is {case.name}/report.html."
         sections.append(Section(f"The '{case.name}' cohort", [text, replace(rate, name=f"rate-{case.name}")]))
     outcomes = [
         {
@@ -36,10 +35,7 @@ def save(demo: Demo, directory: Path) -> Path:
         title="agesift demo",
         headline=f"{sum(case.is_right for case in demo.cases)} of {len(demo.cases)} simulated cohorts judged rightly",
         verdict="Both cohorts have uneven ages and correlated features. Only one ages in a wave.",
-        answers=[
-            (f"Truth: {case.true_verdict}", f"Verdict: {case.result.verdict}", case.truth)
-            for case in demo.cases
-        ],
+        answers=[(f"Truth: {case.true_verdict}", f"Verdict: {case.result.verdict}", case.truth) for case in demo.cases],
         sections=sections,
         methods="Each cohort's own report has its methods paragraph.",
         tables={"cohorts": pd.DataFrame(outcomes)},

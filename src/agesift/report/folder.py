@@ -30,9 +30,7 @@ def check_replaceable(directory: Path) -> None:
         if not directory.is_dir():
             raise InputError(f"{directory} is a file. Name a folder with --out.")
         if Path.cwd().is_relative_to(directory.resolve()):
-            raise InputError(
-                f"{directory} is or holds the current folder. Name a new one, such as --out results."
-            )
+            raise InputError(f"{directory} is or holds the current folder. Name a new one, such as --out results.")
         foreign = _foreign_files(directory)
     except OSError as error:
         raise InputError(f"{directory} cannot be read: {error.strerror}. Choose another --out.") from error

@@ -83,17 +83,13 @@ class Report:
     def notebook_view(self) -> str:
         """The report in a frame of its own, so that its styles stay out of the notebook."""
         frame = '<iframe sandbox title="agesift report" srcdoc="{{ page }}" style="{{ style }}"></iframe>'
-        return _TEMPLATES.from_string(frame).render(
-            page=self.html(), style="width:100%;height:46rem;border:0"
-        )
+        return _TEMPLATES.from_string(frame).render(page=self.html(), style="width:100%;height:46rem;border:0")
 
     def files(self) -> dict[str, bytes]:
         pictures = [part for section in self.sections for part in section.parts if isinstance(part, Picture)]
         return {
             "report.html": self.html().encode(),
-            "summary.json": json.dumps(
-                self._summary(), indent=2, ensure_ascii=False, allow_nan=False
-            ).encode(),
+            "summary.json": json.dumps(self._summary(), indent=2, ensure_ascii=False, allow_nan=False).encode(),
             **{f"{name}.csv": _csv(table) for name, table in self.tables.items()},
             **{f"figures/{picture.name}.svg": picture.svg for picture in pictures},
         }

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 
@@ -13,7 +14,7 @@ MOST_VECTOR_POINTS = 400
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    settings = {
+    settings: dict[Any, object] = {
         "font.size": 9,
         "axes.titlesize": 9.5,
         "axes.spines.top": False,

@@ -66,9 +66,7 @@ def _discoveries(result: WavesResult, column: str) -> int:
 
 def _answers(result: WavesResult) -> list[tuple[str, str, str]]:
     reached = list(HEADLINES).index(result.verdict)
-    answers = [
-        "Yes" if step < reached else "No evidence" if step == reached else "Not asked" for step in range(3)
-    ]
+    answers = ["Yes" if step < reached else "No evidence" if step == reached else "Not asked" for step in range(3)]
     evidence = [format_p(result.p_age), format_p(result.p_nonlinear), "no crest is supported"]
     if reached == 3:
         evidence[2] = "at " + listing(map(result.format_age, result.crests["age"]))
@@ -94,9 +92,11 @@ def _rate(result: WavesResult) -> Section:
         )
     if result.method.crests_without_factors:
         meaning += " The crests were found on the dashed curve, which is less noisy than the band suggests."
+    dashed = " The dashed curve is in SDs of the noise that remains." * ("rate_without_factors" in result.rate)
     caption = (
         "Above: how fast the typical feature changes at each age (root mean square over "
-        f"{counted(result.method.n_features_in_rate, 'feature')}, noise subtracted). Below: the samples' ages"
+        f"{counted(result.method.n_features_in_rate, 'feature')}, noise subtracted). Slopes need samples on both "
+        f"sides, so the curve stops short of the ends.{dashed} Below: the samples' ages"
         f"{', shaded where they are thin' if result.checks.thin_ranges else ''}."
     )
     return Section("The rate of change", [Picture("rate", figures.rate_figure(result), caption), meaning])
@@ -108,7 +108,8 @@ def _crests(result: WavesResult) -> list[Section]:
         found = drivers[drivers["q"] <= LEVEL]
         rising = int((found["direction"] == "up").sum())
         opening = (
-            f"Drivers at a false discovery rate of 5%: {len(found):,} ({rising:,} rising, {len(found) - rising:,} falling)."
+            f"At a false discovery rate of 5%, this crest has {counted(len(found), 'driver')}: {rising:,} rising and "
+            f"{len(found) - rising:,} falling."
             if len(found)
             else "The features support this crest together, but none does alone at a false discovery rate of 5%. "
             "Those below are only the closest."
@@ -120,9 +121,7 @@ def _crests(result: WavesResult) -> list[Section]:
             "the top of a list. The q-values allow for the data having chosen the crest's age. All are in drivers.csv."
         )
         title = f"Crest {number}: what changes at {result.format_age(drivers['crest_age'].iloc[0])}"
-        sections.append(
-            Section(title, [opening, Listing(("Feature", "Direction", "Effect", "q"), rows, caption)])
-        )
+        sections.append(Section(title, [opening, Listing(("Feature", "Direction", "Effect", "q"), rows, caption)]))
     return sections
 
 
@@ -132,16 +131,14 @@ def _q(q: float) -> str:
 
 def _features(result: WavesResult) -> Section:
     opening = (
-        f"At a false discovery rate of 5%, {_discoveries(result, 'q_age'):,} of {counted(result.n_features, 'feature')} "
-        f"change with age and {_discoveries(result, 'q_nonlinear'):,} change nonlinearly. The verdict pools all "
-        "features, so it can find a broad change that no feature shows alone, and miss one that very few share."
+        f"At a false discovery rate of 5%, {_discoveries(result, 'q_age'):,} of "
+        f"{counted(result.n_features, 'feature')} change with age and {_discoveries(result, 'q_nonlinear'):,} change "
+        "nonlinearly. The verdict pools all features, so it can find a broad change that none shows alone."
     )
     leading = result.features.iloc[result.trajectories.positions[:ROWS_SHOWN]]
     rows = [
         (name, f"{slope:+.3g}", _q(q_age), _q(q_nonlinear))
-        for name, slope, q_age, q_nonlinear in leading[
-            ["feature", "slope", "q_age", "q_nonlinear"]
-        ].to_numpy()
+        for name, slope, q_age, q_nonlinear in leading[["feature", "slope", "q_age", "q_nonlinear"]].to_numpy()
     ]
     header = ("Feature", "Slope per unit of age", "q, any change", "q, nonlinear")
     adjusted = ", adjusted to average covariates," if result.record.covariates else ""
@@ -164,9 +161,7 @@ def _features(result: WavesResult) -> Section:
 
 def _checks(result: WavesResult) -> Section:
     checks, method = result.checks, result.method
-    thin = listing(
-        f"{result.format_age(low)} to {result.format_age(high)}" for low, high in checks.thin_ranges
-    )
+    thin = listing(f"{result.format_age(low)} to {result.format_age(high)}" for low, high in checks.thin_ranges)
     findings = [
         f"Thin age ranges: {thin}. Fewer than {FEWEST_NEARBY_SUBJECTS} subjects lie within "
         f"{result.format_age(method.bandwidth)} of these ages, so a wave there is easily missed."
@@ -206,6 +201,7 @@ def _methods(result: WavesResult) -> str:
         f"The first two were tested over all features jointly, with a natural cubic spline ({method.spline_df} df), "
         f"scores from age-interleaved blocks and {method.n_flips:,} random sign flips of {flipped}, which allows for "
         "unequal variance and correlation between features.",
+        "Each p-value is a weighted Bonferroni combination of that test (85%) and the smallest per-feature q-value.",
         "The rate of change is the root mean square over features of local linear slopes (Gaussian kernel, SD "
         f"{result.format_age(method.bandwidth)}) in residual SDs, after subtracting the contribution of noise.",
         "A crest is an age at which the rate exceeds that at an earlier and a later age, by a test that is "
@@ -214,8 +210,7 @@ def _methods(result: WavesResult) -> str:
         "Bonferroni correction." * (method.n_noise_factors > 0),
         "Single features were tested with weighted score tests with a moderated sandwich variance, and the false "
         "discovery rate was controlled by the Benjamini-Hochberg procedure.",
-        "Tests for the features that drive a crest were adjusted for the choice of its age."
-        * (len(result.crests) > 0),
+        "Tests for the features that drive a crest were adjusted for the choice of its age." * (len(result.crests) > 0),
         result.sentence,
         *result.cautions,
     ]

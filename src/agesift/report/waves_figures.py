@@ -66,9 +66,7 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
         )
     ax.set_ylim(bottom=0)
     ax.set_ylabel("Rate of change (SD per unit of age)")
-    ax.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=4, fontsize=8, columnspacing=1.2, borderaxespad=0.3
-    )
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, fontsize=8, columnspacing=1.2, borderaxespad=0.3)
     _label_age(result, ax)
 
 
@@ -145,9 +143,7 @@ DRAWINGS = {
 def _figure(height: float, left: float = 0.75, right: float = 0.15, top: float = 0.3) -> Figure:
     """Margins in inches. A layout engine would draw everything twice."""
     figure = Figure(figsize=(WIDTH, height))
-    figure.subplots_adjust(
-        left=left / WIDTH, right=1 - right / WIDTH, bottom=0.5 / height, top=1 - top / height
-    )
+    figure.subplots_adjust(left=left / WIDTH, right=1 - right / WIDTH, bottom=0.5 / height, top=1 - top / height)
     return figure
 
 

@@ -1,5 +1,6 @@
 """Ages x trajectory x noise: the one generator behind the demo, the tests and the benchmarks."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -138,7 +139,7 @@ class Scenario:
             if not self.factors:
                 return own
             shared = NOISE[self.noise](rng, (rows, self.factors)) @ loadings
-            return np.add(np.sqrt(1 - self.factor_share) * own, np.sqrt(self.factor_share) * shared)
+            return math.sqrt(1 - self.factor_share) * own + math.sqrt(self.factor_share) * shared
 
         loadings = rng.standard_normal((self.factors, self.n_features))
         loadings /= np.linalg.norm(loadings, axis=0)

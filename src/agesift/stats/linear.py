@@ -74,7 +74,8 @@ class Cholesky:
     @property
     def last_pivot(self) -> Floats:
         """The squared length of the last column once the others are projected out; 0 if it is dependent."""
-        return np.square(self._lower[-1, -1])
+        pivot: Floats = np.square(self._lower[-1, -1])
+        return pivot
 
     def whiten(self, right: Floats) -> Floats:
         """L^-1 right, whose squares add up to right' gram^-1 right."""
@@ -113,9 +114,7 @@ class Fit:
     def residuals(self) -> Floats:
         """A fresh array, with 0 at the gaps."""
         # NumPy's matrix product is slow for a single column.
-        residuals = (
-            self.basis * self.coefficients if self.basis.shape[-1] == 1 else self.basis @ self.coefficients
-        )
+        residuals = self.basis * self.coefficients if self.basis.shape[-1] == 1 else self.basis @ self.coefficients
         np.subtract(self.values, residuals, out=residuals)
         if self.mask is not None:
             residuals *= self.mask
@@ -140,7 +139,8 @@ class Projector:
         return Cholesky(unpack(self._pairs @ mask), scale=1.0)
 
     def fit(self, values: Floats, mask: Mask = None) -> Fit:
-        coefficients = moments = self._transposed @ values
+        moments: Floats = self._transposed @ values
+        coefficients = moments
         if mask is None:
             df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
         else:
@@ -149,9 +149,7 @@ class Projector:
             df = mask.sum(axis=-2) - gram.rank
         total = column_squares(values)
         rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
-        return Fit(
-            self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df
-        )
+        return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df)
 
 
 def positive_root(symmetric: Floats) -> Floats:

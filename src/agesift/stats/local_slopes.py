@@ -34,9 +34,7 @@ class LocalSlopes:
     def __init__(self, x: Floats, others: Floats, scale: Floats, centres: Floats, bandwidth: float) -> None:
         self.bandwidth = bandwidth
         step = bandwidth / STEPS_PER_BANDWIDTH
-        levels, starts, step_of = np.unique(
-            np.round((x - x[0]) / step), return_index=True, return_inverse=True
-        )
+        levels, starts, step_of = np.unique(np.round((x - x[0]) / step), return_index=True, return_inverse=True)
         self._steps = [slice(start, stop) for start, stop in pairwise([*starts, len(x)])]
         self._design = np.column_stack([others, scale * (x - x.mean())])
         self._kernel = np.exp(-0.5 * ((x[0] + levels * step - centres[:, None]) / bandwidth) ** 2)

@@ -58,9 +58,7 @@ def sample_variances(squares: Floats, counts: Floats, model: Projector) -> Float
     return variances * ratio(np.sum(freedom * counts), np.sum(squares))
 
 
-def sample_scales(
-    values: Floats, mask: Mask, null: Floats, subjects: Subjects, rng: np.random.Generator
-) -> Floats:
+def sample_scales(values: Floats, mask: Mask, null: Floats, subjects: Subjects, rng: np.random.Generator) -> Floats:
     """One over each sample's noise SD, as far as that can be known without biasing a test of `null`.
 
     A weight that follows the noise it multiplies shifts the mean of skewed noise, and a large cohort detects
@@ -85,7 +83,8 @@ def sample_scales(
         # A few very quiet samples would carry the whole fit, and leave no residuals to check it by.
         variances = np.maximum(variances, QUIETEST * np.median(variances))
     variances **= min((effective - 1) / (100 + 15 * np.sqrt(n_samples)), 1.0)
-    return (variances / variances.mean()) ** -0.5
+    scales = (variances / variances.mean()) ** -0.5
+    return np.asarray(scales)
 
 
 def _without_factors(noise: Floats, mask: Mask, loadings: Floats) -> Floats:

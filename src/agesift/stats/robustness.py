@@ -37,9 +37,7 @@ def choose_robustness(
     if not noise.size:
         return Robustness(1.0, 1.0)
     counts = len(noise) if mask is None else mask.sum(axis=0)
-    squared_skewness = (
-        ratio(counts * np.einsum("ij,ij,ij->j", noise, noise, noise) ** 2, fit.df**3) - 6 / counts
-    )
+    squared_skewness = ratio(counts * np.einsum("ij,ij,ij->j", noise, noise, noise) ** 2, fit.df**3) - 6 / counts
     per_subject = np.mean(squared_skewness / np.minimum(fit.df, subjects.count))
     share = 1.0 if subjects.repeated else max(len(noise) / SANDWICH_ONLY_FROM, LEAST_SANDWICH_SHARE)
     if share < 1:
@@ -47,9 +45,7 @@ def choose_robustness(
     return Robustness(min(share, 1.0), 1 + CORRECTION_PER_SKEWNESS * max(float(per_subject), 0.0))
 
 
-def _variance_disorder(
-    noise: Floats, mask: Mask, model: Projector, tested: Floats, rng: np.random.Generator
-) -> float:
+def _variance_disorder(noise: Floats, mask: Mask, model: Projector, tested: Floats, rng: np.random.Generator) -> float:
     """How much more the features' sandwich variances scatter than they would for even Gaussian noise."""
     pairs = pair_products(tested) * ratio(1.0, 1 - model.leverage + 1e-9)
 

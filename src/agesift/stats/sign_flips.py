@@ -59,9 +59,7 @@ def _precisions(fit: Fit, pairs: list[tuple[int, int]], used: Floats) -> Floats:
     """For each pair of folds, each used feature's inverse variance from the blocks outside them."""
     outside = (np.arange(len(fit.df)) % FOLDS != np.array(pairs)[:, :, None]).all(axis=1).astype(float)
     df, rss, total = outside @ fit.df, outside @ fit.rss, fit.rss.sum(axis=0)
-    floor = (
-        VARIANCE_FLOOR * np.minimum(df / FLOOR_IN_FULL_FROM_DF, 1.0) ** 2 * ratio(total, fit.df.sum(axis=0))
-    )
+    floor = VARIANCE_FLOOR * np.minimum(df / FLOOR_IN_FULL_FROM_DF, 1.0) ** 2 * ratio(total, fit.df.sum(axis=0))
     return ratio(df * used * (rss > 0), np.maximum(rss, floor * df))
 
 
@@ -97,9 +95,7 @@ class BlockFlips(FlipTest):
 
     scheme = "block flips"
 
-    def __init__(
-        self, null: Floats, added: Floats, blocks: Indices, n_blocks: int, subjects: Subjects
-    ) -> None:
+    def __init__(self, null: Floats, added: Floats, blocks: Indices, n_blocks: int, subjects: Subjects) -> None:
         self._n_subjects = subjects.count
         self._deal = _Deal(null, added, blocks[subjects.codes], n_blocks)
         self._scorer = np.ascontiguousarray(self._deal.tested.swapaxes(1, 2))

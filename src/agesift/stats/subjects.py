@@ -15,8 +15,8 @@ class Subjects:
         self.sizes = np.bincount(codes)
         self.count = len(self.sizes)
         self.repeated = self.count < len(codes)
-        self._order = np.argsort(codes, kind="stable")
-        self._starts = np.cumsum(self.sizes) - self.sizes
+        self._order: Indices = np.argsort(codes, kind="stable")
+        self._starts: Indices = np.cumsum(self.sizes) - self.sizes
 
     @cached_property
     def first_samples(self) -> Indices:

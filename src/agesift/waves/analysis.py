@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from agesift.cohort import Cohort
-from agesift.record import LeftOut
 from agesift.errors import InputError, about_file, listing
+from agesift.record import LeftOut
 from agesift.stats.chunks import Progress, Runner, available_cores, tuned_for_chunks
 from agesift.stats.fdr import benjamini_hochberg
 from agesift.stats.noise import shared_skewness
@@ -69,17 +69,13 @@ def find_waves(
         adjusted = [
             _adjusted(cohort, column, p, seed, jobs, progress)
             if rank < MOST_ADJUSTMENTS
-            else Adjusted(
-                column, p, obstacle=f"only the {MOST_ADJUSTMENTS} most associated columns are tried"
-            )
+            else Adjusted(column, p, obstacle=f"only the {MOST_ADJUSTMENTS} most associated columns are tried")
             for rank, (column, p) in enumerate(associated)
         ]
     return replace(result, adjusted=adjusted)
 
 
-def _adjusted(
-    cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None
-) -> Adjusted:
+def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None) -> Adjusted:
     def report(_stage: str, done: int, total: int) -> None:
         if progress:
             progress(f"Adjusting for {column}", done, total)
@@ -122,18 +118,14 @@ class _Analysis:
                 test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng),
                 self._features[q].min(),
             )
-            for test, products, q in zip(
-                scanner.cohort_tests, scan.products, ("q_age", "q_nonlinear"), strict=True
-            )
+            for test, products, q in zip(scanner.cohort_tests, scan.products, ("q_age", "q_nonlinear"), strict=True)
         )
         pairs = zip(scanner.rate_estimators, scan.rates, strict=True)
         self._curves: list[RateCurve] = [estimator.curve(sums) for estimator, sums in pairs if sums.features]
         self.crests: list[Crest] = []
         self._crest_curve = 0
         if max(self.p_age, self.p_nonlinear) <= LEVEL and model.can_crest:
-            self.crests, self._crest_curve = find_crests(
-                self._curves, np.unique(cohort.age), LEVEL, crest_rng
-            )
+            self.crests, self._crest_curve = find_crests(self._curves, np.unique(cohort.age), LEVEL, crest_rng)
 
     @property
     def verdict(self) -> Verdict:
@@ -149,9 +141,7 @@ class _Analysis:
         if not varying.any():
             raise InputError(f"No feature can be tested. Left out {listing(self._untested(notes))}.")
         misfits = features[["line_misfit", "curve_misfit"]].set_axis(names)
-        requirements.check_age_copies(
-            misfits[varying & (features["n"].to_numpy() >= requirements.FEWEST_SUBJECTS)]
-        )
+        requirements.check_age_copies(misfits[varying & (features["n"].to_numpy() >= requirements.FEWEST_SUBJECTS)])
         if not self._scan.rates[0].features:
             raise InputError(
                 "No feature has enough values across the ages to estimate a rate of change. Keep to the ages "
@@ -162,9 +152,7 @@ class _Analysis:
 
     def _untested(self, notes: np.ndarray) -> list[LeftOut]:
         names = self._cohort.features
-        return [
-            LeftOut("feature", NOTES[note], tuple(names[notes == note])) for note in np.unique(notes) if note
-        ]
+        return [LeftOut("feature", NOTES[note], tuple(names[notes == note])) for note in np.unique(notes) if note]
 
     def result(self, exact_ages: bool) -> WavesResult:
         cohort, model, plain = self._cohort, self._model, self._curves[0]
@@ -206,9 +194,7 @@ class _Analysis:
             adjusted=[],
             method=method,
             trajectories=fit_trajectories(model, self._ranked(features, drivers)),
-            record=cohort.record(
-                int(self._tested.sum()), self._untested(self._scan.features["note"].to_numpy())
-            ),
+            record=cohort.record(int(self._tested.sum()), self._untested(self._scan.features["note"].to_numpy())),
             seed=self._seed,
         )
 
@@ -222,7 +208,7 @@ class _Analysis:
 
     def _feature_table(self) -> pd.DataFrame:
         scanned = self._scan.features
-        table = {"feature": self._cohort.features, "slope": scanned["slope"]}
+        table: dict[str, object] = {"feature": self._cohort.features, "slope": scanned["slope"]}
         for question in ("age", "nonlinear"):
             table[f"p_{question}"] = scanned[f"p_{question}"]
             table[f"q_{question}"] = benjamini_hochberg(scanned[f"p_{question}"].to_numpy())
@@ -234,8 +220,6 @@ class _Analysis:
         """Positions of the tested features, those that best show the verdict first."""
         p = features["p_age" if self.verdict in ("no-change", "linear") else "p_nonlinear"].to_numpy()
         found = drivers[drivers["q"] <= LEVEL]
-        place = (
-            found.groupby("crest").cumcount().groupby(level=0).min().reindex(features.index).to_numpy(float)
-        )
+        place = found.groupby("crest").cumcount().groupby(level=0).min().reindex(features.index).to_numpy(float)
         ranked: np.ndarray = np.lexsort((p, place, ~self._tested))[: self._tested.sum()]
         return ranked

@@ -66,7 +66,7 @@ def associated_with_age(cohort: Cohort) -> dict[str, float]:
         known = column.notna().to_numpy()
         groups = column[known]
         if not is_categorical(groups) and groups.nunique() > 10:
-            groups = np.ceil(5 * groups.rank(pct=True))
+            groups = pd.qcut(groups, 5, duplicates="drop")
         ranks = pd.Series(cohort.age[cohort.subjects.first_samples][known]).rank()
         levels = groups.nunique()
         if not 2 <= levels <= len(ranks) / 2 or ranks.nunique() < 2:

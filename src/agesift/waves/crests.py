@@ -51,9 +51,7 @@ def _crests_of(
     # ages can err in one direction only, so the maximum over one direction bounds the error.
     draws = gaussian_draws(curve.covariance, rng).T.copy()
     scale = variance[:, :, None] ** -0.5
-    maxima = np.max(
-        [((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0
-    )
+    maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
 
     excess = np.maximum(height[:, None] - height - MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
     above = excess / np.sqrt(variance + curve.unit * excess)
@@ -70,10 +68,8 @@ def _crests_of(
         low, high = curve.ages[plausible[0] - 1], curve.ages[plausible[-1] + 1]
         age = _summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2])
         # Change cannot be placed more finely than between two sampled ages.
-        low = min(low, sampled_ages[max(np.searchsorted(sampled_ages, age) - 1, 0)])
-        high = max(
-            high, sampled_ages[min(np.searchsorted(sampled_ages, age, "right"), len(sampled_ages) - 1)]
-        )
+        low = np.max(sampled_ages[sampled_ages < age], initial=sampled_ages[0]).clip(max=low)
+        high = np.min(sampled_ages[sampled_ages > age], initial=sampled_ages[-1]).clip(min=high)
         p = max(p_above[peak, before], p_above[peak, after])
         strength = min(above[peak, before], above[peak, after])
         crests.append(Crest(age, float(low), float(high), float(p), peak, float(strength)))
@@ -88,7 +84,8 @@ def longest_chain(above: Floats) -> Indices:
     steps = np.where(above > 0, above, -np.inf)
     earlier = np.tri(len(above), k=-1, dtype=bool)
     moves = np.where(earlier, steps, -np.inf), np.where(earlier, steps.T, -np.inf)
-    totals, origins = [np.zeros(len(above))], []
+    totals = [np.zeros(len(above))]
+    origins: list[Indices] = []
     while np.isfinite(totals[-1]).any():
         extended = moves[len(origins) % 2] + totals[-1]
         origins.append(extended.argmax(axis=1))

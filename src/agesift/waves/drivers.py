@@ -41,9 +41,7 @@ def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runn
     excess = local - elsewhere @ local
     subjects, robustness = model.cohort.subjects, model.robustness
     questions = [(model.flat, local), (model.linear, excess)]
-    tests = [
-        [ScoreTest(null, rows[[peak]].T, subjects, robustness) for peak in peaks] for null, rows in questions
-    ]
+    tests = [[ScoreTest(null, rows[[peak]].T, subjects, robustness) for peak in peaks] for null, rows in questions]
     averages = np.vstack([np.eye(len(local))[peaks], elsewhere[peaks]])
     averaged = averages @ local
 
@@ -64,7 +62,7 @@ def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runn
     parts = list(runner.map("Finding drivers", work))
     at_crest, away, p_change, sign, p_excess, excess_sign = np.concatenate(parts, axis=-1)
     agree = (sign == excess_sign) & (sign * at_crest > 0) & (sign * (at_crest - away) > 0)
-    p = np.max([_any_age(p_change, local), _any_age(p_excess, excess), ~agree], axis=0)
+    p = np.max([any_age_p(p_change, local), any_age_p(p_excess, excess), ~agree], axis=0)
     p[np.isnan(at_crest - away + inverse_sd)] = np.nan
     tables = []
     for k, crest in enumerate(crests):
@@ -84,7 +82,7 @@ def _elsewhere(model: Model) -> Floats:
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 
-def _any_age(p: Floats, contrasts: Floats) -> Floats:
+def any_age_p(p: Floats, contrasts: Floats) -> Floats:
     """The chance of so large a statistic at any grid age: Rice's bound, from the length of their path."""
     unit = ratio(contrasts, np.linalg.norm(contrasts, axis=1, keepdims=True))
     length = np.arccos(np.clip(np.abs(np.sum(unit[1:] * unit[:-1], axis=1)), 0.0, 1.0)).sum()

@@ -98,6 +98,7 @@ class Model:
         shifted, mask = values.shifted, values.mask
         line = self._ordinary.fit(shifted, mask)
         slope, total = line.coefficients[-1], line.total
+        age_spread: Floats
         if mask is None:
             measured, age_spread = np.full(len(total), float(len(shifted))), np.ones(len(total))
         else:

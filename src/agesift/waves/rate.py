@@ -98,7 +98,7 @@ class RateEstimator:
         used = spanning & (fit.df > 2) & (fit.rss > 0)
         inverse_sd = used * fit.inverse_sd
         on_factors = fit.coefficients[model.flexible.basis.shape[1] :]
-        if len(on_factors) and mask is None:
+        if mask is None:
             slopes = slopes - self._factor_slopes @ on_factors
         elif len(on_factors):
             slopes = slopes - model.slopes.slopes(mask * (self._factors @ on_factors), gaps)
@@ -117,9 +117,7 @@ class RateEstimator:
             squared_inflation=row_products(inflation, inflation),
             squared_residuals=row_products(residuals, residuals),
             measured=np.full(len(residuals), float(used.sum())) if mask is None else mask @ used,
-            within_subject=np.concatenate(
-                [[], *(row_products(residuals[i], residuals[k]) for i, k in pairs)]
-            ),
+            within_subject=np.concatenate([[], *(row_products(residuals[i], residuals[k]) for i, k in pairs)]),
             probe_gram=probes @ probes.T,
             probe_slopes=slopes @ probes.T,
             probe_influence=probe_squares @ np.median(slopes[::8], axis=0) ** 2,
@@ -150,9 +148,7 @@ class RateEstimator:
 
         freedom = np.sum(1 - self._projector.leverage[model.probes])
         along_slopes = ratio(sums.probe_slopes, sums.measured[model.probes])
-        noise_part = (operator * variances * inflation[:, None] ** 0.5) @ (
-            operator * inflation[:, None] ** 0.5
-        ).T
+        noise_part = (operator * variances * inflation[:, None] ** 0.5) @ (operator * inflation[:, None] ** 0.5).T
         root = positive_root(along_slopes @ along_slopes.T / freedom - tau * (noise_part + between_visits))
         floor_terms = spread**2 * variances
         covariance = (

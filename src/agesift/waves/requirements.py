@@ -35,13 +35,15 @@ class ConfoundedError(InputError):
 
 
 def check_design(cohort: Cohort) -> None:
-    left_out = "".join(f" Left out {entry}." for entry in cohort.left_out)
+    def left_out(kind: str) -> str:
+        return "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == kind)
+
     if cohort.n_features == 0:
-        raise InputError(f"No column is left as a feature. Name the features with --features.{left_out}")
+        raise InputError(f"No column is left as a feature. Name the features with --features.{left_out('column')}")
     if cohort.subjects.count < FEWEST_SUBJECTS:
         have = counted(cohort.subjects.count, "subject" if cohort.subjects.repeated else "sample")
         raise InputError(
-            f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{left_out}"
+            f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{left_out('sample')}"
         )
     if cohort.subjects.sizes.max() > MOST_VISITS:
         raise InputError(
@@ -59,8 +61,7 @@ def check_design(cohort: Cohort) -> None:
 
 def _check_covariates(cohort: Cohort) -> None:
     widths = {
-        str(name): column.nunique() - 1 if is_categorical(column) else 1
-        for name, column in cohort.covariates.items()
+        str(name): column.nunique() - 1 if is_categorical(column) else 1 for name, column in cohort.covariates.items()
     }
     room = min(cohort.n_samples - 1 - FEWEST_SPARE_SAMPLES, MOST_COVARIATE_COLUMNS)
     if cohort.has_gaps:
@@ -72,9 +73,7 @@ def _check_covariates(cohort: Cohort) -> None:
             f"categories, starting with '{max(widths, key=lambda name: widths[name])}'."
         )
     intercept = np.ones((cohort.n_samples, 1))
-    designs = {
-        f"'{name}'": np.hstack([intercept, regressors(column)]) for name, column in cohort.covariates.items()
-    }
+    designs = {f"'{name}'": np.hstack([intercept, regressors(column)]) for name, column in cohort.covariates.items()}
     designs[f"{listing(designs)}, together,"] = covariate_design(cohort)
     for name, design in designs.items():
         if share_explained(cohort.age, design) > 0.99:
@@ -96,7 +95,7 @@ def check_top_coding(cohort: Cohort) -> None:
         return
     usual_step = max(1.5 * np.median(np.diff(ages)), (ages[-1] - ages[0]) / 8)
     oldest = np.flatnonzero((counts >= 4) & (np.arange(len(ages)) >= 0.75 * len(ages)))
-    piles = [k for k in oldest if ages[k] - ages[k - 1] <= usual_step and _is_pile(counts, k)]
+    piles = [k for k in oldest.tolist() if ages[k] - ages[k - 1] <= usual_step and _is_pile(counts, k)]
     if piles:
         found = " and ".join(f"{counts[k]:,} at {ages[k]:g}" for k in piles)
         raise InputError(
@@ -124,7 +123,7 @@ def check_age_copies(misfits: pd.DataFrame) -> None:
     """From the share of each feature's variance that a line of age leaves, and that a spline leaves."""
     line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
     is_copy = _stands_alone(line, 0.01) | _stands_alone(curve, 1e-4)
-    for k in np.flatnonzero(line < 0.1):
+    for k in np.flatnonzero(line < 0.1).tolist():
         is_copy[k] |= NAMED_LIKE_AGE.search(misfits.index[k]) is not None
     if is_copy.any():
         copies = misfits.index[is_copy]

@@ -130,9 +130,7 @@ class WavesResult:
     def _adjusted_outcome(self, other: Adjusted) -> str:
         if other.p_age is None or other.p_nonlinear is None:
             return f"It was not adjusted for: {other.obstacle}."
-        among = (
-            "" if other.n_samples == self.n_samples else f", in the {other.n_samples:,} samples that have it"
-        )
+        among = "" if other.n_samples == self.n_samples else f", in the {other.n_samples:,} samples that have it"
         crests = f", cresting at {_joined([self.format_age(age) for age in other.crest_ages])}"
         return (
             f"Adjusted for it{among}, the verdict {'stays' if other.verdict == self.verdict else 'becomes'} "

@@ -90,8 +90,5 @@ class Scanner:
             "in_rate": spanning,
         }
         products = [test.products(values, mask, usable.astype(float)) for test in self.cohort_tests]
-        rates = [
-            rate.sums(fit, slopes, gaps, spanning)
-            for rate, fit in zip(self.rate_estimators, fits, strict=True)
-        ]
+        rates = [rate.sums(fit, slopes, gaps, spanning) for rate, fit in zip(self.rate_estimators, fits, strict=True)]
         return per_feature, _Totals(tuple(products), tuple(rates))

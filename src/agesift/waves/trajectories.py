@@ -39,7 +39,8 @@ class Trajectories:
 
 def fit_trajectories(model: Model, ranked: Indices) -> Trajectories:
     cohort, ranked = model.cohort, ranked[:MOST_CURVES]
-    grid = np.linspace(*np.quantile(cohort.age, [0.005, 0.995]), 80)
+    youngest, oldest = np.quantile(cohort.age, [0.005, 0.995])
+    grid = np.linspace(youngest, oldest, 80)
     design = np.hstack([model.covariates, model.spline])
     n_covariates = model.covariates.shape[1]
     average = np.tile(model.covariates.mean(axis=0), (len(grid), 1))
@@ -72,10 +73,6 @@ def fit_trajectories(model: Model, ranked: Indices) -> Trajectories:
         adjusted = chunk.weighted[:, k] / model.scales - shift + values.origin[k]
         curve = fitted[:, k] + values.origin[k]
         name = cohort.features[ranked[k]]
-        leading.append(
-            Trajectory(name, cohort.age[rows], adjusted[rows], curve - reach, curve + reach, curve)
-        )
+        leading.append(Trajectory(name, cohort.age[rows], adjusted[rows], curve - reach, curve + reach, curve))
     curves = pd.DataFrame(fitted.T, index=cohort.features[ranked])
-    return Trajectories(
-        grid, ranked, curves.sub(curves.mean(axis=1), axis=0).mul(fit.inverse_sd, axis=0), leading
-    )
+    return Trajectories(grid, ranked, curves.sub(curves.mean(axis=1), axis=0).mul(fit.inverse_sd, axis=0), leading)

@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from agesift import find_waves
+from agesift.simulate import Scenario
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def real_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public cohorts are not beside this checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def table():
+    """A small cohort as a researcher's sheet holds it."""
+    rng = np.random.default_rng(0)
+    n = 40
+    age = rng.uniform(20, 80, n).round(1)
+    table = pd.DataFrame(
+        {
+            "sample": [f"{number:03d}" for number in range(n)],
+            "age": age,
+            "sex": rng.choice(["Männlich", "Weiblich"], n),
+            "IL-6 (pg/mL)": (0.05 * age + rng.normal(size=n)).round(3),
+            "CRP": rng.lognormal(size=n).round(2),
+            "platelets": rng.integers(900, 2500, n),
+        }
+    )
+    table.loc[[3, 9], "CRP"] = np.nan
+    return table
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes a table, text or bytes to a file, and returns its path."""
+
+    def save(content, name="cohort.csv"):
+        text = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def wave():
+    simulated = Scenario(n_samples=300, n_features=300, trajectory="wave", slope_sd=0.01, factors=3).draw(0)
+    return simulated, find_waves(simulated.cohort)
