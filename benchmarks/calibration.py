@@ -33,7 +33,7 @@ def jobs():
     """Each row's label, and its runs: a measure, a scenario and the least power asked for."""
     for scenario in cells.NULL_CELLS:
         # Strong enough that the curved features are found, so that the FDR means something.
-        effect = 25 / np.sqrt(scenario.n_samples)
+        effect = (60 if scenario.ages == "gaussian" else 25) / np.sqrt(scenario.n_samples)
         curved = replace(scenario, slope_sd=0.02, trajectory="quadratic", share=0.1, effect=effect)
         runs = [(measures.on_noise, scenario, 0), (measures.on_lines, replace(scenario, slope_sd=0.02), 0)]
         yield (

@@ -53,6 +53,7 @@ CURVE_CELLS = [
         (5000, 50, {"ages": "gaussian", "covariates": shape == "hinge"}),
     )
 ]
+CURVE_CELLS.append(cell(32, 3000, trajectory="hinge", effect=3, ages="gaussian", variance="early"))
 
 PLANTED = cell(300, 1000, ages="gaussian", trajectory="wave", factors=5)
 WAVE_CELLS = [

@@ -20,7 +20,8 @@ def false_discovery_proportion(q, truly):
 def band_target(simulated, result):
     """The root mean square over features of the true means' local slopes. The true SD is 1."""
     cohort, scales = simulated.cohort, np.sqrt(result.samples["weight"].to_numpy())
-    slopes = local_slopes(cohort.age, covariate_design(cohort) * scales[:, None], scales)
+    gap_share = 1 - result.features["n"].mean() / cohort.n_samples
+    slopes = local_slopes(cohort, covariate_design(cohort) * scales[:, None], scales, gap_share)
     means = simulated.means[cohort.samples.astype(int)]
     return np.sqrt(np.mean(((slopes.operator * scales) @ means) ** 2, axis=1))
 

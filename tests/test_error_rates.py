@@ -49,6 +49,11 @@ def test_a_sharp_hinge_is_no_wave():
     assert found["waves"] <= 0.1
 
 
+def test_a_steep_variance_trend_at_the_edge_is_no_wave():
+    scenario = cell(100, 3000, trajectory="hinge", effect=3, ages="gaussian", variance="early")
+    assert rates(measures.on_curves, scenario, 30)["waves"] <= 0.1
+
+
 def test_per_feature_fdr():
     scenario = cell(100, 1000, trajectory="quadratic", share=0.1, effect=2.5, variance="mixed", noise="exponential")
     found = rates(measures.on_some_curved, scenario, 30)

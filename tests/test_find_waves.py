@@ -197,6 +197,11 @@ def test_refusals(age, features, covariates, message):
         find_waves(Cohort(noise_at(age, **features), age, covariates and pd.DataFrame(covariates)))
 
 
+def test_a_gene_seen_only_in_the_oldest_animal_is_no_copy_of_age():
+    age = np.repeat([3.0, 12, 18, 24], [6, 6, 6, 1])
+    assert find_waves(Cohort(noise_at(age, rare=1.0 * (age == 24)), age)).n_features == 9
+
+
 def test_pile_ups_that_are_no_top_coding():
     fixed = np.repeat([3.0, 6, 12, 18, 24], [4, 4, 4, 4, 30])
     assert find_waves(Cohort(noise_at(fixed), fixed)).n_samples == 46

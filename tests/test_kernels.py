@@ -133,6 +133,14 @@ def test_redundancy_is_the_mean_squared_correlation(correlation):
     assert noise.redundancy(residuals @ residuals.T, model.basis, 200) == pytest.approx(expected, rel=0.15)
 
 
+def test_unmixing_recovers_unequal_variances():
+    rng = np.random.default_rng(6)
+    _, null, added = designs(rng, 30)
+    model, truth = Projector(np.hstack([null, added])), rng.lognormal(size=30)
+    squares = (np.eye(30) - model.basis @ model.basis.T) ** 2 @ truth
+    assert_allclose(noise.Unmixing(model).unbiased(squares / (1 - model.leverage)), truth, atol=1e-3)
+
+
 def test_visit_covariance_is_recovered_from_residuals():
     rng = np.random.default_rng(6)
     _, null, _ = designs(rng, 60)

@@ -69,9 +69,7 @@ class Cohort:
             _numbers(column.to_frame(), f"covariate '{name}'")
 
         self.feature_keys = np.array([zlib.crc32(name.encode()) for name in self.features], dtype=np.uint64)
-        self._fingerprints, measured = self._scan()
-        self.has_gaps = bool((measured < len(self.features)).any())
-        self._empty = measured == 0
+        self._fingerprints, self._measured = self._scan()
         self._arrange()
 
     def _scan(self) -> tuple[Indices, Indices]:
@@ -98,7 +96,7 @@ class Cohort:
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
         ages = self._age
-        lacking = {"no age": np.isnan(ages), "no values": self._empty}
+        lacking = {"no age": np.isnan(ages), "no values": (self._measured == 0) & (self.n_features > 0)}
         lacking |= {f"no {name}": column.isna().to_numpy() for name, column in self._covariates.items()}
         if self._subject is not None:
             lacking["no subject"] = self._subject.isna().to_numpy()
@@ -115,6 +113,7 @@ class Cohort:
         order = np.lexsort(keys[::-1])
         self._rows = rows = order[kept[order]]
 
+        self.has_gaps = bool((self._measured[rows] < self.n_features).any())
         self.samples = self._samples[rows]
         self.age = ages[rows]
         self.covariates = self._covariates.iloc[rows].reset_index(drop=True)

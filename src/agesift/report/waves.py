@@ -201,7 +201,8 @@ def _methods(result: WavesResult) -> str:
         f"The first two were tested over all features jointly, with a natural cubic spline ({method.spline_df} df), "
         f"scores from age-interleaved blocks and {method.n_flips:,} random sign flips of {flipped}, which allows for "
         "unequal variance and correlation between features.",
-        "Each p-value is a weighted Bonferroni combination of that test (85%) and the smallest per-feature q-value.",
+        "Each p-value is a weighted Bonferroni combination of that test (80%), the smallest per-feature q-value (10%) "
+        "and the smallest p-value of a crest (10%).",
         "The rate of change is the root mean square over features of local linear slopes (Gaussian kernel, SD "
         f"{result.format_age(method.bandwidth)}) in residual SDs, after subtracting the contribution of noise.",
         "A crest is an age at which the rate exceeds that at an earlier and a later age, by a test that is "

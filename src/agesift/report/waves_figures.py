@@ -64,7 +64,9 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
             color=ORANGE,
             va="top",
         )
-    ax.set_ylim(bottom=0)
+    # The band can be many times wider at a thinly sampled end, and must not flatten the rest.
+    highest = rate.filter(like="rate").to_numpy().max()
+    ax.set_ylim(0, 1.1 * max(highest, min(rate["high"].max(), 2 * rate["high"].median())))
     ax.set_ylabel("Rate of change (SD per unit of age)")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, fontsize=8, columnspacing=1.2, borderaxespad=0.3)
     _label_age(result, ax)

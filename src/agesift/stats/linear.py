@@ -155,5 +155,7 @@ class Projector:
 def positive_root(symmetric: Floats) -> Floats:
     """The symmetric square root of a matrix's positive part."""
     eigenvalues, vectors = np.linalg.eigh(symmetric)
-    root: Floats = (vectors * np.sqrt(np.maximum(eigenvalues, 0.0))) @ vectors.T
+    positive = np.maximum(eigenvalues, 0.0)
+    # A plain root would blow rounding errors of 1e-16 in the smallest eigenvalues up to 1e-8.
+    root: Floats = (vectors * ratio(positive, np.sqrt(positive + 1e-6 * positive.max()))) @ vectors.T
     return root

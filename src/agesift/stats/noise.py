@@ -50,12 +50,40 @@ def redundancy(gram: Floats, probe_basis: Floats, n_features: int) -> float:
     return float(np.clip(estimate, 1 / n_features, 1.0))
 
 
-def sample_variances(squares: Floats, counts: Floats, model: Projector) -> Floats:
+def sample_variances(squares: Floats, counts: Floats, n_features: float, model: Projector) -> Floats:
     """Each sample's noise variance, from its squared standardised residuals in `counts` features."""
     freedom = np.where(model.leverage < 1 - 1e-6, 1 - model.leverage, 0.0)
-    variances = np.where(freedom * counts > 0, ratio(squares, freedom * counts), 1.0)
-    # Gaps raise all leverages. The features' own degrees of freedom have already allowed for that.
-    return variances * ratio(np.sum(freedom * counts), np.sum(squares))
+    # Gaps raise the odds of a sample's leverage, since fewer others stand beside it.
+    measured = counts / n_features
+    expected = counts * ratio(freedom * measured, freedom * measured + model.leverage)
+    return np.where(expected > 0, ratio(squares, expected) * ratio(expected.sum(), squares.sum()), 1.0)
+
+
+class Unmixing:
+    """A residual holds some of its neighbours' noise. This undoes the mixing where leverage is highest.
+
+    With M the residual maker, expected squared residuals are (M * M) times the variances.
+    """
+
+    def __init__(self, model: Projector) -> None:
+        self._model = model
+        self._rows = np.argsort(-model.leverage.round(9), kind="stable")[:MOST_PROBES]
+        basis = model.basis[self._rows]
+        self._inverse = np.linalg.inv((np.eye(len(basis)) - basis @ basis.T) ** 2 + 1e-5 * np.eye(len(basis)))
+
+    def unbiased(self, variances: Floats) -> Floats:
+        """From `sample_variances`. The estimates can be negative."""
+        basis, leverage = self._model.basis, self._model.leverage
+        surplus = leverage * variances - row_products(basis @ ((basis.T * variances) @ basis), basis)
+        corrected = variances.copy()
+        corrected[self._rows] += self._inverse @ surplus[self._rows]
+        return corrected
+
+    def covariance(self, weights: Floats) -> Floats:
+        """That of weighted sums of the estimates, if each squared residual had a relative variance of 1."""
+        mixed, others = weights[:, self._rows], np.delete(weights, self._rows, axis=1)
+        covariance: Floats = mixed @ self._inverse @ mixed.T + others @ others.T
+        return covariance
 
 
 def sample_scales(values: Floats, mask: Mask, null: Floats, subjects: Subjects, rng: np.random.Generator) -> Floats:
@@ -77,7 +105,7 @@ def sample_scales(values: Floats, mask: Mask, null: Floats, subjects: Subjects, 
         if is_last:
             noise = _without_factors(noise, mask, factor_loadings(noise, n_samples - null.shape[1], rng))
             effective = 1 / redundancy(noise[probes] @ noise[probes].T, model.basis[probes], n_features)
-        seen = variances * sample_variances(row_products(noise, noise), counts, model)
+        seen = variances * sample_variances(row_products(noise, noise), counts, n_features, model)
         evidence = (1 - model.leverage) * counts
         variances = (evidence * seen + PRIOR_FEATURES * np.median(seen)) / (evidence + PRIOR_FEATURES)
         # A few very quiet samples would carry the whole fit, and leave no residuals to check it by.
@@ -107,7 +135,7 @@ def factor_loadings(noise: Floats, df: int, rng: np.random.Generator) -> Floats:
     eigenvalues = singular[:most] ** 2
     small, large = sorted((df, n_features))
     rest = (np.sum(noise**2) - np.cumsum(eigenvalues)) / (small - np.arange(1, most + 1))
-    clear = eigenvalues > 1.5 * (1 + np.sqrt(small / large)) ** 2 * rest
+    clear = (eigenvalues > 1.5 * (1 + np.sqrt(small / large)) ** 2 * rest) & (rest > 1e-9 * eigenvalues[0])
     # Equally strong factors hide one another until the last is out of the rest.
     kept: Floats = loadings[:, : max(np.flatnonzero(clear) + 1, default=0)]
     return kept

@@ -38,7 +38,7 @@ def choose_robustness(
         return Robustness(1.0, 1.0)
     counts = len(noise) if mask is None else mask.sum(axis=0)
     squared_skewness = ratio(counts * np.einsum("ij,ij,ij->j", noise, noise, noise) ** 2, fit.df**3) - 6 / counts
-    per_subject = np.mean(squared_skewness / np.minimum(fit.df, subjects.count))
+    per_subject = np.mean(ratio(squared_skewness, np.minimum(fit.df, subjects.count)))
     share = 1.0 if subjects.repeated else max(len(noise) / SANDWICH_ONLY_FROM, LEAST_SANDWICH_SHARE)
     if share < 1:
         share += SHARE_PER_DISORDER * max(_variance_disorder(noise, mask, model, tested, rng) - 1, 0.0)

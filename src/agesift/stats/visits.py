@@ -46,3 +46,15 @@ def within_subject_covariance(
         half = spread - basis @ (basis.T @ spread) / 2
         entries = seen + row_products(basis[first], half[second]) + row_products(half[first], basis[second])
     return VisitCovariance(entries[: len(counts)], entries[len(counts) :], subjects)
+
+
+def visit_floor_error(weights: Floats, relative_error: Floats, model: Projector, subjects: Subjects) -> Floats:
+    """How uncertain the estimated variances of weighted sums of samples are, as a covariance.
+
+    The more leverage a subject has, the less its residuals say of its own noise.
+    """
+    shares = subjects.totals(np.abs(weights).T) ** 2
+    leverage = np.minimum(subjects.totals(model.leverage), 0.9)
+    errors = shares * (np.hypot(relative_error[subjects.first_samples], leverage) / (1 - leverage))[:, None]
+    covariance: Floats = errors.T @ errors
+    return covariance

@@ -13,17 +13,14 @@ from agesift.stats.fdr import benjamini_hochberg
 from agesift.stats.noise import shared_skewness
 from agesift.waves import requirements
 from agesift.waves.checks import associated_with_age, check_data
-from agesift.waves.crests import Crest, find_crests
+from agesift.waves.crests import FEWEST_AGES_FOR_A_CREST, find_crests
 from agesift.waves.drivers import find_drivers
 from agesift.waves.model import NOTES, Model
-from agesift.waves.rate import RateCurve
 from agesift.waves.result import LEVEL, Adjusted, Method, Verdict, WavesResult
 from agesift.waves.scan import Scanner
 from agesift.waves.trajectories import fit_trajectories
 
 SIGN_FLIPS = 4999
-# The share of the 5% level that the pooled test gets. The single features get the rest.
-POOLED_SHARE = 0.85
 MOST_ADJUSTMENTS = 5
 
 
@@ -92,9 +89,13 @@ def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progr
     return Adjusted(column, p, analysis.verdict, analysis.p_age, analysis.p_nonlinear, ages, other.n_samples)
 
 
-def _either(pooled: float, least_q: float) -> float:
-    """Pooling finds a small change in many features; the least q-value, a large change in a few."""
-    return float(np.fmin(min(pooled / POOLED_SHARE, 1.0), least_q / (1 - POOLED_SHARE)))
+def _combined(pooled: float, least_q: float, least_crest_p: float) -> float:
+    """A weighted Bonferroni test of three kinds of evidence against one null.
+
+    Pooling finds a small change in many features, and the least q-value a large change in a few. A crest is
+    nonlinear change too, and can show through shared noise that hides it from the other two.
+    """
+    return float(np.nanmin([1.0, pooled / 0.8, least_q / 0.1, least_crest_p / 0.1]))
 
 
 class _Analysis:
@@ -110,22 +111,22 @@ class _Analysis:
         self._scan = scan = scanner.scan(self._runner)
         self._tested = self._check_features(scan.features)
 
+        self._features = self._feature_table()
+        pairs = zip(scanner.rate_estimators, scan.rates, strict=True)
+        self._curves = [estimator.curve(sums) for estimator, sums in pairs if sums.features]
+        crests, crest_curve = find_crests(self._curves, np.unique(cohort.age), LEVEL, crest_rng)
+        least_crest_p = min((crest.p for crest in crests), default=1.0)
+
         measured_share = scan.features["n"][self._tested].mean() / cohort.n_samples
         skewness = shared_skewness(scan.rates[0].probe_gram, model.flexible.basis[model.probes])
-        self._features = self._feature_table()
-        self.p_age, self.p_nonlinear = (
-            _either(
-                test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng),
-                self._features[q].min(),
-            )
-            for test, products, q in zip(scanner.cohort_tests, scan.products, ("q_age", "q_nonlinear"), strict=True)
-        )
-        pairs = zip(scanner.rate_estimators, scan.rates, strict=True)
-        self._curves: list[RateCurve] = [estimator.curve(sums) for estimator, sums in pairs if sums.features]
-        self.crests: list[Crest] = []
-        self._crest_curve = 0
-        if max(self.p_age, self.p_nonlinear) <= LEVEL and model.can_crest:
-            self.crests, self._crest_curve = find_crests(self._curves, np.unique(cohort.age), LEVEL, crest_rng)
+        pooled = [
+            test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng)
+            for test, products in zip(scanner.cohort_tests, scan.products, strict=True)
+        ]
+        self.p_age = _combined(pooled[0], self._features["q_age"].min(), least_crest_p)
+        self.p_nonlinear = _combined(pooled[1], self._features["q_nonlinear"].min(), least_crest_p)
+        self.crests = crests if max(self.p_age, self.p_nonlinear) <= LEVEL else []
+        self._crest_curve = crest_curve if self.crests else 0
 
     @property
     def verdict(self) -> Verdict:
@@ -175,7 +176,7 @@ class _Analysis:
             bandwidth=model.slopes.bandwidth,
             n_noise_factors=model.factors.shape[1],
             crests_without_factors=bool(self._crest_curve),
-            crests_testable=model.can_crest,
+            crests_testable=len(np.unique(cohort.age)) >= FEWEST_AGES_FOR_A_CREST,
             effective_features=plain.effective_features,
             n_features_in_rate=int(self._scan.rates[0].features),
             sandwich_share=model.robustness.sandwich_share,

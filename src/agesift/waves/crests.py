@@ -13,6 +13,8 @@ MARGIN = 0.04
 # The share of an age's variance that its neighbours are not trusted to share.
 NUGGET = 0.01
 INTERVAL_Z = 1.96
+# Slow, fast and slow change take three steps between ages.
+FEWEST_AGES_FOR_A_CREST = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ def find_crests(
     curves: list[RateCurve], sampled_ages: Floats, level: float, rng: np.random.Generator
 ) -> tuple[list[Crest], int]:
     """The crests of whichever curve supports most, and that curve's index. The curves share the level."""
+    if len(sampled_ages) < FEWEST_AGES_FOR_A_CREST:
+        return [], 0
     found = [_crests_of(curve, sampled_ages, level, len(curves), rng) for curve in curves]
     best = max(range(len(curves)), key=lambda k: (len(found[k]), sum(crest.strength for crest in found[k])))
     return found[best], best

@@ -7,7 +7,7 @@ import numpy as np
 from agesift.cohort import Cohort
 from agesift.design import Values, covariate_design, load
 from agesift.stats import noise
-from agesift.stats.arrays import Flags, Floats, Mask
+from agesift.stats.arrays import Flags, Floats, Mask, ratio
 from agesift.stats.linear import ROUNDING, Projector, orthonormal
 from agesift.stats.local_slopes import LocalSlopes
 from agesift.stats.robustness import choose_robustness
@@ -38,8 +38,9 @@ class Screened:
         return usable
 
 
-def local_slopes(age: Floats, weighted_covariates: Floats, scales: Floats) -> LocalSlopes:
-    """Slopes over the middle 95% of the sorted ages, with a tenth of that range as the bandwidth."""
+def local_slopes(cohort: Cohort, weighted_covariates: Floats, scales: Floats, gap_share: float) -> LocalSlopes:
+    """The bandwidth is a tenth of the range of the middle 95% of the ages."""
+    age = cohort.age
     low, high = np.quantile(age, [0.025, 0.975])
     distinct = np.unique(age)
     if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
@@ -47,7 +48,12 @@ def local_slopes(age: Floats, weighted_covariates: Floats, scales: Floats) -> Lo
     # The kernel must reach across the gaps between a few fixed ages.
     overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
     bandwidth = float(max((high - low) / 10, np.diff(distinct)[overlapping].max() / 3))
-    return LocalSlopes(age, weighted_covariates, scales, np.linspace(low, high, GRID_POINTS), bandwidth)
+    # In a small cohort, the few youngest and oldest may be all that shows the far side of a wave.
+    # Gaps or repeated visits leave their noise too uncertain for that.
+    trust = 0.0 if cohort.subjects.repeated else max(1 - gap_share / 0.05, 0.0)
+    beyond = trust * bandwidth * min(200 / len(age), 1.0)
+    centres = np.linspace(max(low - beyond, age[0]), min(high + beyond, age[-1]), GRID_POINTS)
+    return LocalSlopes(age, weighted_covariates, scales, centres, bandwidth)
 
 
 class Model:
@@ -62,12 +68,11 @@ class Model:
         self.covariates = orthonormal(covariate_design(cohort))
         self.knots = spline_knots(age, 5 if n >= 48 else 3)
         self.spline = natural_spline(age, self.knots)
-        rich = natural_spline(age, spline_knots(age, int(np.clip(n // 6, 3, 8))))
+        rich = natural_spline(age, spline_knots(age, int(np.clip(n // 6, 3, 8)) + min(n // 1000, 6)))
         flexible = np.hstack([self.covariates, orthonormal(rich, against=self.covariates)])
         age_direction = orthonormal(age[:, None] - age.mean(), against=self.covariates)
         self._age_length = float(age_direction[:, 0] @ age)
         self._ordinary = Projector(np.hstack([self.covariates, age_direction]))
-        self.can_crest = len(np.unique(age)) > 3
         self.probes = noise.probe_samples(cohort.subjects)
 
         self.scales: Floats = np.ones(n)
@@ -77,7 +82,8 @@ class Model:
         self.linear = self.weighted(self._ordinary.basis)
         self.flexible = self.weighted(flexible)
         self.weighted_spline = self.spline * self.scales[:, None]
-        self.slopes = local_slopes(age, self.flat.basis, self.scales)
+        gap_share = 0.0 if mask is None else float(ratio(np.sum(1 - mask), mask.size))
+        self.slopes = local_slopes(cohort, self.flat.basis, self.scales, gap_share)
 
         fit = self.flexible.fit(pilot * self.scales[:, None], mask)
         self.factors = noise.factor_scores(fit, mask, self.flexible, rng)
@@ -87,7 +93,7 @@ class Model:
     def weighted(self, design: Floats) -> Projector:
         return Projector(orthonormal(design * self.scales[:, None]))
 
-    def _pilot(self) -> tuple[Floats, Mask]:
+    def _pilot(self) -> tuple[Floats, Mask, ratio]:
         """Usable features, picked by a hash of their names so that the columns' order does not matter."""
         size = int(np.clip(500_000 // self.cohort.n_samples, 200, 2000))
         chunk = self.screen(load(self.cohort, np.argsort(self.cohort.feature_keys, kind="stable")[:size]))

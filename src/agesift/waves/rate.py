@@ -9,10 +9,16 @@ from agesift.stats.arrays import Flags, Floats, ratio, row_products
 from agesift.stats.chunks import Additive
 from agesift.stats.linear import Fit, Projector, positive_root
 from agesift.stats.local_slopes import GapSlopes
-from agesift.stats.visits import within_subject_covariance
+from agesift.stats.visits import visit_floor_error, within_subject_covariance
 from agesift.waves.model import Model, Screened
 
 GAUSSIAN_DRAWS = 4000
+# The curve's covariance is itself an estimate.
+BAND_GUARD = 1.05
+# Set by simulation. With heavy tails most features' SDs are underestimated, which raises the whole curve.
+SCALE_BIAS_PER_KURTOSIS = 10.0
+# What the spline misses of a strong curve counts as noise, and so changes the unit by about this share.
+MISFIT_ERROR = 0.015
 # A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
 MOST_INFLATION = 25.0
 
@@ -58,7 +64,7 @@ class RateCurve:
         signal = np.maximum(self.squared, 0.0)
         covariance = self.covariance + self.scale_variance * np.outer(signal, signal)
         se = np.sqrt(np.diag(covariance))
-        critical = np.quantile(np.abs(gaussian_draws(covariance, rng) / se).max(axis=1), 1 - level)
+        critical = BAND_GUARD * np.quantile(np.abs(gaussian_draws(covariance, rng) / se).max(axis=1), 1 - level)
         # A larger true rate would bring a larger variance, so the upper limit reaches further.
         reach = critical**2 * (self.unit + self.scale_variance * signal)
         low = (self.squared - critical * se) / (1 + self.scale_bias)
@@ -75,6 +81,18 @@ def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
 def spans_the_ages(chunk: Screened, gaps: GapSlopes | None) -> Flags:
     """The features that enter the curve. They are the same at every age, or their mix could fake a crest."""
     return chunk.usable if gaps is None else chunk.usable & (gaps.inflation.max(axis=0) <= MOST_INFLATION)
+
+
+@dataclass(frozen=True)
+class _SlopeNoise:
+    """The covariance of one feature's slopes: unbiased, and from variances that chance cannot have made too small.
+
+    The first one's diagonal is the noise floor, and `floor_error` is the covariance of that estimate.
+    """
+
+    covariance: Floats
+    cautious: Floats
+    floor_error: Floats
 
 
 class RateEstimator:
@@ -126,51 +144,63 @@ class RateEstimator:
 
     def sample_variances(self, sums: RateSums) -> Floats:
         """Each sample's noise variance before weighting."""
-        weighted = noise.sample_variances(sums.squared_residuals, sums.measured, self._projector)
+        weighted = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self._projector)
         return weighted / self._model.scales**2
 
     def curve(self, sums: RateSums) -> RateCurve:
-        model, operator, basis = self._model, self._operator, self._projector.basis
-        p, df = sums.features, len(basis) - basis.shape[1]
-        tau = noise.redundancy(sums.probe_gram, basis[model.probes], int(p))
-        variances = noise.sample_variances(sums.squared_residuals, sums.measured, self._projector)
-        shared = within_subject_covariance(
-            sums.within_subject, sums.measured, variances, self._projector, model.cohort.subjects
-        )
-        variances, between_visits = shared.variances, operator @ shared.times(operator.T)
+        model, basis = self._model, self._projector.basis
+        df = min(len(basis) - basis.shape[1], model.cohort.subjects.count)
+        tau = noise.redundancy(sums.probe_gram, basis[model.probes], int(sums.features))
+        variances = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self._projector)
+        probe_squares = ratio(np.diag(sums.probe_gram) ** 2, sums.measured[model.probes])
+        kurtosis = float(ratio(sums.probe_fourth_powers.sum(), probe_squares.sum()))
+        excess_kurtosis = max(kurtosis - 3 * df / (df + 2), 0.0)
+        slope_noise = self._slope_noise(sums, variances, tau, excess_kurtosis / df)
+        floor = np.diag(slope_noise.covariance)
 
-        # The floor wants unbiased variances; its error, ones that chance cannot have made too small.
-        inflation = sums.inflation / p
-        floor = inflation * (operator**2 @ variances) + np.diag(between_visits)
-        moderated = (variances / tau + noise.PRIOR_FEATURES) / (1 / tau + noise.PRIOR_FEATURES)
-        spread = np.sqrt(np.sqrt(sums.squared_inflation / p))[:, None] * operator
-        slope_covariance = (spread * np.maximum(variances, moderated)) @ spread.T + between_visits
-
-        freedom = np.sum(1 - self._projector.leverage[model.probes])
+        # How much noise the features share along the direction of their true slopes.
         along_slopes = ratio(sums.probe_slopes, sums.measured[model.probes])
-        noise_part = (operator * variances * inflation[:, None] ** 0.5) @ (operator * inflation[:, None] ** 0.5).T
-        root = positive_root(along_slopes @ along_slopes.T / freedom - tau * (noise_part + between_visits))
-        floor_terms = spread**2 * variances
+        freedom = np.sum(1 - self._projector.leverage[model.probes])
+        root = positive_root(along_slopes @ along_slopes.T / freedom - tau * slope_noise.covariance)
         covariance = (
-            4 * slope_covariance * (root @ root)
-            + 2 * tau * (slope_covariance**2 + floor_terms @ floor_terms.T)
+            4 * slope_noise.cautious * (root @ root)
+            + 2 * tau * slope_noise.cautious**2
+            + slope_noise.floor_error
             + 4 * np.outer(floor, floor) / df**2
         )
 
         # The unit is the root of the mean variance over samples, however they were weighted.
         mean_variance = float(np.mean(variances / model.scales**2))
-        probe_variances = np.diag(sums.probe_gram)
-        kurtosis = ratio(
-            np.sum(sums.probe_fourth_powers), np.sum(ratio(probe_variances**2, sums.measured[model.probes]))
-        )
         influence = sums.probe_influence
-        subjects = min(df, model.cohort.subjects.count)
         return RateCurve(
             ages=model.slopes.positions,
-            squared=(sums.squared_slopes / p - floor) / mean_variance,
+            squared=(sums.squared_slopes / sums.features - floor) / mean_variance,
             covariance=covariance / mean_variance**2,
-            unit=2 * tau * np.diag(slope_covariance) / mean_variance,
-            scale_variance=max(float(ratio(influence.var(), influence.mean() ** 2)), 2 * tau) / subjects,
-            scale_bias=10 * max(float(kurtosis) - 3, 0.0) / subjects,
+            unit=2 * tau * np.diag(slope_noise.cautious) / mean_variance,
+            scale_variance=max(float(ratio(influence.var(), influence.mean() ** 2)), 2 * tau) / df + MISFIT_ERROR**2,
+            scale_bias=SCALE_BIAS_PER_KURTOSIS * excess_kurtosis / df * (1 + 2 * tau**0.5),
             effective_features=1 / tau,
+        )
+
+    def _slope_noise(self, sums: RateSums, variances: Floats, tau: float, tail_error: float) -> _SlopeNoise:
+        operator, subjects = self._operator, self._model.cohort.subjects
+        moderated = (variances / tau + noise.PRIOR_FEATURES) / (1 / tau + noise.PRIOR_FEATURES)
+        cautious = np.maximum(variances, moderated)
+        typical = (sums.inflation / sums.features)[:, None] ** 0.5 * operator
+        severe = (sums.squared_inflation / sums.features)[:, None] ** 0.25 * operator
+        # Heavy tails and gaps bias each sample's variance a little, and no number of features averages that out.
+        gap_share = 1 - np.minimum(sums.measured, sums.measured.mean()) / sums.features
+        relative_error = np.sqrt(2 * tau + tail_error**2 + gap_share**2)
+        if subjects.repeated:
+            visits = within_subject_covariance(sums.within_subject, sums.measured, variances, self._projector, subjects)
+            unbiased, between_visits = visits.variances, operator @ visits.times(operator.T)
+            floor_error = visit_floor_error(severe * np.sqrt(cautious), relative_error, self._projector, subjects)
+        else:
+            unmixing = noise.Unmixing(self._projector)
+            unbiased, between_visits = unmixing.unbiased(variances), np.zeros((len(operator), len(operator)))
+            floor_error = unmixing.covariance(severe**2 * cautious * relative_error)
+        return _SlopeNoise(
+            covariance=(typical * unbiased) @ typical.T + between_visits,
+            cautious=(severe * cautious) @ severe.T + between_visits,
+            floor_error=floor_error,
         )

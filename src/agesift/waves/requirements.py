@@ -122,7 +122,8 @@ def _is_pile(counts: Indices, k: int) -> bool:
 def check_age_copies(misfits: pd.DataFrame) -> None:
     """From the share of each feature's variance that a line of age leaves, and that a spline leaves."""
     line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
-    is_copy = _stands_alone(line, 0.01) | _stands_alone(curve, 1e-4)
+    # A spline also fits a gene that is seen only in the one oldest animal; a line does not.
+    is_copy = _stands_alone(line, 0.01) | (_stands_alone(curve, 1e-4) & (line < 0.25))
     for k in np.flatnonzero(line < 0.1).tolist():
         is_copy[k] |= NAMED_LIKE_AGE.search(misfits.index[k]) is not None
     if is_copy.any():

@@ -11,7 +11,7 @@ from agesift.stats.arrays import Floats, ratio
 from agesift.stats.chunks import Additive, Runner
 from agesift.stats.score_test import ScoreTest
 from agesift.stats.sign_flips import FlipTest, flip_test
-from agesift.waves.model import Model
+from agesift.waves.model import FEWEST_SPARE_VALUES, Model
 from agesift.waves.rate import RateEstimator, RateSums, spans_the_ages
 from agesift.waves.requirements import FEWEST_FLIPPED_UNITS, ConfoundedError
 
@@ -86,7 +86,7 @@ class Scanner:
             "n": np.full(len(usable), len(values)) if mask is None else mask.sum(axis=0).astype(int),
             "note": chunk.notes,
             "line_misfit": ratio(chunk.line_rss, chunk.rss_without_age),
-            "curve_misfit": ratio(fits[0].rss, chunk.rss_without_age),
+            "curve_misfit": np.where(fits[0].df < FEWEST_SPARE_VALUES, 1.0, ratio(fits[0].rss, chunk.rss_without_age)),
             "in_rate": spanning,
         }
         products = [test.products(values, mask, usable.astype(float)) for test in self.cohort_tests]

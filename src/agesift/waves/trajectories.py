@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import fdtri
 
 from agesift.design import load
-from agesift.stats.arrays import Floats, Indices, ratio
+from agesift.stats.arrays import Floats, Indices, column_squares, ratio
 from agesift.stats.splines import natural_spline
 from agesift.waves.model import Model
 
@@ -64,9 +64,10 @@ def fit_trajectories(model: Model, ranked: Indices) -> Trajectories:
         leverage = np.einsum("ij,ji->i", smooth.basis, solver)
         errors = ratio(residuals[:, k], np.where(leverage < 1 - 1e-8, 1 - leverage, 0.0))
         influence = cohort.subjects.totals((solver * errors).T)
-        covariance = influence.T @ influence, solver @ solver.T * ratio(fit.rss[k], fit.df[k])
+        # The larger of the sandwich variance and the model's.
+        roots = influence, solver.T * np.sqrt(ratio(fit.rss[k], fit.df[k]))
         reader = on_grid @ to_design
-        variance = np.max([np.einsum("ta,ab,tb->t", reader, part, reader) for part in covariance], axis=0)
+        variance = np.max([column_squares(part @ reader.T) for part in roots], axis=0)
         size = len(model.knots)
         reach = np.sqrt(variance * size * fdtri(size, np.clip(fit.df[k], 1, cohort.subjects.count - 1), 0.95))
         shift = (model.covariates - average[0]) @ coefficients[:n_covariates, k]
