@@ -73,25 +73,35 @@ class Cohort:
         self._arrange()
 
     def _scan(self) -> tuple[Indices, Indices]:
-        """A hash of each row that ignores the columns' order, and how many values the row has."""
+        """How many values each row has and, if ages are tied, a hash of it that ignores the columns' order."""
         multipliers = (self.feature_keys * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
         fingerprints = np.zeros(len(self._values), dtype=np.uint64)
         measured = np.full(len(self._values), len(self.features))
+        tied = len(np.unique(self._age)) < len(self._age)
         for rows, columns in _tiles(self._values):
-            # Single precision, so that a last digit lost in a text file cannot reorder the rows.
-            with np.errstate(over="ignore"):
-                tile = np.add(self._values[rows, columns], 0.0, dtype=np.float32, casting="same_kind")
-            if not max(tile.max(), -tile.min()) < LARGEST_VALUE:
-                for row, column in np.argwhere(np.abs(tile) >= LARGEST_VALUE)[:1]:
-                    raise InputError(
-                        f"Feature '{self.features[columns][column]}' is {self._values[rows, columns][row, column]}"
-                        f" in sample {self._samples[rows][row]}. Correct the value, or mark it as missing."
-                    )
-                gaps = np.isnan(tile)
-                tile[gaps] = np.inf  # NaN has many bit patterns.
-                measured[rows] -= np.count_nonzero(gaps, axis=1)
-            fingerprints[rows] += np.einsum("ij,j->i", tile.view(np.uint32), multipliers[columns])
+            tile = self._values[rows, columns]
+            # One quick pass tells whether a tile needs a closer look.
+            has_gaps = not float(np.einsum("ij,ij->", tile, tile)) < LARGEST_VALUE
+            if has_gaps:
+                self._refuse_infinite(rows, columns)
+                measured[rows] -= np.count_nonzero(np.isnan(tile), axis=1)
+            if tied:
+                # Single precision, so that a last digit lost in a text file cannot reorder the rows. Adding 0
+                # and taking the minimum leave one bit pattern each for zero and for a gap.
+                single = np.add(tile, 0.0, dtype=np.float32, casting="same_kind")
+                bits = (np.fmin(single, np.inf) if has_gaps else single).view(np.uint32)
+                fingerprints[rows] += np.einsum("ij,j->i", bits, multipliers[columns])
         return fingerprints, measured
+
+    def _refuse_infinite(self, rows: slice, columns: slice) -> None:
+        tile = self._values[rows, columns]
+        too_large = np.abs(tile) >= LARGEST_VALUE
+        if too_large.any():
+            row, column = np.argwhere(too_large)[0]
+            raise InputError(
+                f"Feature '{self.features[columns][column]}' is {tile[row, column]} in sample "
+                f"{self._samples[rows][row]}. Correct the value, or mark it as missing."
+            )
 
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""

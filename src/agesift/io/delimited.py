@@ -7,7 +7,6 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Collection
-from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -19,6 +18,8 @@ from agesift.io.table import Table, find_column, folded
 
 SEPARATORS = (",", "\t", ";", "|")
 MOST_TITLE_ROWS = 50
+# The decimal mark is judged from this many cells.
+SAMPLED_CELLS = 100_000
 # Reading takes several times the text's size in memory.
 MOST_BYTES = 2 * 2**30
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rda", ".rds", ".rdata", ".adat", ".zip"}
@@ -34,22 +35,21 @@ def read_delimited(path: Path, age: str, missing: Collection[str], is_label: Cal
 
 def _parse(path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]) -> Table:
     text, sha256 = _text(path)
-    lines = io.StringIO(text, newline=None)
-    separator, header_row, names = _header(list(islice(lines, MOST_TITLE_ROWS)), age)
-    lines.seek(0)
-    body = "".join(islice(lines, header_row, None))
-    del text, lines
-    sample = list(csv.reader(body[: 2**20].splitlines(), delimiter=separator, skipinitialspace=True))
-    names = _with_row_names(names, sample[:-1] or sample)
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+    del text
+    separator, header_row, names = _header(lines[:MOST_TITLE_ROWS], age)
+    body = lines[header_row:]
+    sample = list(csv.reader(body[: max(SAMPLED_CELLS // len(names), 3)], delimiter=separator, skipinitialspace=True))
+    names = _with_row_names(names, sample)
     decimal = _decimal_mark(sample, separator)
     _check_widths(body, separator, len(names), header_row)
     cells = pd.read_csv(
-        io.BytesIO(body.encode()),
+        io.BytesIO("\n".join(body).encode()),
         sep=separator,
         header=None,
         names=range(len(names)),
         usecols=range(len(names)),
-        dtype={k: str for k, name in enumerate(names) if is_label(k, name)},
+        converters={k: str for k, name in enumerate(names) if is_label(k, name)},
         decimal=decimal,
         na_values=list(missing),
         keep_default_na=False,
@@ -59,8 +59,11 @@ def _parse(path: Path, age: str, missing: Collection[str], is_label: Callable[[i
     )
     cells.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(cells))
     cells = cells.copy()  # One block per type, not one per column.
-    filled = np.flatnonzero(cells.notna().to_numpy().any(axis=1))
-    return Table(names, cells.iloc[filled], decimal, missing, sha256)
+    present = cells.notna()
+    for column, texts in cells.select_dtypes(exclude="number").items():
+        present[column] &= texts.astype("str").str.strip() != ""
+    filled = np.flatnonzero(present.to_numpy().any(axis=1))
+    return Table(names, cells if len(filled) == len(cells) else cells.iloc[filled], decimal, missing, sha256)
 
 
 def _text(path: Path) -> tuple[str, str]:
@@ -137,14 +140,13 @@ def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     return ","
 
 
-def _check_widths(body: str, separator: str, width: int, header_row: int) -> None:
+def _check_widths(lines: list[str], separator: str, width: int, header_row: int) -> None:
     """A row with too many or too few cells would shift values into the wrong columns."""
-    lines = body.split("\n")
     if not any(line.strip(f"{separator} ") for line in lines):
         raise InputError("The file has a header but no rows of data.")
     if np.all([line.count(separator) == width - 1 or not line for line in lines]):
         return
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for row in reader:
         if any(map(str.strip, row)) and (len(row) < width or any(map(str.strip, row[width:]))):
             raise InputError(

@@ -1,6 +1,7 @@
 """What a column's name says about its role."""
 
 import re
+from functools import lru_cache
 
 _SUBJECT = "subject|subj|patient|participant|person|individual|donor|mouse|animal"
 _LABEL = (
@@ -32,6 +33,7 @@ _PATTERNS = {
 _ANY = re.compile("|".join(f"(?P<role{k}>{pattern.pattern})" for k, pattern in enumerate(_PATTERNS.values())))
 
 
+@lru_cache(maxsize=2**20)
 def role_of(name: str) -> str | None:
     """'sample' or 'subject' for an ID, 'label' for a category, 'design', 'row number', or None."""
     match = _ANY.fullmatch(_words(name))

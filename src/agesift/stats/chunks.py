@@ -19,7 +19,7 @@ Part = TypeVar("Part")
 Progress = Callable[[str, int, int], None]
 
 # Small enough for the processor's cache, large enough to hide Python's overhead.
-CHUNK_CELLS = 600_000
+CHUNK_CELLS = 700_000
 NARROWEST_CHUNK = 16
 
 

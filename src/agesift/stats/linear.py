@@ -139,7 +139,26 @@ class Projector:
         return Cholesky(unpack(self._pairs @ mask), scale=1.0)
 
     def fit(self, values: Floats, mask: Mask = None) -> Fit:
-        moments: Floats = self._transposed @ values
+        return self._solve(values, mask, self._transposed @ values, column_squares(values))
+
+    def refit(self, richer: Fit) -> Fit:
+        """The fit, given one of a basis that starts with this one's columns."""
+        if richer.mask is not None:
+            return self.fit(richer.values, richer.mask)
+        return self._solve(richer.values, None, richer.coefficients[: self.basis.shape[1]], richer.total)
+
+    def score(self, values: Floats, mask: Mask, columns: Floats) -> tuple[Fit, Floats]:
+        """The fit, and its residuals' products with further columns that are orthogonal to the basis."""
+        rows = columns.swapaxes(-1, -2)
+        if mask is not None:
+            fit = self.fit(values, mask)
+            return fit, rows @ fit.residuals()
+        # Without gaps the values give the same products, and one pass over them serves both.
+        moments = np.concatenate([self._transposed, rows], axis=-2) @ values
+        width = self.basis.shape[-1]
+        return self._solve(values, None, moments[..., :width, :], column_squares(values)), moments[..., width:, :]
+
+    def _solve(self, values: Floats, mask: Mask, moments: Floats, total: Floats) -> Fit:
         coefficients = moments
         if mask is None:
             df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
@@ -147,7 +166,6 @@ class Projector:
             gram = self.factor(mask)
             coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
             df = mask.sum(axis=-2) - gram.rank
-        total = column_squares(values)
         rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
         return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df)
 

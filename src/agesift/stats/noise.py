@@ -6,7 +6,7 @@ from agesift.stats.arrays import Floats, Indices, Mask, ratio, row_products
 from agesift.stats.linear import Fit, Projector
 from agesift.stats.subjects import Subjects
 
-MOST_PROBES = 128
+MOST_PROBES = 100
 # A sample's variance is shrunk towards the median as if that had been seen in this many features.
 PRIOR_FEATURES = 10
 MOST_FACTORS = 10

@@ -39,10 +39,9 @@ class ScoreTest:
 
     def test(self, values: Floats, mask: Mask) -> tuple[Floats, Floats]:
         """Each feature's scores and p-value, which is NaN where its gaps leave nothing to test."""
-        fit = self.null.fit(values, mask)
-        residuals = fit.residuals()
-        scores = self.added.T @ residuals / np.sqrt(self._skew_correction)
-        return scores, self._p_values(scores, fit, *self._variances(residuals, mask))
+        fit, scores = self.null.score(values, mask, self.added)
+        scores /= np.sqrt(self._skew_correction)
+        return scores, self._p_values(scores, fit, *self._variances(fit.residuals(), mask))
 
     def _p_values(self, scores: Floats, fit: Fit, model: Floats, sandwich: Floats) -> Floats:
         mask = fit.mask

@@ -24,7 +24,7 @@ VARIANCE_FLOOR, FLOOR_IN_FULL_FROM_DF = 0.02, 14
 # Set by simulation on lognormal noise with one feature or one dominant factor.
 SKEW_GUARD, MOST_SKEWNESS = 2.0, 1.5
 MOST_SAMPLES_FLIPPED_SINGLY = 250
-MOST_BLOCKS = 48
+MOST_BLOCKS = 32
 
 
 class _Deal:
@@ -45,8 +45,8 @@ class _Deal:
         blocked[self._padding] = 0.0
         return blocked
 
-    def fit(self, values: Floats, mask: Mask) -> Fit:
-        return self.projector.fit(self.gather(values), None if mask is None else self.gather(mask))
+    def split(self, values: Floats, mask: Mask) -> tuple[Floats, Mask]:
+        return self.gather(values), None if mask is None else self.gather(mask)
 
     def scatter(self, block_by_block: Floats) -> Floats:
         """A matrix over padded blocks, back in the samples' order."""
@@ -98,13 +98,10 @@ class BlockFlips(FlipTest):
     def __init__(self, null: Floats, added: Floats, blocks: Indices, n_blocks: int, subjects: Subjects) -> None:
         self._n_subjects = subjects.count
         self._deal = _Deal(null, added, blocks[subjects.codes], n_blocks)
-        self._scorer = np.ascontiguousarray(self._deal.tested.swapaxes(1, 2))
-        self.n_units = int(np.count_nonzero((self._scorer**2).sum(axis=(1, 2)) > 1e-8))
+        self.n_units = int(np.count_nonzero((self._deal.tested**2).sum(axis=(1, 2)) > 1e-8))
 
     def products(self, values: Floats, mask: Mask, used: Floats) -> Floats:
-        fit = self._deal.fit(values, mask)
-        # Without gaps the scorer is already blind to the null.
-        scores = self._scorer @ (fit.values if mask is None else fit.residuals())
+        fit, scores = self._deal.projector.score(*self._deal.split(values, mask), self._deal.tested)
         folds = [np.ascontiguousarray(scores[fold::FOLDS]) for fold in range(FOLDS)]
         size = scores[0].size
         products = np.zeros((len(scores), len(scores)))
@@ -149,7 +146,7 @@ class SampleFlips(FlipTest):
         pairs = list(combinations(range(FOLDS), 2))
         total = np.zeros((len(values), len(values)))
         for one_deal, kernel in zip(self._deals, self._kernels, strict=True):
-            fit = one_deal.fit(values, mask)
+            fit = one_deal.projector.fit(*one_deal.split(values, mask))
             residuals, gram = fit.residuals(), np.zeros_like(kernel)
             for (first, second), precision in zip(pairs, _precisions(fit, pairs, used), strict=True):
                 gram[first, :, second] = (residuals[first] * precision) @ residuals[second].T

@@ -14,6 +14,9 @@ from agesift.stats.score_test import ScoreTest
 from agesift.waves.crests import Crest
 from agesift.waves.model import Model
 
+# After the search over ages is allowed for, a smaller statistic has a p-value of about 1 and is given that.
+HOPELESS_Z = 1.5
+
 COLUMNS = [
     "crest",
     "crest_age",
@@ -53,20 +56,23 @@ def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runn
         else:
             gaps = model.slopes.with_gaps(mask)
             slopes = averages @ np.where(np.isinf(gaps.inflation), np.nan, model.slopes.slopes(values, gaps))
-        rows = np.split(slopes, 2)
-        for at_peaks in tests:
-            scores, p = zip(*(test.test(values, mask) for test in at_peaks), strict=True)
-            rows += [np.stack(p), np.sign(np.concatenate(scores))]
-        return np.stack(rows)
+        at_crest, away = np.split(slopes, 2)
+        effect = (at_crest - away) * inverse_sd[features]
+        p = np.where(np.isnan(effect), np.nan, 1.0)
+        for k, peak in enumerate(peaks):
+            rising = np.sign(at_crest[k])
+            hopeful = np.flatnonzero(rising * effect[k] > HOPELESS_Z * np.linalg.norm(excess[peak]))
+            own = values.take(hopeful, axis=1), None if mask is None else mask.take(hopeful, axis=1)
+            chances = []
+            for (_, contrasts), at_peaks in zip(questions, tests, strict=True):
+                scores, nominal = at_peaks[k].test(*own)
+                chances.append(np.where(scores[0] * rising[hopeful] > 0, any_age_p(nominal, contrasts), 1.0))
+            p[k, hopeful] = np.maximum(*chances)
+        return np.stack([at_crest, away, effect, p])
 
-    parts = list(runner.map("Finding drivers", work))
-    at_crest, away, p_change, sign, p_excess, excess_sign = np.concatenate(parts, axis=-1)
-    agree = (sign == excess_sign) & (sign * at_crest > 0) & (sign * (at_crest - away) > 0)
-    p = np.max([any_age_p(p_change, local), any_age_p(p_excess, excess), ~agree], axis=0)
-    p[np.isnan(at_crest - away + inverse_sd)] = np.nan
+    at_crest, away, effects, p = np.concatenate(list(runner.map("Finding drivers", work)), axis=-1)
     tables = []
-    for k, crest in enumerate(crests):
-        effect = (at_crest[k] - away[k]) * inverse_sd
+    for k, (crest, effect) in enumerate(zip(crests, effects, strict=True)):
         direction = np.where(at_crest[k] > 0, "up", "down")
         columns = [k + 1, crest.age, model.cohort.features, direction, effect, at_crest[k], away[k], p[k]]
         table = pd.DataFrame(dict(zip(COLUMNS, [*columns, benjamini_hochberg(p[k])], strict=True)))

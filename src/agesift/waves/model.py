@@ -93,7 +93,7 @@ class Model:
     def weighted(self, design: Floats) -> Projector:
         return Projector(orthonormal(design * self.scales[:, None]))
 
-    def _pilot(self) -> tuple[Floats, Mask, ratio]:
+    def _pilot(self) -> tuple[Floats, Mask]:
         """Usable features, picked by a hash of their names so that the columns' order does not matter."""
         size = int(np.clip(500_000 // self.cohort.n_samples, 200, 2000))
         chunk = self.screen(load(self.cohort, np.argsort(self.cohort.feature_keys, kind="stable")[:size]))

@@ -102,24 +102,23 @@ class RateEstimator:
         self._model = model
         smooth = model.flexible.basis
         rough, triangle = np.linalg.qr(factors - smooth @ (smooth.T @ factors))
-        self._projector = Projector(np.hstack([smooth, rough]))
+        self.projector = Projector(np.hstack([smooth, rough]))
         self._factors = factors @ np.linalg.inv(triangle)
         self._factor_slopes = model.slopes.operator @ self._factors
         self._operator = model.slopes.operator - self._factor_slopes @ rough.T
 
-    def fit(self, chunk: Screened) -> Fit:
-        return self._projector.fit(chunk.weighted, chunk.mask)
-
     def sums(self, fit: Fit, slopes: Floats, gaps: GapSlopes | None, spanning: Flags) -> RateSums:
-        """From this estimator's `fit` of a chunk, and the chunk's plain local slopes."""
+        """From `projector`'s fit of a chunk, and the chunk's plain local slopes."""
         model, mask = self._model, fit.mask
         used = spanning & (fit.df > 2) & (fit.rss > 0)
         inverse_sd = used * fit.inverse_sd
         on_factors = fit.coefficients[model.flexible.basis.shape[1] :]
-        if mask is None:
-            slopes = slopes - self._factor_slopes @ on_factors
-        elif len(on_factors):
-            slopes = slopes - model.slopes.slopes(mask * (self._factors @ on_factors), gaps)
+        if len(on_factors):
+            slopes = slopes - (
+                self._factor_slopes @ on_factors
+                if mask is None
+                else model.slopes.slopes(mask * (self._factors @ on_factors), gaps)
+            )
         # One over an estimated variance is too large by df / (df - 2).
         slopes = slopes * (inverse_sd * np.sqrt(ratio(np.maximum(fit.df - 2, 0), fit.df)))
         residuals = fit.residuals()
@@ -144,14 +143,14 @@ class RateEstimator:
 
     def sample_variances(self, sums: RateSums) -> Floats:
         """Each sample's noise variance before weighting."""
-        weighted = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self._projector)
+        weighted = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self.projector)
         return weighted / self._model.scales**2
 
     def curve(self, sums: RateSums) -> RateCurve:
-        model, basis = self._model, self._projector.basis
+        model, basis = self._model, self.projector.basis
         df = min(len(basis) - basis.shape[1], model.cohort.subjects.count)
         tau = noise.redundancy(sums.probe_gram, basis[model.probes], int(sums.features))
-        variances = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self._projector)
+        variances = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self.projector)
         probe_squares = ratio(np.diag(sums.probe_gram) ** 2, sums.measured[model.probes])
         kurtosis = float(ratio(sums.probe_fourth_powers.sum(), probe_squares.sum()))
         excess_kurtosis = max(kurtosis - 3 * df / (df + 2), 0.0)
@@ -160,7 +159,7 @@ class RateEstimator:
 
         # How much noise the features share along the direction of their true slopes.
         along_slopes = ratio(sums.probe_slopes, sums.measured[model.probes])
-        freedom = np.sum(1 - self._projector.leverage[model.probes])
+        freedom = np.sum(1 - self.projector.leverage[model.probes])
         root = positive_root(along_slopes @ along_slopes.T / freedom - tau * slope_noise.covariance)
         covariance = (
             4 * slope_noise.cautious * (root @ root)
@@ -192,11 +191,11 @@ class RateEstimator:
         gap_share = 1 - np.minimum(sums.measured, sums.measured.mean()) / sums.features
         relative_error = np.sqrt(2 * tau + tail_error**2 + gap_share**2)
         if subjects.repeated:
-            visits = within_subject_covariance(sums.within_subject, sums.measured, variances, self._projector, subjects)
+            visits = within_subject_covariance(sums.within_subject, sums.measured, variances, self.projector, subjects)
             unbiased, between_visits = visits.variances, operator @ visits.times(operator.T)
-            floor_error = visit_floor_error(severe * np.sqrt(cautious), relative_error, self._projector, subjects)
+            floor_error = visit_floor_error(severe * np.sqrt(cautious), relative_error, self.projector, subjects)
         else:
-            unmixing = noise.Unmixing(self._projector)
+            unmixing = noise.Unmixing(self.projector)
             unbiased, between_visits = unmixing.unbiased(variances), np.zeros((len(operator), len(operator)))
             floor_error = unmixing.covariance(severe**2 * cautious * relative_error)
         return _SlopeNoise(

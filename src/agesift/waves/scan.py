@@ -77,7 +77,8 @@ class Scanner:
         gaps = None if mask is None else model.slopes.with_gaps(mask)
         p_age, p_nonlinear = (test.test(values, mask)[1] for test in self._feature_tests)
         slopes, spanning = model.slopes.slopes(values, gaps), spans_the_ages(chunk, gaps)
-        fits = [rate.fit(chunk) for rate in self.rate_estimators]
+        richest = self.rate_estimators[-1].projector.fit(values, mask)
+        fits = [*(rate.projector.refit(richest) for rate in self.rate_estimators[:-1]), richest]
         per_feature = {
             "slope": np.where(usable, chunk.slope, np.nan),
             "p_age": np.where(usable, p_age, np.nan),
