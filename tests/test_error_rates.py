@@ -66,6 +66,17 @@ def test_power_beside_the_f_test():
     assert found["power"] >= found["f_test"] - 0.05
 
 
+def test_a_features_band_covers_its_line():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(COHORTS):
+        age = rng.normal(50, 10, 60)
+        values = np.where(rng.random(60) < 0.1, np.nan, 3 + 0.05 * age + age / 50 * rng.normal(size=60))
+        curves = find_waves(Cohort(values, age)).trajectories
+        (feature,), truth = curves.leading, 3 + 0.05 * curves.grid
+        covered.append(np.isfinite(feature.low).any() and not ((truth < feature.low) | (truth > feature.high)).any())
+    assert np.mean(covered) >= 1 - MOST_FALSE
+
+
 def test_planted_wave():
     found = rates(measures.on_waves, PLANTED, 30)
     assert min(found["power"], found["interval"]) >= 0.9

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy import stats
 
 from agesift import Cohort, InputError, find_waves
 from agesift.simulate import Scenario
@@ -93,15 +94,24 @@ def test_row_order_jobs_and_chunk_size_change_nothing(scenario, seed, monkeypatc
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_units_and_column_order_change_no_test(seed):
+def test_units_change_no_test(seed):
     simulated = Scenario(n_samples=90, n_features=150, trajectory="hinge", effect=1, gaps=0.05, factors=2).draw(seed)
     cohort, rng = simulated.cohort, np.random.default_rng(seed)
     values = pd.DataFrame(cohort.chunk(slice(None)), columns=cohort.features)
     rescaled = (values + rng.normal(0, 1000, 150)) * 10.0 ** rng.integers(-8, 8, 150)
-    first, second = find_waves(cohort), find_waves(Cohort(rescaled.iloc[:, ::-1], 12 * cohort.age - 600))
+    first, second = find_waves(cohort), find_waves(Cohort(rescaled, 12 * cohort.age - 600))
     assert (second.p_age, second.p_nonlinear) == pytest.approx((first.p_age, first.p_nonlinear), rel=1e-6)
-    assert second.features["p_nonlinear"].to_numpy()[::-1] == pytest.approx(first.features["p_nonlinear"], rel=1e-6)
+    assert second.features["p_nonlinear"].to_numpy() == pytest.approx(first.features["p_nonlinear"], rel=1e-6)
     assert 12 * second.rate["high"].to_numpy() == pytest.approx(first.rate["high"], rel=1e-6)
+
+
+def test_names_change_no_result():
+    values, age, covariates, _ = parts(AWKWARD[0], 0)
+    renamed = Cohort(pd.DataFrame(values).add_prefix("Gene "), age, covariates.replace({"male": "a", "A": "Z"}))
+    first, second = find_waves(Cohort(values, age, covariates)), find_waves(renamed)
+    assert_frame_equal(
+        first.features.drop(columns="feature"), second.features.drop(columns="feature"), check_exact=True
+    )
 
 
 def test_the_callers_values_are_untouched():
@@ -157,6 +167,15 @@ def test_a_batch_that_fakes_a_wave_is_found_out():
     assert adjusted["batch"].p_nonlinear == direct.p_nonlinear
     assert "determines age" in adjusted["decade"].obstacle
     assert f"the verdict becomes '{direct.verdict}'" in " ".join(result.cautions)
+
+
+def test_association_with_age_is_an_anova_of_ranks():
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 80, 90)
+    site = np.digitize(age + rng.normal(0, 25, 90), [35, 65])
+    (found,) = find_waves(Cohort(noise_at(age), age, annotations=pd.DataFrame({"site": site}))).adjusted
+    expected = stats.f_oneway(*(stats.rankdata(age)[site == level] for level in range(3))).pvalue
+    assert found.p_association == pytest.approx(expected, rel=1e-9)
 
 
 def test_data_checks_find_what_was_planted():

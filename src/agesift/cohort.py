@@ -1,6 +1,5 @@
 """The validated input that every analysis takes."""
 
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -68,13 +67,12 @@ class Cohort:
         for name, column in self._covariates.select_dtypes("number").items():
             _numbers(column.to_frame(), f"covariate '{name}'")
 
-        self.feature_keys = np.array([zlib.crc32(name.encode()) for name in self.features], dtype=np.uint64)
         self._fingerprints, self._measured = self._scan()
         self._arrange()
 
     def _scan(self) -> tuple[Indices, Indices]:
-        """How many values each row has and, if ages are tied, a hash of it that ignores the columns' order."""
-        multipliers = (self.feature_keys * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
+        """How many values each row has and, if ages are tied, a hash of them."""
+        multipliers = np.random.PCG64(0).random_raw(len(self.features)) | np.uint64(1)
         fingerprints = np.zeros(len(self._values), dtype=np.uint64)
         measured = np.full(len(self._values), len(self.features))
         tied = len(np.unique(self._age)) < len(self._age)

@@ -49,7 +49,7 @@ def identifiers(table: Table, named: int | None, subject: int | None, taken: Col
     column = next(iter([*candidates, *unnamed_first]), None) if named is None else named
     if column is None:
         # A first column of text that hardly repeats holds IDs, whatever its name.
-        if 0 not in roles or table.is_numeric(0) or table.text(0).nunique() < 0.8 * len(table.cells):
+        if roles.get(0, "taken") or table.is_numeric(0) or table.text(0).nunique() < 0.8 * len(table.cells):
             return None
         column = 0
     ids = table.text(column).dropna()

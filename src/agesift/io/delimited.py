@@ -98,8 +98,8 @@ def _header(lines: list[str], age: str) -> tuple[str, int, list[str]]:
             for cells in reader:
                 names = [" ".join(cell.split()) for cell in cells]
                 splits.append((separator, reader.line_num, names))
-                # A row of data ends the search, which matters in very wide files.
-                if len(names) > 100 and all(names[1:]):
+                # No title is this wide, and splitting more rows of a wide file is slow.
+                if len(names) > 100 and folded(age) in map(folded, names):
                     break
         except csv.Error:
             continue

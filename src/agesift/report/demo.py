@@ -37,7 +37,7 @@ def save(demo: Demo, directory: Path) -> Path:
         verdict="Both cohorts have uneven ages and correlated features. Only one ages in a wave.",
         answers=[(f"Truth: {case.true_verdict}", f"Verdict: {case.result.verdict}", case.truth) for case in demo.cases],
         sections=sections,
-        methods="Each cohort's own report has its methods paragraph.",
+        methods="",
         tables={"cohorts": pd.DataFrame(outcomes)},
         summary={"cohorts": outcomes},
         settings={},

@@ -76,7 +76,7 @@ class Model:
         self.probes = noise.probe_samples(cohort.subjects)
 
         self.scales: Floats = np.ones(n)
-        pilot, mask = self._pilot()
+        pilot, mask = self._pilot(rng)
         self.scales = noise.sample_scales(pilot, mask, self._ordinary.basis, cohort.subjects, rng)
         self.flat = self.weighted(self.covariates)
         self.linear = self.weighted(self._ordinary.basis)
@@ -93,10 +93,10 @@ class Model:
     def weighted(self, design: Floats) -> Projector:
         return Projector(orthonormal(design * self.scales[:, None]))
 
-    def _pilot(self) -> tuple[Floats, Mask]:
-        """Usable features, picked by a hash of their names so that the columns' order does not matter."""
+    def _pilot(self, rng: np.random.Generator) -> tuple[Floats, Mask]:
+        """The usable ones among a random set of features."""
         size = int(np.clip(500_000 // self.cohort.n_samples, 200, 2000))
-        chunk = self.screen(load(self.cohort, np.argsort(self.cohort.feature_keys, kind="stable")[:size]))
+        chunk = self.screen(load(self.cohort, np.sort(rng.permutation(self.cohort.n_features)[:size])))
         return chunk.weighted[:, chunk.usable], None if chunk.mask is None else chunk.mask[:, chunk.usable]
 
     def screen(self, values: Values) -> Screened:

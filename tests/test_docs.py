@@ -1,0 +1,34 @@
+import re
+import shlex
+from pathlib import Path
+
+from agesift.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page, names = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8"), {}
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert {language for language, _ in blocks} == {"sh", "python", "text"}
+    printed = ""
+    for language, code in blocks:
+        if language == "text":
+            # What the page shows is what the block before printed, apart from what it elides.
+            assert all(part.strip() in printed for line in code.splitlines() for part in line.split("..."))
+            continue
+        if language == "python":
+            exec(code, names)
+        else:
+            assert all(main(shlex.split(line)[1:]) == 0 for line in code.splitlines())
+        printed = capsys.readouterr().out
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    targets = [
+        page.parent / link for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert targets
+    assert [target for target in targets if not target.exists()] == []
