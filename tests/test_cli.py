@@ -42,6 +42,7 @@ def test_quiet_and_an_open_age_range(table, saved, tmp_path, capsys):
         (["--age", "years"], "cohort.csv: There is no column 'years'"),
         (["--age-range", "20:25"], "cohort.csv: Too few samples"),
         (["--age-range", "200:300"], "cohort.csv: No sample"),
+        (["--age", ""], "--age needs"),
         (["--seed", "-1"], "seed"),
         (["--jobs", "two"], "--jobs"),
         (["--colour"], "--colour"),

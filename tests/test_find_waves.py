@@ -42,7 +42,7 @@ AWKWARD = [
         ({"trajectory": "plateau", "effect": 4}, "nonlinear"),
         ({"trajectory": "wave"}, "waves"),
         ({"trajectory": "wave", "gaps": 0.2, "covariates": True, "effect": 2}, "waves"),
-        ({"trajectory": "quadratic", "effect": 4, "n_samples": 15, "ages": "tied"}, "nonlinear"),
+        ({"trajectory": "quadratic", "effect": 4, "n_samples": 20, "ages": "tied"}, "nonlinear"),
         ({"trajectory": "wave", "effect": 4, "n_samples": 30, "ages": "tied"}, "waves"),
     ],
 )

@@ -23,6 +23,7 @@ VARIANTS = {
     "title": lambda t: "Plasma study, by age\n\nExported,2026\n" + text(t),
     "separator hint": lambda t: "sep=;\n" + text(t, sep=";"),
     "empty rows": lambda t: text(t).replace("\n010", "\n\n,,,,,\n010") + "\n \n",
+    "empty row under the header": lambda t: text(t).replace("\n", "\n\n", 1),
     "empty column": lambda t: text(t).replace("\n", ",\n"),
     "trailing separators": lambda t: text(t).replace("\n", ",\n").replace(",\n", "\n", 1),
     "padding": lambda t: text(t).replace(",", " , "),

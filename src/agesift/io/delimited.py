@@ -70,23 +70,28 @@ def _text(path: Path) -> tuple[str, str]:
     if path.suffix.lower() in OTHER_FORMATS:
         raise InputError(f"Only CSV and TSV files can be read, not {path.suffix}. Save the table as CSV.")
     try:
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest() if path.stat().st_size <= MOST_BYTES else ""
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            raw = file.read(MOST_BYTES + 1) if sha256 else b""
+        _check_size(path.stat().st_size)
+        raw = path.read_bytes()
+        sha256 = hashlib.sha256(raw).hexdigest()
+        if path.suffix.lower() == ".gz":
+            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MOST_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The file cannot be read: {getattr(error, 'strerror', None) or error}.") from error
-    if not sha256 or len(raw) > MOST_BYTES:
-        raise InputError(
-            f"The file has more than the limit of {MOST_BYTES / 2**30:g} GiB of text. Load the values in Python "
-            "and pass them to agesift.Cohort."
-        )
+    _check_size(len(raw))
     decoded = charset_normalizer.from_bytes(
         raw, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
     if decoded is None:
         raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Save the table as UTF-8 CSV.")
     return str(decoded), sha256
+
+
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MOST_BYTES:
+        raise InputError(
+            f"The file has more than the limit of {MOST_BYTES / 2**30:g} GiB of text. Load the values in Python "
+            "and pass them to agesift.Cohort."
+        )
 
 
 def _header(lines: list[str], age: str) -> tuple[str, int, list[str]]:

@@ -103,7 +103,7 @@ def _cohort(table: Table, options: _Options, file: str) -> Cohort:
     def find(names: Sequence[str | None], option: str) -> list[int]:
         return list(dict.fromkeys(find_column(table.names, name, option) for name in names if name))
 
-    (age,) = find([options.age], "--age")
+    age = find_column(table.names, options.age, "--age")
     independent = folded(options.subject or "") == "none"
     subject = next(iter(find([None if independent else options.subject], "--subject")), None)
     covariates, categorical = (

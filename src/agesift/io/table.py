@@ -24,6 +24,8 @@ def folded(name: str) -> str:
 
 def find_column(names: Sequence[str], wanted: str, option: str) -> int:
     """The position of a column, in any letter case unless that is ambiguous."""
+    if not wanted.strip():
+        raise InputError(f"{option} needs the name of a column.")
     matches = [k for k, name in enumerate(names) if name == wanted]
     matches = matches or [k for k, name in enumerate(names) if folded(name) == folded(wanted)]
     if len(matches) > 1:
