@@ -45,14 +45,16 @@ def waves(
     from agesift.waves import find_waves
 
     check_replaceable(out)
-    with Terminal(run.quiet) as terminal:
-        terminal.stage(f"Reading {data.name}")
+    terminal = Terminal(run.quiet)
+    with terminal.working(f"Reading {data.name}"):
         samples = cohort.read(data)
+    first, *rest = samples.record().lines()
+    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest))
+    with terminal.working("Weighing the samples"):
         result = find_waves(samples, run.seed, exact_ages=exact_ages, jobs=run.jobs, progress=terminal.progress)
-        terminal.stage("Writing the report")
+    with terminal.working("Writing the report"):
         report = result.save(out)
-    first, *rest = result.record.lines()
-    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest), "")
+    terminal.say(*(f"  Left out {entry}" for entry in result.record.left_out if entry.kind == "feature"), "")
     terminal.say(f"Verdict: {result.verdict}. {result.sentence}", style="bold")
     terminal.say(*result.cautions, style="yellow")
     terminal.say("", f"Report: {report}")
@@ -75,9 +77,10 @@ def demo(
     from agesift.simulate.demo import demo as run_demo
 
     check_replaceable(out)
-    with Terminal(run.quiet) as terminal:
+    terminal = Terminal(run.quiet)
+    with terminal.working("Simulating"):
         result = run_demo(run.seed, jobs=run.jobs, progress=terminal.progress)
-        terminal.stage("Writing the reports")
+    with terminal.working("Writing the reports"):
         report = result.save(out)
     for case in result.cases:
         terminal.say(f"Simulated '{case.name}': {case.result.record.lines()[0]}", f"  Truth: {case.truth}.")

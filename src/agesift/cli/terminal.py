@@ -1,7 +1,8 @@
 """What the commands print."""
 
 import time
-from typing import Self
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -20,7 +21,7 @@ def _printable(text: str) -> str:
 
 
 class Terminal:
-    """Results go to standard output. Progress goes to standard error, while in a `with` block."""
+    """Results go to standard output. Progress goes to standard error, while `working`."""
 
     def __init__(self, quiet: bool) -> None:
         self._output, self._status = _console(quiet=quiet), _console(stderr=True, quiet=quiet)
@@ -30,20 +31,22 @@ class Terminal:
         self._task = self._bar.add_task("", total=None)
         self._last_line = time.monotonic()
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def working(self, stage: str) -> Iterator[None]:
+        self._begin(stage, None)
         self._bar.start()
-        return self
+        try:
+            yield
+        finally:
+            self._bar.live.stop()
 
-    def __exit__(self, *_: object) -> None:
-        self._bar.live.stop()
-
-    def stage(self, name: str, total: int | None = None) -> None:
+    def _begin(self, name: str, total: int | None) -> None:
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(_printable(name), total=total)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if self._bar.tasks[0].description != _printable(stage):
-            self.stage(stage, total)
+            self._begin(stage, total)
         self._bar.update(self._task, completed=done)
         if self._bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._status.print(_printable(f"{stage}: {done / total:.0%}"))
