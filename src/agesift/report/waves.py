@@ -87,7 +87,7 @@ def _rate(result: WavesResult) -> Section:
     )
     if result.verdict != "waves":
         meaning += (
-            " No bump in this curve passes that test. That does not rule out a wave too small for this cohort "
+            " No bump in this curve is a supported crest. That does not rule out a wave too small for this cohort "
             "to show: the band says how much room is left."
         )
     if result.method.crests_without_factors:
