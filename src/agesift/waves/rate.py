@@ -25,7 +25,11 @@ MOST_INFLATION = 25.0
 
 @dataclass(frozen=True)
 class RateSums(Additive):
-    """Sums over features, of slopes and residuals in units of each feature's residual SD."""
+    """Sums over features, of slopes and residuals in units of each feature's residual SD.
+
+    The probes are the few samples on which correlation and tails are judged. `probe_influence` holds their
+    squared residuals weighted by each feature's squared slope, whose spread gives the error of the curve's scale.
+    """
 
     features: float
     squared_slopes: Floats
@@ -44,7 +48,8 @@ class RateSums(Additive):
 class RateCurve:
     """`squared` estimates the squared rate without bias, so it can be negative.
 
-    `unit` is the variance that one unit of a difference's size adds to it, at each age.
+    Its variance grows by about `unit` for each unit of true squared rate. The error of the SDs scales the whole
+    curve alike, so `scale_variance` and `scale_bias` widen the band but do not enter the test for crests.
     """
 
     ages: Floats
