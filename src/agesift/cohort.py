@@ -71,7 +71,7 @@ class Cohort:
         self._arrange()
 
     def _scan(self) -> tuple[Indices, Indices]:
-        """How many values each row has and, if ages are tied, a hash of them."""
+        """A hash of each row, or 0 if no ages are tied, and how many values the row has."""
         multipliers = np.random.PCG64(0).random_raw(len(self.features)) | np.uint64(1)
         fingerprints = np.zeros(len(self._values), dtype=np.uint64)
         measured = np.full(len(self._values), len(self.features))

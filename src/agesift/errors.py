@@ -26,6 +26,11 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def printable(text: str) -> str:
+    """Names come from users' files. Control characters in them would steer a terminal and break an SVG."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def counted(number: int, noun: str) -> str:
     """'1 sample', '2,000 samples'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,17 +7,14 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from agesift.errors import printable
+
 # Where no bar can be drawn, as in a cluster's log, long work prints a line this often.
 SECONDS_BETWEEN_LINES = 5.0
 
 
 def _console(*, stderr: bool = False, quiet: bool = False) -> Console:
     return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def _printable(text: str) -> str:
-    """Names come from users' files, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 class Terminal:
@@ -42,20 +39,20 @@ class Terminal:
 
     def _begin(self, name: str, total: int | None) -> None:
         self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(_printable(name), total=total)
+        self._task = self._bar.add_task(printable(name), total=total)
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        if self._bar.tasks[0].description != _printable(stage):
+        if self._bar.tasks[0].description != printable(stage):
             self._begin(stage, total)
         self._bar.update(self._task, completed=done)
         if self._bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
-            self._status.print(_printable(f"{stage}: {done / total:.0%}"))
+            self._status.print(printable(f"{stage}: {done / total:.0%}"))
             self._last_line = time.monotonic()
 
     def say(self, *lines: str, style: str | None = None) -> None:
         for line in lines:
-            self._output.print(_printable(line), style=style)
+            self._output.print(printable(line), style=style)
 
     @staticmethod
     def complain(message: str) -> None:
-        _console(stderr=True).print(_printable(f"agesift: {message}"))
+        _console(stderr=True).print(printable(f"agesift: {message}"))

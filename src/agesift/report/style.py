@@ -7,6 +7,8 @@ from typing import Any
 
 import matplotlib as mpl
 
+from agesift.errors import printable
+
 INK, BLUE, ORANGE, GREY = "#1c2733", "#1f66a8", "#c4510f", "#97a3af"
 # Past this many, points are drawn as an image, which keeps the report small.
 MOST_VECTOR_POINTS = 400
@@ -33,6 +35,6 @@ def house_style() -> Iterator[None]:
 
 
 def shortened(name: str, most: int = 32) -> str:
-    """A label that fits, without the control characters that SVG forbids."""
-    name = "".join(character if character.isprintable() else " " for character in name)
+    """A label that fits."""
+    name = printable(name)
     return name if len(name) <= most else name[: most - 1] + "…"

@@ -48,7 +48,6 @@ class LocalSlopes:
         reached = np.maximum.accumulate(np.where(kept, positions, x[0]))
         kept[1:] &= positions[1:] > reached[:-1] + 1e-6 * bandwidth
 
-        self.centres: Floats = centres[kept]
         self.positions: Floats = positions[kept]
         # Times the values, these rows give the slopes of features without gaps.
         self.operator: Floats = operator[kept]

@@ -37,6 +37,10 @@ class ScoreTest:
     def _joint_pairs(self) -> Floats:
         return pair_products(self._joint)
 
+    @cached_property
+    def _unshrunk_joint_pairs(self) -> Floats:
+        return self._joint_pairs * self._unshrink
+
     def test(self, values: Floats, mask: Mask) -> tuple[Floats, Floats]:
         """Each feature's scores and p-value, which is NaN where its gaps leave nothing to test."""
         fit, scores = self.null.score(values, mask, self.added)
@@ -67,7 +71,7 @@ class ScoreTest:
         gram = unpack(self._joint_pairs @ mask)
         overlap = Cholesky(gram[:q, :q], scale=1.0).solve(gram[:q, q:])
         model = gram[q:, q:] - np.einsum("iap,ibp->abp", gram[:q, q:], overlap)
-        meat = self._meat(residuals, self._joint, self._joint_pairs * self._unshrink)
+        meat = self._meat(residuals, self._joint, self._unshrunk_joint_pairs)
         half = meat[:, q:] - np.einsum("ikp,kbp->ibp", meat[:, :q], overlap)
         return model, half[q:] - np.einsum("iap,ibp->abp", overlap, half[:q])
 

@@ -47,6 +47,7 @@ def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runn
     tests = [[ScoreTest(null, rows[[peak]].T, subjects, robustness) for peak in peaks] for null, rows in questions]
     averages = np.vstack([np.eye(len(local))[peaks], elsewhere[peaks]])
     averaged = averages @ local
+    thresholds = [HOPELESS_Z * np.linalg.norm(excess[peak]) for peak in peaks]
 
     def work(features: slice) -> Floats:
         chunk = load(model.cohort, features)
@@ -58,19 +59,18 @@ def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runn
             slopes = averages @ np.where(np.isinf(gaps.inflation), np.nan, model.slopes.slopes(values, gaps))
         at_crest, away = np.split(slopes, 2)
         effect = (at_crest - away) * inverse_sd[features]
-        p = np.where(np.isnan(effect), np.nan, 1.0)
-        for k, peak in enumerate(peaks):
+        nominal = np.tile(np.where(np.isnan(effect), np.nan, 1.0), (len(tests), 1, 1))
+        for k, threshold in enumerate(thresholds):
             rising = np.sign(at_crest[k])
-            hopeful = np.flatnonzero(rising * effect[k] > HOPELESS_Z * np.linalg.norm(excess[peak]))
+            hopeful = np.flatnonzero(rising * effect[k] > threshold)
             own = values.take(hopeful, axis=1), None if mask is None else mask.take(hopeful, axis=1)
-            chances = []
-            for (_, contrasts), at_peaks in zip(questions, tests, strict=True):
-                scores, nominal = at_peaks[k].test(*own)
-                chances.append(np.where(scores[0] * rising[hopeful] > 0, any_age_p(nominal, contrasts), 1.0))
-            p[k, hopeful] = np.maximum(*chances)
-        return np.stack([at_crest, away, effect, p])
+            for question, at_peaks in enumerate(tests):
+                scores, p = at_peaks[k].test(*own)
+                nominal[question, k, hopeful] = np.where(scores[0] * rising[hopeful] > 0, p, 1.0)
+        return np.stack([at_crest, away, effect, *nominal])
 
-    at_crest, away, effects, p = np.concatenate(list(runner.map("Finding drivers", work)), axis=-1)
+    at_crest, away, effects, p_change, p_excess = np.concatenate(list(runner.map("Finding drivers", work)), axis=-1)
+    p = np.maximum(any_age_p(p_change, local), any_age_p(p_excess, excess))
     tables = []
     for k, (crest, effect) in enumerate(zip(crests, effects, strict=True)):
         direction = np.where(at_crest[k] > 0, "up", "down")

@@ -41,7 +41,7 @@ class Scanner:
             ScoreTest(null, model.weighted_spline, cohort.subjects, model.robustness)
             for null in (model.flat, model.linear)
         ]
-        if not self._feature_tests[1].added.size or not model.slopes.centres.size:
+        if not self._feature_tests[1].added.size or not model.slopes.positions.size:
             raise ConfoundedError(
                 f"The covariates ({listing(cohort.covariates)}) determine age so far that no curvature is left "
                 "to test. Leave out the one that differs most between ages."
