@@ -15,8 +15,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-calibration speed: $(VENV)/installed
-	$(BIN)/python benchmarks/$@.py
+calibration: $(VENV)/installed
+	status=0; for script in benchmarks/calibrate_*.py; do $(BIN)/python $$script || status=1; done; exit $$status
+
+speed: $(VENV)/installed
+	for script in benchmarks/speed_*.py; do $(BIN)/python $$script || exit 1; done
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -7,9 +7,13 @@ from agesift.cli import main
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, capsys):
+# The other pages use the cohorts that the tutorial's first command writes.
+PAGES = sorted(ROOT.glob("docs/*.md"), key=lambda page: page.stem != "tutorial")
+
+
+def test_the_examples_run_as_written(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    page, names = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8"), {}
+    page, names = "".join(page.read_text(encoding="utf-8") for page in PAGES), {}
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     assert {language for language, _ in blocks} == {"sh", "python", "text"}
     printed = ""

@@ -7,12 +7,29 @@ from agesift.errors import InputError
 from agesift.version import __version__
 
 if TYPE_CHECKING:
+    from agesift.clusters import ClustersResult, cluster_trajectories
     from agesift.cohort import Cohort
     from agesift.io import read
     from agesift.simulate.demo import demo
+    from agesift.smoothing import LoessResult, loess
     from agesift.waves import WavesResult, find_waves
+    from agesift.windows import DeswanResult, deswan
 
-__all__ = ["Cohort", "InputError", "WavesResult", "__version__", "demo", "find_waves", "read"]
+__all__ = [
+    "ClustersResult",
+    "Cohort",
+    "DeswanResult",
+    "InputError",
+    "LoessResult",
+    "WavesResult",
+    "__version__",
+    "cluster_trajectories",
+    "demo",
+    "deswan",
+    "find_waves",
+    "loess",
+    "read",
+]
 
 # Loaded on first use, so that `agesift --help` does not wait for NumPy and pandas.
 _HOMES = {
@@ -21,6 +38,12 @@ _HOMES = {
     "demo": "simulate.demo",
     "WavesResult": "waves",
     "find_waves": "waves",
+    "LoessResult": "smoothing",
+    "loess": "smoothing",
+    "DeswanResult": "windows",
+    "deswan": "windows",
+    "ClustersResult": "clusters",
+    "cluster_trajectories": "clusters",
 }
 
 

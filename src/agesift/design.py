@@ -56,3 +56,9 @@ def load(cohort: Cohort, features: slice | Indices) -> Values:
     values -= origin
     np.putmask(values, gaps, 0.0)
     return Values(values, (~gaps).astype(float), origin)
+
+
+def load_pair(cohort: Cohort, features: slice | Indices) -> tuple[Floats, Mask]:
+    """The shifted values and their mask, for work that has no use for the origin."""
+    values = load(cohort, features)
+    return values.shifted, values.mask

@@ -1,10 +1,13 @@
 """The `agesift` command: parse, call, save. Heavy imports wait until a command runs."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
+from agesift.cli import curves
+from agesift.cli.commands import analyse
 from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions
 from agesift.cli.terminal import Terminal
 from agesift.errors import InputError
@@ -41,23 +44,13 @@ def waves(
     exact_ages
         Accept a pile-up of samples at the oldest age as real, not as top-coding.
     """
-    from agesift.report.folder import check_replaceable
     from agesift.waves import find_waves
 
-    check_replaceable(out)
-    terminal = Terminal(run.quiet)
-    with terminal.working(f"Reading {data.name}"):
-        samples = cohort.read(data)
-    first, *rest = samples.record().lines()
-    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest))
-    with terminal.working("Weighing the samples"):
-        result = find_waves(samples, run.seed, exact_ages=exact_ages, jobs=run.jobs, progress=terminal.progress)
-    with terminal.working("Writing the report"):
-        report = result.save(out)
-    terminal.say(*(f"  Left out {entry}" for entry in result.record.left_out if entry.kind == "feature"), "")
-    terminal.say(f"Verdict: {result.verdict}. {result.sentence}", style="bold")
-    terminal.say(*result.cautions, style="yellow")
-    terminal.say("", f"Report: {report}")
+    analyse(partial(find_waves, exact_ages=exact_ages), data, out, cohort, run)
+
+
+app.command(curves.deswan)
+app.command(curves.clusters)
 
 
 @app.command
@@ -66,7 +59,7 @@ def demo(
     out: Path = Path("agesift-demo"),
     run: RunOptions = RUN_DEFAULTS,
 ) -> None:
-    """Analyse two simulated cohorts whose truth is known: one linear, one with a wave.
+    """Run every analysis on simulated cohorts whose truth is known.
 
     Parameters
     ----------
@@ -85,7 +78,8 @@ def demo(
     for case in result.cases:
         terminal.say(f"Simulated '{case.name}': {case.result.record.lines()[0]}", f"  Truth: {case.truth}.")
         mark = "right" if case.is_right else "wrong"
-        terminal.say(f"  Verdict: {case.result.verdict} ({mark}). {case.result.sentence}", "", style="bold")
+        terminal.say(f"  Verdict: {case.result.verdict} ({mark}). {case.result.sentence}", style="bold")
+        terminal.say(*(f"  agesift {name}: {other.sentence}" for name, other in case.others.items()), "")
     terminal.say(f"Report: {report}")
 
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -10,13 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from agesift.errors import counted, listing
 from agesift.record import Record
 from agesift.report.folder import write_folder
 from agesift.report.style import house_style
+from agesift.result import Result
 from agesift.version import __version__
+
+ROWS_SHOWN = 10
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("agesift.report"), autoescape=True, undefined=jinja2.StrictUndefined
@@ -85,13 +91,16 @@ class Report:
         frame = '<iframe sandbox title="agesift report" srcdoc="{{ page }}" style="{{ style }}"></iframe>'
         return _TEMPLATES.from_string(frame).render(page=self.html(), style="width:100%;height:46rem;border:0")
 
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for section in self.sections for part in section.parts if isinstance(part, Picture)]
+
     def files(self) -> dict[str, bytes]:
-        pictures = [part for section in self.sections for part in section.parts if isinstance(part, Picture)]
         return {
             "report.html": self.html().encode(),
-            "summary.json": json.dumps(self._summary(), indent=2, ensure_ascii=False, allow_nan=False).encode(),
+            "summary.json": json.dumps(_plain(self._summary()), indent=2, ensure_ascii=False, allow_nan=False).encode(),
             **{f"{name}.csv": _csv(table) for name, table in self.tables.items()},
-            **{f"figures/{picture.name}.svg": picture.svg for picture in pictures},
+            **{f"figures/{picture.name}.svg": picture.svg for picture in self.pictures},
         }
 
     def save(self, directory: Path) -> Path:
@@ -113,6 +122,31 @@ class Report:
             "input": {"file": record.source.file, "sha256": record.source.sha256},
             "methods": self.methods,
         }
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no arrays of NumPy's, and no NaN."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def format_q(q: float) -> str:
+    return "not testable" if q != q else "< 1e-15" if q < 1e-15 else f"{q:.2g}"
+
+
+def methods_opening(result: Result) -> str:
+    record = result.record
+    subjects = f" from {record.n_subjects:,} subjects" if record.n_subjects < record.n_samples else ""
+    adjusted = f", adjusting for {listing(record.covariates, 100)}" if record.covariates else ""
+    gaps = " Missing values were not imputed: each feature was analysed on the samples in which it was measured."
+    return (
+        f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with agesift "
+        f"{__version__} (seed {result.seed}), on the scale on which they were supplied{adjusted}."
+    ) + gaps * record.has_gaps
 
 
 def _csv(table: pd.DataFrame) -> bytes:

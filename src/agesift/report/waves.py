@@ -2,15 +2,13 @@
 
 from dataclasses import asdict
 
-from matplotlib.axes import Axes
-
 from agesift.errors import counted, listing
 from agesift.report import waves_figures as figures
-from agesift.report.frame import Listing, Picture, Report, Section
+from agesift.report.frame import ROWS_SHOWN, Listing, Picture, Report, Section, format_q, methods_opening
 from agesift.report.style import house_style
-from agesift.version import __version__
+from agesift.result import LEVEL, format_p
 from agesift.waves.checks import FEWEST_NEARBY_SUBJECTS
-from agesift.waves.result import LEVEL, WavesResult, format_p
+from agesift.waves.result import WavesResult
 
 HEADLINES = {
     "no-change": "No evidence of change with age",
@@ -18,17 +16,7 @@ HEADLINES = {
     "nonlinear": "Nonlinear change, no evidence of waves",
     "waves": "Change with age comes in waves",
 }
-ROWS_SHOWN = 10
-
-
-def plot(name: str, result: WavesResult, ax: Axes | None, *arguments: int) -> Axes:
-    with house_style():
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots(layout="constrained")[1]
-        figures.DRAWINGS[name](result, ax, *arguments)
-    return ax
+DRAWINGS = figures.DRAWINGS
 
 
 def build(result: WavesResult) -> Report:
@@ -115,7 +103,7 @@ def _crests(result: WavesResult) -> list[Section]:
             "Those below are only the closest."
         )
         shown = (found if len(found) else drivers).head(ROWS_SHOWN)[["feature", "direction", "effect", "q"]]
-        rows = [(name, direction, f"{effect:+.3g}", _q(q)) for name, direction, effect, q in shown.to_numpy()]
+        rows = [(name, direction, f"{effect:+.3g}", format_q(q)) for name, direction, effect, q in shown.to_numpy()]
         caption = (
             "Effect: the slope at the crest minus the slope at other ages, in SD per unit of age; it runs high for "
             "the top of a list. The q-values allow for the data having chosen the crest's age. All are in drivers.csv."
@@ -123,10 +111,6 @@ def _crests(result: WavesResult) -> list[Section]:
         title = f"Crest {number}: what changes at {result.format_age(drivers['crest_age'].iloc[0])}"
         sections.append(Section(title, [opening, Listing(("Feature", "Direction", "Effect", "q"), rows, caption)]))
     return sections
-
-
-def _q(q: float) -> str:
-    return "not testable" if q != q else "< 1e-15" if q < 1e-15 else f"{q:.2g}"
 
 
 def _features(result: WavesResult) -> Section:
@@ -137,7 +121,7 @@ def _features(result: WavesResult) -> Section:
     )
     leading = result.features.iloc[result.trajectories.positions[:ROWS_SHOWN]]
     rows = [
-        (name, f"{slope:+.3g}", _q(q_age), _q(q_nonlinear))
+        (name, f"{slope:+.3g}", format_q(q_age), format_q(q_nonlinear))
         for name, slope, q_age, q_nonlinear in leading[["feature", "slope", "q_age", "q_nonlinear"]].to_numpy()
     ]
     header = ("Feature", "Slope per unit of age", "q, any change", "q, nonlinear")
@@ -187,15 +171,10 @@ def _checks(result: WavesResult) -> Section:
 
 
 def _methods(result: WavesResult) -> str:
-    record, method = result.record, result.method
-    subjects = f" from {record.n_subjects:,} subjects" if record.n_subjects < record.n_samples else ""
-    adjusted = f", adjusting for {listing(record.covariates, 100)}" if record.covariates else ""
+    method = result.method
     flipped = "blocks of subjects" if method.scheme == "block flips" else "samples"
     sentences = [
-        f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with agesift "
-        f"{__version__} (seed {result.seed}), on the scale on which they were supplied{adjusted}.",
-        "Missing values were not imputed: each feature was analysed on the samples in which it was measured."
-        * record.has_gaps,
+        methods_opening(result),
         "Three nested hypotheses were tested in sequence at the 0.05 level: no change with age, linear change, and "
         "no crest in the rate of change.",
         f"The first two were tested over all features jointly, with a natural cubic spline ({method.spline_df} df), "

@@ -1,34 +1,24 @@
 """The figures of `find_waves`. Each `draw_` function fills one axes."""
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from agesift.report.style import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, shortened
+from agesift.report.style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    heatmap,
+    heatmap_sheet,
+    label_age,
+    legend_above,
+    panels,
+    points,
+    sheet,
+    shortened,
+)
 from agesift.waves.result import WavesResult
-
-WIDTH = 8.0
-
-
-def _label_age(result: WavesResult, ax: Axes) -> None:
-    ax.set_xlabel(shortened(result.record.age_name))
-
-
-def _points(ax: Axes, x: object, y: object, colour: str = GREY, label: str | None = None) -> None:
-    count = np.size(np.asarray(x))
-    size, opacity = (3.5, 0.8) if count <= MOST_VECTOR_POINTS else (2.0, max(0.08, min(0.6, 800 / count)))
-    ax.plot(
-        np.asarray(x),
-        np.asarray(y),
-        "o",
-        color=colour,
-        ms=size,
-        mew=0,
-        alpha=opacity,
-        label=label,
-        rasterized=count > MOST_VECTOR_POINTS,
-    )
 
 
 def draw_rate(result: WavesResult, ax: Axes) -> None:
@@ -68,8 +58,8 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
     highest = rate.filter(like="rate").to_numpy().max()
     ax.set_ylim(0, 1.1 * max(highest, min(rate["high"].max(), 2 * rate["high"].median())))
     ax.set_ylabel("Rate of change (SD per unit of age)")
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, fontsize=8, columnspacing=1.2, borderaxespad=0.3)
-    _label_age(result, ax)
+    legend_above(ax)
+    label_age(result, ax)
 
 
 def draw_ages(result: WavesResult, ax: Axes) -> None:
@@ -85,18 +75,18 @@ def draw_ages(result: WavesResult, ax: Axes) -> None:
         ax.axvspan(low, high, color=GREY, alpha=0.18, lw=0, label=None if number else "Thinly sampled")
     ax.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
     ax.set_ylabel("Samples")
-    _label_age(result, ax)
+    label_age(result, ax)
 
 
 def draw_feature(result: WavesResult, ax: Axes, rank: int = 0) -> None:
     grid, feature = result.trajectories.grid, result.trajectories.leading[rank]
-    _points(ax, feature.ages, feature.values)
+    points(ax, feature.ages, feature.values)
     ax.fill_between(grid, feature.low, feature.high, color=BLUE, alpha=0.2, lw=0, zorder=3)
     ax.plot(grid, feature.fit, color=BLUE, lw=1.6, zorder=4)
     for age in result.crests["age"]:
         ax.axvline(age, color=ORANGE, lw=0.8)
     ax.set_title(shortened(feature.feature))
-    _label_age(result, ax)
+    label_age(result, ax)
 
 
 def draw_heatmap(result: WavesResult, ax: Axes) -> None:
@@ -105,32 +95,21 @@ def draw_heatmap(result: WavesResult, ax: Axes) -> None:
     fastest = np.abs(steps).argmax(axis=1)
     curves = curves.iloc[np.lexsort((fastest, steps[np.arange(len(steps)), fastest] > 0))]
     limit = max(float(np.nanquantile(np.abs(curves), 0.99)), 0.5)
-    image = ax.imshow(
-        curves,
-        aspect="auto",
-        interpolation="none",
-        cmap=colormaps["RdBu_r"].with_extremes(bad="#d0d0d0"),
-        vmin=-limit,
-        vmax=limit,
-        extent=(grid[0], grid[-1], len(curves) - 0.5, -0.5),
-    )
-    ax.set_yticks(range(len(curves)), [shortened(name) for name in curves.index], fontsize=7)
-    ax.tick_params(axis="y", length=0)
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.02, 1)), label="SD from mean")
-    _label_age(result, ax)
+    heatmap(ax, curves, limit, "SD from mean", (grid[0], grid[-1]))
+    label_age(result, ax)
 
 
 def draw_noise(result: WavesResult, ax: Axes) -> None:
     samples = result.samples
     usual, outlying = samples[~samples["outlying"]], samples[samples["outlying"]]
-    _points(ax, usual["age"], usual["noise_sd"])
+    points(ax, usual["age"], usual["noise_sd"])
     ax.axhline(1, color=INK, lw=0.8)
     if len(outlying):
-        _points(ax, outlying["age"], outlying["noise_sd"], ORANGE, "Outlying")
+        points(ax, outlying["age"], outlying["noise_sd"], ORANGE, "Outlying")
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
     ax.set_ylim(bottom=0)
     ax.set_ylabel("Noise SD, relative")
-    _label_age(result, ax)
+    label_age(result, ax)
 
 
 DRAWINGS = {
@@ -142,15 +121,8 @@ DRAWINGS = {
 }
 
 
-def _figure(height: float, left: float = 0.75, right: float = 0.15, top: float = 0.3) -> Figure:
-    """Margins in inches. A layout engine would draw everything twice."""
-    figure = Figure(figsize=(WIDTH, height))
-    figure.subplots_adjust(left=left / WIDTH, right=1 - right / WIDTH, bottom=0.5 / height, top=1 - top / height)
-    return figure
-
-
 def rate_figure(result: WavesResult) -> Figure:
-    figure = _figure(4.6)
+    figure = sheet(4.6)
     above, below = figure.subplots(2, sharex=True, height_ratios=(3.4, 1), gridspec_kw={"hspace": 0.08})
     draw_rate(result, above)
     draw_ages(result, below)
@@ -159,24 +131,19 @@ def rate_figure(result: WavesResult) -> Figure:
 
 
 def features_figure(result: WavesResult) -> Figure:
-    count = len(result.trajectories.leading)
-    rows = -(-count // 3)
-    figure = _figure(2.4 * rows, left=0.6)
-    figure.subplots_adjust(hspace=0.5, wspace=0.27)
-    for rank in range(count):
-        draw_feature(result, figure.add_subplot(rows, min(count, 3), rank + 1), rank)
+    figure, axes = panels(len(result.trajectories.leading))
+    for rank, ax in enumerate(axes):
+        draw_feature(result, ax, rank)
     return figure
 
 
 def heatmap_figure(result: WavesResult) -> Figure:
-    names = result.trajectories.curves.index
-    left = 0.3 + 0.07 * max(len(shortened(name)) for name in names)
-    figure = _figure(max(0.7 + 0.115 * len(names), 1.8), left=left, right=0.9, top=0.1)
+    figure = heatmap_sheet(result.trajectories.curves.index)
     draw_heatmap(result, figure.add_subplot())
     return figure
 
 
 def noise_figure(result: WavesResult) -> Figure:
-    figure = _figure(2.5)
+    figure = sheet(2.5)
     draw_noise(result, figure.add_subplot())
     return figure

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+Item = TypeVar("Item")
 Part = TypeVar("Part")
 
 # Called with the name of a stage, the features done and the features in all.
@@ -66,18 +67,21 @@ class Runner:
         width = max(NARROWEST_CHUNK, CHUNK_CELLS // self.cells_per_feature)
         starts = range(0, self.n_features, width)
         chunks = [slice(start, min(start + width, self.n_features)) for start in starts]
-        parts = map(work, chunks) if min(self.jobs, len(chunks)) == 1 else self._in_threads(work, chunks)
-        for chunk, part in zip(chunks, parts, strict=True):
+        for chunk, part in zip(chunks, self.each(work, chunks), strict=True):
             if self.progress:
                 self.progress(stage, chunk.stop, self.n_features)
             yield part
 
-    def _in_threads(self, work: Callable[[slice], Part], chunks: list[slice]) -> Iterator[Part]:
+    def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
+        """The function's results on any items, in their order."""
+        return map(work, items) if min(self.jobs, len(items)) <= 1 else self._in_threads(work, items)
+
+    def _in_threads(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
         # A short queue keeps memory set by the chunk, and lets Ctrl-C end the run at once.
         with ThreadPoolExecutor(self.jobs) as pool:
             queue: deque[Future[Part]] = deque()
-            for chunk in chunks:
-                queue.append(pool.submit(work, chunk))
+            for item in items:
+                queue.append(pool.submit(work, item))
                 if len(queue) > self.jobs + 1:
                     yield queue.popleft().result()
             while queue:

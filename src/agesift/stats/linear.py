@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from agesift.stats.arrays import Floats, Indices, Mask, column_squares, ratio
+from agesift.stats.arrays import Flags, Floats, Indices, Mask, column_squares, ratio
 
 # A direction that keeps less than this share of its squared length counts as linearly dependent.
 DEPENDENT = 1e-10
@@ -72,6 +72,12 @@ class Cholesky:
         return rank
 
     @property
+    def dependent(self) -> Flags:
+        """Which columns, (q, ...), were dropped."""
+        dependent: Flags = self._inverse_pivots == 0
+        return dependent
+
+    @property
     def last_pivot(self) -> Floats:
         """The squared length of the last column once the others are projected out; 0 if it is dependent."""
         pivot: Floats = np.square(self._lower[-1, -1])
@@ -105,6 +111,8 @@ class Fit:
     total: Floats
     rss: Floats
     df: Floats
+    # With gaps, the basis's Gram matrix on each feature's samples.
+    gram: Cholesky | None
 
     @property
     def inverse_sd(self) -> Floats:
@@ -138,8 +146,9 @@ class Projector:
         """The basis's Gram matrix on each feature's measured samples."""
         return Cholesky(unpack(self._pairs @ mask), scale=1.0)
 
-    def fit(self, values: Floats, mask: Mask = None) -> Fit:
-        return self._solve(values, mask, self._transposed @ values, column_squares(values))
+    def fit(self, values: Floats, mask: Mask = None, gram: Cholesky | None = None) -> Fit:
+        """`gram` is that of an earlier fit with the same mask, if there is one."""
+        return self._solve(values, mask, self._transposed @ values, column_squares(values), gram)
 
     def refit(self, richer: Fit) -> Fit:
         """The fit, given one of a basis that starts with this one's columns."""
@@ -158,16 +167,16 @@ class Projector:
         width = self.basis.shape[-1]
         return self._solve(values, None, moments[..., :width, :], column_squares(values)), moments[..., width:, :]
 
-    def _solve(self, values: Floats, mask: Mask, moments: Floats, total: Floats) -> Fit:
+    def _solve(self, values: Floats, mask: Mask, moments: Floats, total: Floats, gram: Cholesky | None = None) -> Fit:
         coefficients = moments
         if mask is None:
             df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
         else:
-            gram = self.factor(mask)
+            gram = gram or self.factor(mask)
             coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
             df = mask.sum(axis=-2) - gram.rank
         rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
-        return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df)
+        return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df, gram)
 
 
 def positive_root(symmetric: Floats) -> Floats:

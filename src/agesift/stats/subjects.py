@@ -32,6 +32,24 @@ class Subjects:
             batches.append((self._order[same], self._order[same + lag]))
         return batches
 
+    def shuffled(self, rng: np.random.Generator) -> Indices:
+        """Rows in which subjects with equally many samples have traded places, sample for sample."""
+        partners = np.empty(self.count, dtype=np.intp)
+        partners[np.argsort(self.sizes, kind="stable")] = np.lexsort((rng.random(self.count), self.sizes))
+        rows = np.empty(len(self.codes), dtype=np.intp)
+        rows[self._order] = self._rows_of(partners)
+        return rows
+
+    def bootstrapped(self, rng: np.random.Generator) -> Indices:
+        """The sorted rows of subjects drawn with replacement."""
+        return np.sort(self._rows_of(rng.integers(self.count, size=self.count)))
+
+    def _rows_of(self, subjects: Indices) -> Indices:
+        sizes = self.sizes[subjects]
+        shifts = np.repeat(self._starts[subjects] - (np.cumsum(sizes) - sizes), sizes)
+        rows: Indices = self._order[np.arange(sizes.sum()) + shifts]
+        return rows
+
     def totals(self, values: Floats) -> Floats:
         """Rows added up within each subject."""
         totals = values[self.first_samples]

@@ -1,14 +1,17 @@
 """`find_waves`: the three nested questions, from cohort to result."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from agesift.cohort import Cohort
 from agesift.errors import InputError, about_file, listing
+from agesift.options import checked_jobs
 from agesift.record import LeftOut
-from agesift.stats.chunks import Progress, Runner, available_cores, tuned_for_chunks
+from agesift.result import LEVEL
+from agesift.stats.arrays import Floats
+from agesift.stats.chunks import Progress, Runner, tuned_for_chunks
 from agesift.stats.fdr import benjamini_hochberg
 from agesift.stats.noise import shared_skewness
 from agesift.waves import requirements
@@ -16,7 +19,7 @@ from agesift.waves.checks import associated_with_age, check_data
 from agesift.waves.crests import FEWEST_AGES_FOR_A_CREST, find_crests
 from agesift.waves.drivers import find_drivers
 from agesift.waves.model import NOTES, Model
-from agesift.waves.result import LEVEL, Adjusted, Method, Verdict, WavesResult
+from agesift.waves.result import Adjusted, Method, Verdict, WavesResult
 from agesift.waves.scan import Scanner
 from agesift.waves.trajectories import fit_trajectories
 
@@ -52,11 +55,7 @@ def find_waves(
     >>> find_waves(Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort).verdict
     'waves'
     """
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be 1 or more, not {jobs}.")
-    jobs = jobs or available_cores()
+    jobs = checked_jobs(seed, jobs)
     with about_file(cohort.source.file), tuned_for_chunks():
         requirements.check_design(cohort)
         if not exact_ages:
@@ -70,6 +69,22 @@ def find_waves(
             for rank, (column, p) in enumerate(associated)
         ]
     return replace(result, adjusted=adjusted)
+
+
+@dataclass(frozen=True)
+class ChangeTests:
+    """`scales` are the roots of the samples' weights."""
+
+    p_age: float
+    p_nonlinear: float
+    scales: Floats
+
+
+def change_tests(cohort: Cohort, seed: int, jobs: int, progress: Progress | None) -> ChangeTests:
+    """The first two questions alone, for analyses whose own null assumes more of the noise."""
+    requirements.check_design(cohort)
+    analysis = _Analysis(cohort, seed, jobs, progress)
+    return ChangeTests(analysis.p_age, analysis.p_nonlinear, analysis.model.scales)
 
 
 def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None) -> Adjusted:
@@ -104,7 +119,7 @@ class _Analysis:
     def __init__(self, cohort: Cohort, seed: int, jobs: int, progress: Progress | None) -> None:
         self._cohort, self._seed = cohort, seed
         noise_rng, deal_rng, flip_rng, crest_rng, self._band_rng = np.random.default_rng(seed).spawn(5)
-        self._model = model = Model(cohort, noise_rng)
+        self.model = model = Model(cohort, noise_rng)
         self._scanner = scanner = Scanner(model, deal_rng)
         cells = max(cohort.n_samples, model.slopes.cells_per_feature if cohort.has_gaps else 0)
         self._runner = Runner(cohort.n_features, cells, jobs, progress)
@@ -156,7 +171,7 @@ class _Analysis:
         return [LeftOut("feature", NOTES[note], tuple(names[notes == note])) for note in np.unique(notes) if note]
 
     def result(self, exact_ages: bool) -> WavesResult:
-        cohort, model, plain = self._cohort, self._model, self._curves[0]
+        cohort, model, plain = self._cohort, self.model, self._curves[0]
         features = self._features
         drivers = find_drivers(model, self.crests, self._scan.features["inverse_sd"].to_numpy(), self._runner)
         variances = self._scanner.rate_estimators[0].sample_variances(self._scan.rates[0])

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from agesift.cohort import Cohort, is_categorical
+from agesift.result import format_p
 from agesift.stats.arrays import Floats
 
 FEWEST_NEARBY_SUBJECTS = 10
@@ -54,6 +55,14 @@ def _thin_ranges(cohort: Cohort, bandwidth: float) -> list[tuple[float, float]]:
     nearby = np.array([np.count_nonzero(np.bincount(codes[a:b])) for a, b in zip(starts, stops, strict=True)])
     edges = np.diff(nearby < FEWEST_NEARBY_SUBJECTS, prepend=False, append=False).nonzero()[0]
     return [(float(grid[start]), float(grid[stop - 1])) for start, stop in edges.reshape(-1, 2)]
+
+
+def confounding_cautions(cohort: Cohort) -> list[str]:
+    return [
+        f"The unused column '{name}' is associated with age ({format_p(p)}), so its effects may pass for aging. "
+        "Add it to the covariates to see."
+        for name, p in associated_with_age(cohort).items()
+    ]
 
 
 def associated_with_age(cohort: Cohort) -> dict[str, float]:

@@ -34,16 +34,29 @@ class ConfoundedError(InputError):
     """The covariates leave nothing of age to study."""
 
 
-def check_design(cohort: Cohort) -> None:
-    def left_out(kind: str) -> str:
-        return "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == kind)
+def _left_out(cohort: Cohort, kind: str) -> str:
+    return "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == kind)
 
+
+def check_not_empty(cohort: Cohort) -> None:
+    """The least that any curve over age needs, with or without a verdict."""
     if cohort.n_features == 0:
-        raise InputError(f"No column is left as a feature. Name the features with --features.{left_out('column')}")
+        raise InputError(
+            f"No column is left as a feature. Name the features with --features.{_left_out(cohort, 'column')}"
+        )
+    if len(np.unique(cohort.age)) < 2:
+        raise InputError(
+            f"Too few samples or distinct ages: '{cohort.age_name}' does not vary over the "
+            f"{counted(cohort.n_samples, 'sample')}.{_left_out(cohort, 'sample')}"
+        )
+
+
+def check_design(cohort: Cohort) -> None:
+    check_not_empty(cohort)
     if cohort.subjects.count < FEWEST_SUBJECTS:
         have = counted(cohort.subjects.count, "subject" if cohort.subjects.repeated else "sample")
         raise InputError(
-            f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{left_out('sample')}"
+            f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{_left_out(cohort, 'sample')}"
         )
     if cohort.subjects.sizes.max() > MOST_VISITS:
         raise InputError(
@@ -56,10 +69,10 @@ def check_design(cohort: Cohort) -> None:
             f"Too few distinct ages: '{cohort.age_name}' takes only {listing(f'{age:g}' for age in distinct)}. "
             f"Telling a curve from a straight line needs at least {FEWEST_AGES} ages."
         )
-    _check_covariates(cohort)
+    check_covariates(cohort)
 
 
-def _check_covariates(cohort: Cohort) -> None:
+def check_covariates(cohort: Cohort) -> None:
     widths = {
         str(name): column.nunique() - 1 if is_categorical(column) else 1 for name, column in cohort.covariates.items()
     }

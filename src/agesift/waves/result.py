@@ -1,23 +1,17 @@
 """The result of `find_waves`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
-from agesift.record import Record
+from agesift.result import Result, format_p, joined
 from agesift.waves.checks import DataChecks
 from agesift.waves.trajectories import Trajectories
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-LEVEL = 0.05
 
 Verdict = Literal["no-change", "linear", "nonlinear", "waves"]
 
@@ -54,7 +48,7 @@ class Adjusted:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class WavesResult:
+class WavesResult(Result):
     """Whether and where a cohort's change with age crests. docs/reference.md describes every column.
 
     Attributes
@@ -69,6 +63,8 @@ class WavesResult:
     adjusted : What the verdict becomes with each unused column that is associated with age.
     """
 
+    REPORT = "waves"
+
     verdict: Verdict
     p_age: float
     p_nonlinear: float
@@ -81,16 +77,6 @@ class WavesResult:
     adjusted: list[Adjusted]
     method: Method
     trajectories: Trajectories
-    record: Record
-    seed: int
-
-    @property
-    def n_samples(self) -> int:
-        return self.record.n_samples
-
-    @property
-    def n_features(self) -> int:
-        return self.record.n_features
 
     def format_age(self, age: float) -> str:
         """An age to the precision that the smoothing allows, whatever its unit."""
@@ -116,7 +102,11 @@ class WavesResult:
             f"{self.format_age(age)} (95% interval {self.format_age(low)} to {self.format_age(high)}, {format_p(p)})"
             for age, low, high, p in self.crests[["age", "age_low", "age_high", "p"]].to_numpy()
         ]
-        return f"{start}, with {'a wave that crests' if len(crests) == 1 else 'waves that crest'} at {_joined(crests)}."
+        return f"{start}, with {'a wave that crests' if len(crests) == 1 else 'waves that crest'} at {joined(crests)}."
+
+    @property
+    def finding(self) -> str:
+        return f"Verdict: {self.verdict}. {self.sentence}"
 
     @property
     def cautions(self) -> list[str]:
@@ -131,17 +121,12 @@ class WavesResult:
         if other.p_age is None or other.p_nonlinear is None:
             return f"It was not adjusted for: {other.obstacle}."
         among = "" if other.n_samples == self.n_samples else f", in the {other.n_samples:,} samples that have it"
-        crests = f", cresting at {_joined([self.format_age(age) for age in other.crest_ages])}"
+        crests = f", cresting at {joined([self.format_age(age) for age in other.crest_ages])}"
         return (
             f"Adjusted for it{among}, the verdict {'stays' if other.verdict == self.verdict else 'becomes'} "
             f"'{other.verdict}'{crests if other.crest_ages else ''} "
             f"(any change: {format_p(other.p_age)}; nonlinear: {format_p(other.p_nonlinear)})."
         )
-
-    def save(self, directory: str | PathLike[str]) -> Path:
-        """Writes the report, summary, tables and figures to a folder, and returns the report's path."""
-        path: Path = _report().build(self).save(Path(directory))
-        return path
 
     def plot_rate(self, ax: "Axes | None" = None) -> "Axes":
         """The rate curve with its band and crests."""
@@ -162,32 +147,3 @@ class WavesResult:
     def plot_noise(self, ax: "Axes | None" = None) -> "Axes":
         """Each sample's noise against its age."""
         return self._plot("noise", ax)
-
-    def _plot(self, name: str, ax: "Axes | None", *arguments: int) -> "Axes":
-        drawn: Axes = _report().plot(name, self, ax, *arguments)
-        return drawn
-
-    def _repr_html_(self) -> str:
-        html: str = _report().build(self).notebook_view()
-        return html
-
-    def __repr__(self) -> str:
-        return f"<WavesResult '{self.verdict}': {self.sentence}>"
-
-
-def format_p(p: float) -> str:
-    if p < 1e-4:
-        return "p < 0.0001"
-    # Rounding must not carry a p-value across the level.
-    return f"p = {p:.4f}" if abs(p - LEVEL) < 0.001 else f"p = {p:.2g}"
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}" if parts else ""
-
-
-def _report() -> ModuleType:
-    """Imported late, so that computing never loads Matplotlib."""
-    from agesift.report import waves
-
-    return waves

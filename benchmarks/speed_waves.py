@@ -3,17 +3,16 @@
 Needs Rscript with limma and data.table. The Python call includes building the Cohort.
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from cells import cell, label
+from timing import seconds
 
 from agesift import Cohort, find_waves
 
@@ -27,15 +26,6 @@ CASES = [
     cell(1000, 20_000, gaps=0.05),
     cell(10_000, 2000, **WAVE),
 ]
-
-
-def seconds(work, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def compare(scenario, folder):

@@ -1,0 +1,72 @@
+"""Rates over simulated cohorts, as a Markdown table.
+
+A rate past its limit is rerun once on 2,000 fresh cohorts, and that figure decides.
+"""
+
+import argparse
+import zlib
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+RERUN_COHORTS = 2000
+
+
+def one_cohort(measure, scenario, seed, number):
+    stream = zlib.crc32(f"{measure.__name__} {scenario}".encode())
+    return measure(scenario, np.random.default_rng([seed, stream, number]))
+
+
+def rates(pool, measure, scenario, seed, numbers):
+    outcomes = pool.map(partial(one_cohort, measure, scenario, seed), numbers, chunksize=5)
+    return pd.DataFrame(outcomes).astype(float).mean()
+
+
+def row(pool, columns, runs, options):
+    """Each measure's text for one design, and whether all are within their limits."""
+
+    def past_limits(found, names, least_power):
+        lowest = {name: least_power if name == "power" else columns[name][1] for name in names}
+        return [name for name in names if not lowest[name] <= found[name] <= columns[name][2]]
+
+    texts, passed = {}, True
+    for measure, scenario, least_power in runs:
+        first = rates(pool, measure, scenario, options.seed, range(options.cohorts))
+        past = past_limits(first, [name for name in columns if name in first], least_power)
+        texts |= {name: f"{100 * rate:.1f}" for name, rate in first.items()}
+        if past and options.rerun:
+            fresh = range(options.cohorts, options.cohorts + RERUN_COHORTS)
+            second = rates(pool, measure, scenario, options.seed, fresh)
+            texts |= {name: f"{100 * second[name]:.1f} (first run {texts[name]})" for name in past}
+            past = past_limits(second, past, least_power)
+        texts |= {name: f"**{texts[name]}**" for name in past}
+        passed &= not past
+    return texts, passed
+
+
+def print_table(description, columns, jobs, cohorts=500, annotate=lambda texts: texts):
+    """Returns the exit status: 1 if any rate is past its limit.
+
+    `columns` maps a measure to its heading and its lowest and highest rate. `jobs` yields each row's label and its
+    runs: a function of a scenario and a generator, the scenario, and the least power asked for.
+    """
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--cohorts", type=int, default=cohorts)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="run the designs whose label contains this")
+    parser.add_argument("--no-rerun", dest="rerun", action="store_false")
+    options = parser.parse_args()
+
+    print("| Samples x features, design |", " | ".join(heading for heading, _, _ in columns.values()), "|")
+    print("|---" + "|--:" * len(columns) + "|")
+    all_passed = True
+    with ProcessPoolExecutor() as pool:
+        for label, runs in jobs:
+            if options.only in label:
+                texts, passed = row(pool, columns, runs, options)
+                all_passed &= passed
+                texts = annotate(texts)
+                print(f"| {label} |", " | ".join(texts.get(name, "") for name in columns), "|", flush=True)
+    return 0 if all_passed else 1

@@ -1,0 +1,36 @@
+"""What the analyses' commands share: read, analyse, save, and say what was found."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agesift.cli.options import CohortOptions, RunOptions
+from agesift.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from agesift.cohort import Cohort
+    from agesift.result import Result
+
+
+def read_cohort(data: Path, cohort: CohortOptions, terminal: Terminal) -> "Cohort":
+    with terminal.working(f"Reading {data.name}"):
+        samples = cohort.read(data)
+    first, *rest = samples.record().lines()
+    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest))
+    return samples
+
+
+def analyse(analysis: "Callable[..., Result]", data: Path, out: Path, cohort: CohortOptions, run: RunOptions) -> None:
+    from agesift.report.folder import check_replaceable
+
+    check_replaceable(out)
+    terminal = Terminal(run.quiet)
+    samples = read_cohort(data, cohort, terminal)
+    with terminal.working("Preparing"):
+        result = analysis(samples, seed=run.seed, jobs=run.jobs, progress=terminal.progress)
+    with terminal.working("Writing the report"):
+        report = result.save(out)
+    terminal.say(*(f"  Left out {entry}" for entry in result.record.left_out[len(samples.left_out) :]), "")
+    terminal.say(result.finding, style="bold")
+    terminal.say(*result.cautions, style="yellow")
+    terminal.say("", f"Report: {report}")
