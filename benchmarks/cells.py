@@ -74,7 +74,7 @@ F_TEST_CELLS = [
 
 def label(scenario):
     """The settings that differ from the defaults."""
-    default = Scenario()
+    default = type(scenario)()
     changed = {
         field.name: getattr(scenario, field.name)
         for field in fields(scenario)[2:]

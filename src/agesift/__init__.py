@@ -1,12 +1,18 @@
 """Tells aging researchers whether the signal in their cohort is real."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from agesift.errors import InputError
+from agesift.lazy import exports
 from agesift.version import __version__
 
 if TYPE_CHECKING:
+    from agesift import clocks
+    from agesift.clocks.audit import audit_clocks
+    from agesift.clocks.fitting import fit_clock
+    from agesift.clocks.model import Clock
+    from agesift.clocks.result import AuditResult
+    from agesift.clocks.storage import load_clock
     from agesift.clusters import ClustersResult, cluster_trajectories
     from agesift.cohort import Cohort
     from agesift.io import read
@@ -16,6 +22,8 @@ if TYPE_CHECKING:
     from agesift.windows import DeswanResult, deswan
 
 __all__ = [
+    "AuditResult",
+    "Clock",
     "ClustersResult",
     "Cohort",
     "DeswanResult",
@@ -23,10 +31,14 @@ __all__ = [
     "LoessResult",
     "WavesResult",
     "__version__",
+    "audit_clocks",
+    "clocks",
     "cluster_trajectories",
     "demo",
     "deswan",
     "find_waves",
+    "fit_clock",
+    "load_clock",
     "loess",
     "read",
 ]
@@ -44,14 +56,11 @@ _HOMES = {
     "deswan": "windows",
     "ClustersResult": "clusters",
     "cluster_trajectories": "clusters",
+    "clocks": "clocks",
+    "AuditResult": "clocks.result",
+    "audit_clocks": "clocks.audit",
+    "Clock": "clocks.model",
+    "fit_clock": "clocks.fitting",
+    "load_clock": "clocks.storage",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'agesift' has no attribute {name!r}")
-    return getattr(import_module(f"agesift.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = exports(__name__, _HOMES, __all__)

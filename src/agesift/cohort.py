@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from agesift.errors import InputError, listing
 from agesift.record import LeftOut, Record, Source
-from agesift.stats.arrays import Floats, Indices
+from agesift.stats.arrays import Flags, Floats, Indices
 from agesift.stats.chunks import CHUNK_CELLS
 from agesift.stats.subjects import Subjects
+from agesift.units import age_unit_of
 
 # Squares of larger values would overflow in sums, and no assay produces them.
 LARGEST_VALUE = 1e30
+OUTSIDE_RANGE = "outside --age-range"
 
 
 class Cohort:
@@ -26,11 +28,16 @@ class Cohort:
     age : One per sample, on any continuous axis.
     covariates : What to adjust for. Numeric columns enter as straight lines, all others as categories.
     subject : Whose sample each row is, if people were sampled more than once.
-    time, event : Follow-up in the unit of `age`, and whether it ended in the event.
+    time, event : Follow-up from the subject's first sample, in the unit of `age`, and 1 if it ended in the event.
+        The attribute `time` holds what is left of it at each sample.
+    group : A label, such as sex, for analyses that treat groups apart.
+    scores : Clocks computed elsewhere, for `audit_clocks`.
+    age_unit : "days", "weeks", "months" or "years". By default years if the ages are plainly those of adults.
+    age_range : The lowest and highest age to keep.
     annotations : Columns that are not adjusted for, but that analyses check for confounding.
 
     A Series or DataFrame is matched to the rows of a DataFrame `values` by its index; anything else by
-    position. Samples that lack an age, a covariate, a subject or all values are listed in `left_out`.
+    position. Samples that lack an age, a covariate, a subject, a group or all values are listed in `left_out`.
     The attributes hold the samples sorted by age, in an order that does not depend on the input's.
     """
 
@@ -43,32 +50,58 @@ class Cohort:
         time: ArrayLike | None = None,
         event: ArrayLike | None = None,
         *,
+        group: ArrayLike | None = None,
+        scores: pd.DataFrame | None = None,
+        age_unit: str | None = None,
+        age_range: tuple[float, float] = (-np.inf, np.inf),
         annotations: pd.DataFrame | None = None,
         source: Source | None = None,
     ) -> None:
         self.source = source or Source()
         self.age_name = str(getattr(age, "name", None) or "age")
         self._values, self.features = _matrix(values)
-        labelled = isinstance(values, pd.DataFrame)
-        index = values.index if isinstance(values, pd.DataFrame) else pd.RangeIndex(len(self._values))
+        self._labelled = isinstance(values, pd.DataFrame)
+        self._index = index = values.index if isinstance(values, pd.DataFrame) else pd.RangeIndex(len(self._values))
 
         def table(given: Any, name: str) -> pd.DataFrame:
-            return _aligned(given, name, index, labelled)
+            return _aligned(given, name, index, self._labelled)
 
-        def numbers(given: Any, name: str) -> Floats | None:
-            return None if given is None else _numbers(table(given, name), name)
-
-        self._age = _numbers(table(age, "age"), "age")
+        self._age, self._age_range = _numbers(table(age, "age"), "age"), age_range
+        self.age_unit, self.declared_age_unit = age_unit_of(self._age, age_unit), age_unit
         self._covariates = table(covariates, "covariates").infer_objects()
         self._subject = None if subject is None else table(subject, "subject").iloc[:, 0]
-        self._annotations = table(annotations, "annotations")
-        self._time, self._event = numbers(time, "time"), numbers(event, "event")
+        self._group = None if group is None else table(group, "group").iloc[:, 0]
+        self.group_name = None if group is None else str(getattr(group, "name", None) or "group")
+        self._scores, self._annotations = table(scores, "scores"), table(annotations, "annotations")
         self._samples = np.array([str(label) for label in index], dtype=object)
         for name, column in self._covariates.select_dtypes("number").items():
             _numbers(column.to_frame(), f"covariate '{name}'")
 
+        if (time is None) != (event is None):
+            raise InputError("An outcome needs both the follow-up (--time) and how it ended (--event).")
+        self._outcome: tuple[Floats, Floats] | None = None
+        if time is not None:
+            self._outcome = self._follow_up(
+                _numbers(table(time, "time"), "time"), _numbers(table(event, "event"), "event")
+            )
+
         self._fingerprints, self._measured = self._scan()
         self._arrange()
+
+    def _follow_up(self, time: Floats, event: Floats) -> tuple[Floats, Floats]:
+        """Each sample's remaining follow-up and its end, from the subject's first sample, even if that is left out."""
+        for row in np.flatnonzero(time < 0)[:1]:
+            raise InputError(
+                f"Follow-up is negative in sample {self._samples[row]}. Correct it, or mark it as missing."
+            )
+        for row in np.flatnonzero(~np.isnan(event) & (event != 0) & (event != 1))[:1]:
+            raise InputError(f"event must be 1 or 0, but is {event[row]:g} in sample {self._samples[row]}.")
+        if self._subject is None:
+            return time, event
+        visits = pd.DataFrame({"age": self._age, "time": time, "event": event})
+        by_subject = visits.sort_values(["age", "time", "event"]).groupby(self._subject, observed=True)
+        first = by_subject.transform("first", skipna=False).sort_index()
+        return (first["time"] - (visits["age"] - first["age"])).to_numpy(), first["event"].to_numpy()
 
     def _scan(self) -> tuple[Indices, Indices]:
         """A hash of each row, or 0 if no ages are tied, and how many values the row has."""
@@ -104,10 +137,13 @@ class Cohort:
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
         ages = self._age
-        lacking = {"no age": np.isnan(ages), "no values": (self._measured == 0) & (self.n_features > 0)}
+        lacking = {"no age": np.isnan(ages), OUTSIDE_RANGE: self._outside_range()}
+        lacking["no values"] = (self._measured == 0) & (self.n_features > 0)
         lacking |= {f"no {name}": column.isna().to_numpy() for name, column in self._covariates.items()}
         if self._subject is not None:
             lacking["no subject"] = self._subject.isna().to_numpy()
+        if self._group is not None:
+            lacking[f"no {self.group_name}"] = self._group.isna().to_numpy()
         kept = np.ones(len(ages), dtype=bool)
         self.left_out = list(self.source.left_out)
         for reason, lacks in lacking.items():
@@ -116,8 +152,15 @@ class Cohort:
             kept &= ~lacks
 
         # Labels break only the ties between identical rows, so renaming a category changes nothing.
-        labels = [column for _, column in self._covariates.items()] + ([] if self._subject is None else [self._subject])
-        keys = [ages, self._fingerprints, *(pd.factorize(_sortable(column), sort=True)[0] for column in labels)]
+        labels = [column for _, column in self._covariates.items()] + [
+            c for c in (self._subject, self._group) if c is not None
+        ]
+        keys = [
+            ages,
+            self._fingerprints,
+            *(self._outcome or ()),
+            *(pd.factorize(_sortable(column), sort=True)[0] for column in labels),
+        ]
         order = np.lexsort(keys[::-1])
         self._rows = rows = order[kept[order]]
 
@@ -126,10 +169,29 @@ class Cohort:
         self.age = ages[rows]
         self.covariates = self._covariates.iloc[rows].reset_index(drop=True)
         self.annotations = self._annotations.iloc[rows].reset_index(drop=True)
-        self.time = None if self._time is None else self._time[rows]
-        self.event = None if self._event is None else self._event[rows]
+        self.scores = self._scores.iloc[rows].reset_index(drop=True)
+        self.group = None if self._group is None else self._group.iloc[rows].astype(str).to_numpy(dtype=object)
+        self.time = self._outcome[0][rows] if self._outcome else None
+        self.event = self._outcome[1][rows] if self._outcome else None
         codes = np.arange(len(rows)) if self._subject is None else pd.factorize(self._subject.iloc[rows])[0]
         self.subjects = Subjects(codes)
+
+    def _outside_range(self) -> Flags:
+        return (self._age < self._age_range[0]) | (self._age > self._age_range[1])
+
+    @property
+    def input_rows(self) -> Indices:
+        """Where each sample stood in the input."""
+        return self._rows
+
+    def aligned(self, given: Any, name: str) -> pd.DataFrame:
+        """A further input with an entry for each row of the input, in the order of the samples."""
+        return _aligned(given, name, self._index, self._labelled).iloc[self._rows].reset_index(drop=True)
+
+    def every_row(self, features: Indices) -> tuple[pd.DataFrame, Floats]:
+        """All rows in input order, none left out: their `sample`, `age`, `group` and `outside` range, and values."""
+        rows = {"sample": self._samples, "age": self._age, "outside": self._outside_range()}
+        return pd.DataFrame(rows).assign(group=self._group), self._values[:, features].astype(np.float64)
 
     @property
     def n_samples(self) -> int:
@@ -143,6 +205,19 @@ class Cohort:
         """A fresh samples x features array. Analyses reach the values through this alone."""
         return np.ascontiguousarray(self._values[:, features][self._rows], dtype=np.float64)
 
+    def to_frame(self) -> pd.DataFrame:
+        """The samples as a file would hold them, with follow-up in the unit of age."""
+        design: dict[str, Any] = {"sample": self.samples, self.age_name: self.age}
+        if self.subjects.repeated and self._subject is not None:
+            design["subject"] = self._subject.iloc[self._rows].to_numpy()
+        if self.group_name is not None and self.group_name not in self.covariates:
+            design[self.group_name] = self.group
+        if self.time is not None:
+            since_first = self.age - self.age[self.subjects.first_samples][self.subjects.codes]
+            design |= {"time": self.time + since_first, "event": self.event}
+        values = pd.DataFrame(self.chunk(slice(None)), columns=self.features)
+        return pd.concat([pd.DataFrame(design), self.covariates, self.scores, values], axis=1)
+
     def adjusted_for(self, annotation: str) -> "Cohort":
         """The same cohort with one of its annotations as a further covariate."""
         other = object.__new__(Cohort)
@@ -152,15 +227,18 @@ class Cohort:
         other._arrange()
         return other
 
-    def record(self, n_features: int | None = None, left_out: Sequence[LeftOut] = ()) -> Record:
-        """What the cohort holds. An analysis passes the features it could use, and those it could not."""
-        covariates = {str(name): _kind(column) for name, column in self.covariates.items()}
+    def record(
+        self, n_features: int | None = None, left_out: Sequence[LeftOut] = (), rows: Indices | slice = slice(None)
+    ) -> Record:
+        """What the cohort holds. An analysis passes the features and rows it could use, and what it could not."""
+        covariates = {str(name): _kind(column) for name, column in self.covariates.iloc[rows].items()}
+        age = self.age[rows]
         return Record(
-            n_samples=self.n_samples,
-            n_subjects=self.subjects.count,
+            n_samples=len(age),
+            n_subjects=len(np.unique(self.subjects.codes[rows])),
             n_features=self.n_features if n_features is None else n_features,
             age_name=self.age_name,
-            age_range=(float(self.age[0]), float(self.age[-1])) if self.n_samples else None,
+            age_range=(float(age[0]), float(age[-1])) if len(age) else None,
             has_gaps=self.has_gaps,
             covariates=covariates,
             left_out=(*self.left_out, *left_out),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from agesift.cli import curves
+from agesift.cli import clock, curves
 from agesift.cli.commands import analyse
 from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions
 from agesift.cli.terminal import Terminal
@@ -51,6 +51,7 @@ def waves(
 
 app.command(curves.deswan)
 app.command(curves.clusters)
+app.command(clock.app)
 
 
 @app.command
@@ -67,6 +68,7 @@ def demo(
         The folder for the cohorts and their reports.
     """
     from agesift.report.folder import check_replaceable
+    from agesift.simulate.demo import MORTALITY_TRUTH
     from agesift.simulate.demo import demo as run_demo
 
     check_replaceable(out)
@@ -80,7 +82,8 @@ def demo(
         mark = "right" if case.is_right else "wrong"
         terminal.say(f"  Verdict: {case.result.verdict} ({mark}). {case.result.sentence}", style="bold")
         terminal.say(*(f"  agesift {name}: {other.sentence}" for name, other in case.others.items()), "")
-    terminal.say(f"Report: {report}")
+    terminal.say(f"Simulated 'mortality': {result.audit.record.lines()[0]}", f"  Truth: {MORTALITY_TRUTH}.")
+    terminal.say(f"  agesift clock audit: {result.audit.sentence}", "", f"Report: {report}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

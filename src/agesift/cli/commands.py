@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from agesift.cli.options import CohortOptions, RunOptions
+from agesift.cli.options import CohortOptions, RunOptions, given
 from agesift.cli.terminal import Terminal
 
 if TYPE_CHECKING:
@@ -12,20 +12,25 @@ if TYPE_CHECKING:
     from agesift.result import Result
 
 
-def read_cohort(data: Path, cohort: CohortOptions, terminal: Terminal) -> "Cohort":
+def read_cohort(data: Path, cohort: CohortOptions, terminal: Terminal, **roles: Any) -> "Cohort":
+    from agesift.io import read
+
     with terminal.working(f"Reading {data.name}"):
-        samples = cohort.read(data)
+        samples = read(data, **given(cohort), **roles)
     first, *rest = samples.record().lines()
     terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest))
     return samples
 
 
-def analyse(analysis: "Callable[..., Result]", data: Path, out: Path, cohort: CohortOptions, run: RunOptions) -> None:
+def analyse(
+    analysis: "Callable[..., Result]", data: Path, out: Path, cohort: CohortOptions, run: RunOptions, **roles: Any
+) -> None:
+    """`roles` are further keywords of `read`."""
     from agesift.report.folder import check_replaceable
 
     check_replaceable(out)
     terminal = Terminal(run.quiet)
-    samples = read_cohort(data, cohort, terminal)
+    samples = read_cohort(data, cohort, terminal, **roles)
     with terminal.working("Preparing"):
         result = analysis(samples, seed=run.seed, jobs=run.jobs, progress=terminal.progress)
     with terminal.working("Writing the report"):

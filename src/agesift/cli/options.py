@@ -1,14 +1,11 @@
 """Options that the commands share."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-if TYPE_CHECKING:
-    from agesift.cohort import Cohort
-
+TimeUnit = Literal["days", "weeks", "months", "years"]
 # Ages may be negative, as years before diagnosis are, and so may a code for missing values.
 MayStartWithMinus = Parameter(allow_leading_hyphen=True)
 
@@ -21,7 +18,7 @@ class CohortOptions:
     Parameters
     ----------
     age
-        The column of ages, in any unit.
+        The column of ages, in any unit; by default the one called age.
     id
         The column of sample IDs; by default one called sample or id.
     subject
@@ -40,7 +37,7 @@ class CohortOptions:
         Further cell texts that mean a missing value: TEXT,TEXT
     """
 
-    age: str = "age"
+    age: str | None = None
     id: str | None = None
     subject: str | None = None
     covariates: str | None = None
@@ -49,11 +46,6 @@ class CohortOptions:
     exclude: str | None = None
     age_range: Annotated[str | None, MayStartWithMinus] = None
     missing: Annotated[str | None, MayStartWithMinus] = None
-
-    def read(self, path: Path) -> "Cohort":
-        from agesift.io import read
-
-        return read(path, **{name: value for name, value in asdict(self).items() if value is not None})
 
 
 @Parameter(name="*", group="Run")
@@ -74,6 +66,11 @@ class RunOptions:
     seed: int = 0
     jobs: int | None = None
     quiet: bool = False
+
+
+def given(options: Any) -> dict[str, Any]:
+    """The options of a group that have a value, as keywords."""
+    return {name: value for name, value in asdict(options).items() if value is not None}
 
 
 COHORT_DEFAULTS, RUN_DEFAULTS = CohortOptions(), RunOptions()

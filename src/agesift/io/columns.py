@@ -76,7 +76,7 @@ def check_independence(table: Table, taken: Collection[int]) -> None:
 
 
 def split_columns(
-    table: Table, taken: Collection[int], features: list[int] | None, excluded: Collection[int]
+    table: Table, taken: Collection[int | None], features: list[int] | None, excluded: Collection[int]
 ) -> Columns:
     """Sorts the columns without a role yet into features, annotations and the rest."""
     reasons: dict[int, str] = {}

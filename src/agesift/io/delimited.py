@@ -6,7 +6,7 @@ import hashlib
 import io
 import re
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import charset_normalizer
@@ -25,19 +25,21 @@ MOST_BYTES = 2 * 2**30
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rda", ".rds", ".rdata", ".adat", ".zip"}
 
 
-def read_delimited(path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]) -> Table:
+def read_delimited(
+    path: Path, anchors: Sequence[str], missing: Collection[str], is_label: Callable[[int, str], bool]
+) -> Table:
     """Columns for which `is_label(position, name)` holds stay text, so that 007 is not 7."""
     try:
-        return _parse(path, age, missing, is_label)
+        return _parse(path, anchors, missing, is_label)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(f"The file is not valid CSV or TSV ({error}). Look for an unclosed quote.") from error
 
 
-def _parse(path: Path, age: str, missing: Collection[str], is_label: Callable[[int, str], bool]) -> Table:
+def _parse(path: Path, anchors: Sequence[str], missing: Collection[str], is_label: Callable[[int, str], bool]) -> Table:
     text, sha256 = _text(path)
     lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
     del text
-    separator, header_row, names = _header(lines[:MOST_TITLE_ROWS], age)
+    separator, header_row, names = _header(lines[:MOST_TITLE_ROWS], anchors)
     body = lines[header_row:]
     sample = list(csv.reader(body[: max(SAMPLED_CELLS // len(names), 3)], delimiter=separator, skipinitialspace=True))
     names = _with_row_names(names, sample)
@@ -94,8 +96,9 @@ def _check_size(n_bytes: int) -> None:
         )
 
 
-def _header(lines: list[str], age: str) -> tuple[str, int, list[str]]:
-    """The separator, the header's row and the columns' names. The header is the widest row with the age column."""
+def _header(lines: list[str], anchors: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The separator, the header's row and the columns' names. The header is the widest row with an anchor."""
+    wanted = set(map(folded, anchors))
     splits = []
     for separator in SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -104,7 +107,7 @@ def _header(lines: list[str], age: str) -> tuple[str, int, list[str]]:
                 names = [" ".join(cell.split()) for cell in cells]
                 splits.append((separator, reader.line_num, names))
                 # No title is this wide, and splitting more rows of a wide file is slow.
-                if len(names) > 100 and folded(age) in map(folded, names):
+                if len(names) > 100 and not wanted.isdisjoint(map(folded, names)):
                     break
         except csv.Error:
             continue
@@ -114,11 +117,12 @@ def _header(lines: list[str], age: str) -> tuple[str, int, list[str]]:
 
     if not any(map(width, splits)):
         raise InputError("The file is empty.")
-    with_age = [split for split in splits if folded(age) in map(folded, split[2])]
-    header = max(with_age or splits, key=width)
-    if not with_age:
+    anchored = [split for split in splits if not wanted.isdisjoint(map(folded, split[2]))]
+    header = max(anchored or splits, key=width)
+    if not anchored:
         header = next(split for split in splits if width(split) >= 0.8 * width(header) - 0.4)
-    find_column(header[2], age, "--age")
+    if len(anchors) == 1:
+        find_column(header[2], anchors[0], "--age")
     return header
 
 

@@ -1,27 +1,39 @@
 """`read`: from a file and its options to a cohort."""
 
 import csv
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from agesift.cohort import Cohort
 from agesift.errors import InputError, about_file
 from agesift.io.columns import check_independence, identifiers, split_columns, variable
 from agesift.io.delimited import read_delimited
+from agesift.io.outcome import events
 from agesift.io.roles import role_of
-from agesift.io.table import MISSING, Table, find_column, folded
-from agesift.record import LeftOut, Source
+from agesift.io.table import MISSING, Table, find_column, find_columns, folded
+from agesift.record import Source
+from agesift.units import follow_up_in_age_units
 
 Names = str | Sequence[str]
 
 
 @dataclass(frozen=True)
+class Chosen:
+    """Features that a function picks from the columns' names. `likely` names help to find the header."""
+
+    pick: Callable[[Sequence[str]], list[int]]
+    likely: Sequence[str]
+
+
+@dataclass(frozen=True)
 class _Options:
-    age: str
+    age: str | None
     id: str | None
     subject: str | None
     covariates: list[str]
@@ -30,20 +42,34 @@ class _Options:
     exclude: list[str]
     age_range: str | None
     missing: list[str]
+    by: str | None
+    time: str | None
+    time_unit: str | None
+    event: str | None
+    event_value: str | None
+    age_unit: str | None
+    score: list[str]
 
 
 def read(
     path: str | PathLike[str],
     *,
-    age: str = "age",
+    age: str | None = "age",
     id: str | None = None,
     subject: str | None = None,
     covariates: Names = (),
     categorical: Names = (),
-    features: Names | None = None,
+    features: Names | Chosen | None = None,
     exclude: Names = (),
     age_range: str | tuple[float, float] | None = None,
     missing: Names = (),
+    by: str | None = None,
+    time: str | None = None,
+    time_unit: str | None = None,
+    event: str | None = None,
+    event_value: str | float | None = None,
+    age_unit: str | None = None,
+    score: Names = (),
 ) -> Cohort:
     """Reads a CSV or TSV file, gzipped or not, with one row per sample.
 
@@ -52,7 +78,7 @@ def read(
 
     Parameters
     ----------
-    age : The column of ages.
+    age : The column of ages. None takes one called age if there is one, which is enough to apply some clocks.
     id : The column of sample IDs; by default one called sample or id.
     subject : The column that says whose sample a row is, or "none" to declare the rows independent.
     covariates : Columns to adjust for.
@@ -61,6 +87,11 @@ def read(
     exclude : Columns that are not features.
     age_range : The lowest and highest age to keep, as a pair or as "LOW:HIGH".
     missing : Further cell texts that mean a missing value, such as "<LOD".
+    by : A column of groups, such as sex, for analyses that treat them apart.
+    time, time_unit : The column of follow-up from the subject's first row, in "days", "weeks", "months" or "years".
+    event, event_value : The column that says how follow-up ended, and the value for death unless that is plain.
+    age_unit : Needed with follow-up, unless the ages are plainly those of adults in years.
+    score : Columns of clocks computed elsewhere, for `audit_clocks`.
     """
     options = _Options(
         age=age,
@@ -68,19 +99,30 @@ def read(
         subject=subject,
         covariates=list(dict.fromkeys(_names(covariates) + _names(categorical))),
         categorical=_names(categorical),
-        features=None if features is None else _names(features),
+        features=None if features is None or isinstance(features, Chosen) else _names(features),
         exclude=_names(exclude),
         age_range=age_range if age_range is None or isinstance(age_range, str) else ":".join(map(str, age_range)),
         missing=_names(missing),
+        by=by,
+        time=time,
+        time_unit=time_unit,
+        event=event,
+        event_value=None if event_value is None else str(event_value),
+        age_unit=age_unit,
+        score=_names(score),
     )
-    labels = {folded(name) for name in (id, subject, *options.categorical) if name}
+    labels = {folded(name) for name in (id, subject, by, *options.categorical) if name}
 
     def is_label(position: int, name: str) -> bool:
         return folded(name) in labels or (position == 0 and not name) or role_of(name) in ("sample", "subject")
 
     with about_file(path):
-        table = read_delimited(Path(path), age, {*MISSING, *options.missing}, is_label)
-        return _cohort(table, options, Path(path).name)
+        chosen = features if isinstance(features, Chosen) else None
+        anchors = (
+            [age] if age is not None else ["age", "sample", *(chosen.likely if chosen else options.features or ())]
+        )
+        table = read_delimited(Path(path), anchors, {*MISSING, *options.missing}, is_label)
+        return _cohort(table, options, chosen, Path(path).name)
 
 
 def _names(names: Names) -> list[str]:
@@ -99,23 +141,30 @@ def _bounds(age_range: str) -> tuple[float, float]:
     return bounds
 
 
-def _cohort(table: Table, options: _Options, file: str) -> Cohort:
+def _cohort(table: Table, options: _Options, chosen: Chosen | None, file: str) -> Cohort:
     def find(names: Sequence[str | None], option: str) -> list[int]:
-        return list(dict.fromkeys(find_column(table.names, name, option) for name in names if name))
+        return find_columns(table.names, [name for name in names if name], option)
 
-    age = find_column(table.names, options.age, "--age")
+    def find_one(name: str | None, option: str) -> int | None:
+        return None if name is None else find_column(table.names, name, option)
+
+    has_age = "age" in map(folded, table.names)
+    age = find_one("age" if options.age is None and has_age else options.age, "--age")
     independent = folded(options.subject or "") == "none"
-    subject = next(iter(find([None if independent else options.subject], "--subject")), None)
-    covariates, categorical = (
-        find(options.covariates, "--covariates"),
-        find(options.categorical, "--categorical"),
-    )
+    subject, group = find_one(None if independent else options.subject, "--subject"), find_one(options.by, "--by")
+    time, event = find_one(options.time, "--time"), find_one(options.event, "--event")
+    covariates, categorical = find(options.covariates, "--covariates"), find(options.categorical, "--categorical")
     features = None if options.features is None else find(options.features, "--features")
-    excluded = find(options.exclude, "--exclude")
+    features = chosen.pick(table.names) if chosen else features
+    scores, excluded = find(options.score, "--score"), find(options.exclude, "--exclude")
     roles: dict[str, Sequence[int | None]] = {
         "the age": [age],
         "the subject": [subject],
+        "the follow-up": [time],
+        "the event": [event],
         "a covariate": covariates,
+        "the group": [None if group in covariates else group],
+        "a score": scores,
         "a feature": features or [],
     }
     taken: dict[int, str] = {}
@@ -126,36 +175,42 @@ def _cohort(table: Table, options: _Options, file: str) -> Cohort:
 
     unavailable = {*taken, *excluded}
     if independent:
-        unavailable |= {k for k, name in enumerate(table.names) if folded(name) == "id"}
-    id_column = identifiers(table, next(iter(find([options.id], "--id")), None), subject, unavailable)
+        named_id = (k for k, name in enumerate(table.names) if folded(name) == "id")
+        unavailable |= {k for k in named_id if not table.text(k).dropna().is_unique}
+    id_column = identifiers(table, find_one(options.id, "--id"), subject, unavailable)
     if options.subject is None:
         check_independence(table, taken)
     rows = "row " + table.cells.index.astype(str).to_series(index=table.cells.index)
-    samples = rows if id_column is None else table.text(id_column).fillna(rows)
+    index = pd.Index(rows if id_column is None else table.text(id_column).fillna(rows))
 
-    ages = table.numbers(age)
-    left_out = []
-    if options.age_range:
-        outside = ages.notna() & ~ages.between(*_bounds(options.age_range))
-        if outside.all():
-            raise InputError(f"No sample is within --age-range: the ages run from {ages.min():g} to {ages.max():g}.")
-        if outside.any():
-            left_out.append(LeftOut("sample", "outside --age-range", tuple(samples[outside])))
-            table, ages, samples = (
-                replace(table, cells=table.cells[~outside]),
-                ages[~outside],
-                samples[~outside],
-            )
+    ages = pd.Series(np.nan, index) if age is None else table.numbers(age).rename(table.names[age]).set_axis(index)
+    bounds = _bounds(options.age_range or ":")
+    if options.age_range and not ages.between(*bounds).any():
+        raise InputError(f"No sample is within --age-range: the ages run from {ages.min():g} to {ages.max():g}.")
+    follow_up = None
+    if time is not None:
+        follow_up = follow_up_in_age_units(
+            table.numbers(time).to_numpy(), options.time_unit, ages.to_numpy(), options.age_unit
+        )
+    elif options.time_unit or options.event_value:
+        raise InputError("--time-unit and --event-value need --time and --event.")
 
-    in_use = {age, *covariates} | {column for column in (subject, id_column) if column is not None}
-    columns_found = split_columns(table, in_use, features, excluded)
-    adjustments = {table.names[k]: variable(table, k, k in categorical) for k in covariates}
-    index = pd.Index(samples)
+    def frame(columns: dict[str, "pd.Series[Any]"]) -> pd.DataFrame:
+        return pd.DataFrame(columns, index=table.cells.index).set_axis(index)
+
+    in_use = {column for column, role in taken.items() if role != "a feature"} | ({id_column} - {None})
+    found = split_columns(table, in_use, features, excluded)
     return Cohort(
-        columns_found.values.set_axis(index),
-        age=ages.rename(table.names[age]).set_axis(index),
-        covariates=pd.DataFrame(adjustments, index=table.cells.index).set_axis(index),
+        found.values.set_axis(index),
+        age=ages,
+        covariates=frame({table.names[k]: variable(table, k, k in categorical) for k in covariates}),
         subject=None if subject is None else table.text(subject).set_axis(index),
-        annotations=columns_found.annotations.set_axis(index),
-        source=Source(file, table.sha256, asdict(options), (*columns_found.left_out, *left_out)),
+        time=follow_up,
+        event=None if event is None else events(table, event, options.event_value).to_numpy(),
+        group=None if group is None else variable(table, group, True).rename(table.names[group]).set_axis(index),
+        scores=frame({table.names[k]: table.numbers(k) for k in scores}),
+        age_unit=options.age_unit,
+        age_range=bounds,
+        annotations=found.annotations.set_axis(index),
+        source=Source(file, table.sha256, asdict(options), tuple(found.left_out)),
     )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -43,6 +44,25 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> int:
             f"The columns are {listing(names, 8)}."
         )
     return matches[0]
+
+
+def find_columns(names: Sequence[str], wanted: Sequence[str], option: str) -> list[int]:
+    """The positions of many columns, each once. All that are absent are named together."""
+    places = defaultdict(list)
+    for k, name in enumerate(names if wanted else ()):
+        places[folded(name)].append(k)
+    absent = [name for name in wanted if folded(name) not in places]
+    if len(absent) > 1:
+        raise InputError(
+            f"{len(absent):,} columns are not in the file: {listing(absent, 20)}. Name them with {option}."
+        )
+    found = (places.get(folded(name), []) for name in wanted)
+    return list(
+        dict.fromkeys(
+            matches[0] if len(matches) == 1 else find_column(names, name, option)
+            for name, matches in zip(wanted, found, strict=True)
+        )
+    )
 
 
 @dataclass(frozen=True)

@@ -5,24 +5,30 @@ from pathlib import Path
 
 import pandas as pd
 
+from agesift.cohort import Cohort
 from agesift.report.folder import write_folder
 from agesift.report.frame import Picture, Section
-from agesift.simulate.demo import Demo
+from agesift.result import Result
+from agesift.simulate.demo import MORTALITY_TRUTH, Demo
 
 
 def save(demo: Demo, directory: Path) -> Path:
     files: dict[str, bytes] = {}
     sections = []
-    for case in demo.cases:
-        files[f"{case.name}.csv"] = case.table().to_csv(index=False, float_format="%.6g").encode()
-        parts: list[str | Picture] = [f"Truth: {case.truth}."]
-        for command, result in {"waves": case.result, **case.others}.items():
-            folder = case.name if command == "waves" else f"{case.name}-{command}"
-            report = result.report()
-            files |= {f"{folder}/{name}": content for name, content in report.files().items()}
+    cohorts: list[tuple[str, Cohort, str, dict[str, Result]]] = [
+        (case.name, case.simulated.cohort, case.truth, {"waves": case.result, **case.others}) for case in demo.cases
+    ]
+    cohorts.append(("mortality", demo.mortality.cohort, MORTALITY_TRUTH, {"clock audit": demo.audit}))
+    for name, cohort, truth, results in cohorts:
+        table = cohort.to_frame().assign(sample="S" + cohort.samples)
+        files[f"{name}.csv"] = table.to_csv(index=False, float_format="%.6g").encode()
+        parts: list[str | Picture] = [f"Truth: {truth}."]
+        for command, result in results.items():
+            folder, report = name if command == "waves" else f"{name}-{command.split()[-1]}", result.report()
+            files |= {f"{folder}/{file}": content for file, content in report.files().items()}
             parts.append(f"agesift {command}: {result.sentence} The full report is {folder}/report.html.")
-            parts.append(replace(report.pictures[0], name=f"{report.pictures[0].name}-{case.name}"))
-        sections.append(Section(f"The '{case.name}' cohort", parts))
+            parts.append(replace(report.pictures[0], name=f"{report.pictures[0].name}-{name}"))
+        sections.append(Section(f"The '{name}' cohort", parts))
     outcomes = [
         {
             "cohort": case.name,
@@ -33,10 +39,10 @@ def save(demo: Demo, directory: Path) -> Path:
         for case in demo.cases
     ]
     overview = replace(
-        report,
+        demo.cases[-1].result.report(),
         title="agesift demo",
         headline=f"{sum(case.is_right for case in demo.cases)} of {len(demo.cases)} simulated cohorts judged rightly",
-        verdict="All have uneven ages and correlated features. Only one ages in a wave.",
+        verdict="The first three have uneven ages and correlated features. Only one ages in a wave.",
         answers=[(f"Truth: {case.true_verdict}", f"Verdict: {case.result.verdict}", case.truth) for case in demo.cases],
         sections=sections,
         cautions=[],

@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from agesift.errors import counted, listing
+from agesift.io.writing import csv_bytes
 from agesift.record import Record
 from agesift.report.folder import write_folder
 from agesift.report.style import house_style
@@ -99,7 +100,7 @@ class Report:
         return {
             "report.html": self.html().encode(),
             "summary.json": json.dumps(_plain(self._summary()), indent=2, ensure_ascii=False, allow_nan=False).encode(),
-            **{f"{name}.csv": _csv(table) for name, table in self.tables.items()},
+            **{f"{name}.csv": csv_bytes(table) for name, table in self.tables.items()},
             **{f"figures/{picture.name}.svg": picture.svg for picture in self.pictures},
         }
 
@@ -147,17 +148,3 @@ def methods_opening(result: Result) -> str:
         f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with agesift "
         f"{__version__} (seed {result.seed}), on the scale on which they were supplied{adjusted}."
     ) + gaps * record.has_gaps
-
-
-def _csv(table: pd.DataFrame) -> bytes:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = {
-        name: column.str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
-        for name, column in table.items()
-        if len(column) and pd.api.types.is_string_dtype(column)
-    }
-    return (
-        table.assign(**{str(name): column for name, column in text.items()})
-        .to_csv(index=False, lineterminator="\n")
-        .encode()
-    )

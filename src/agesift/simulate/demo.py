@@ -5,10 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from agesift.clocks.audit import audit_clocks
+from agesift.clocks.result import AuditResult
 from agesift.clusters import cluster_trajectories
 from agesift.result import Result
+from agesift.simulate.mortality import ClockScenario, SimulatedClocks
 from agesift.simulate.scenarios import Scenario, Simulated
 from agesift.stats.chunks import Progress
 from agesift.waves import WavesResult, find_waves
@@ -21,6 +23,7 @@ _CASES = {
     "noise": ("nothing changes with age", "no-change", replace(_LINES, slope_sd=0.0)),
 }
 RESAMPLES = 199
+MORTALITY_TRUTH = "the markers' associations with age tell only part of their associations with death"
 
 
 @dataclass(frozen=True)
@@ -38,16 +41,14 @@ class DemoCase:
     def is_right(self) -> bool:
         return self.result.verdict == self.true_verdict
 
-    def table(self) -> pd.DataFrame:
-        """The cohort as a user's file would hold it."""
-        cohort = self.simulated.cohort
-        table = pd.DataFrame(cohort.chunk(slice(None)), columns=cohort.features)
-        return pd.concat([pd.DataFrame({"sample": "S" + cohort.samples, "age": cohort.age}), table], axis=1)
-
 
 @dataclass(frozen=True)
 class Demo:
+    """`audit` is that of the clocks on the cohort `mortality`."""
+
     cases: list[DemoCase]
+    mortality: SimulatedClocks
+    audit: AuditResult
 
     def save(self, directory: str | PathLike[str]) -> Path:
         """Writes an overview, and each cohort's data and full output. Returns the overview's path."""
@@ -57,7 +58,7 @@ class Demo:
 
 
 def demo(seed: int = 0, *, jobs: int | None = None, progress: Progress | None = None) -> Demo:
-    """Analyses cohorts with uneven ages: one that ages linearly, one with a wave, and one of pure noise."""
+    """Analyses cohorts with uneven ages: linear, with a wave, and of pure noise. Audits clocks on a fourth."""
     cases = []
     for number, (name, (truth, verdict, scenario)) in enumerate(_CASES.items()):
         simulated = scenario.draw(np.random.default_rng([abs(seed), number]))
@@ -71,4 +72,5 @@ def demo(seed: int = 0, *, jobs: int | None = None, progress: Progress | None = 
                 cohort, k=4, n_resamples=RESAMPLES, seed=seed, jobs=jobs, progress=progress
             )
         cases.append(DemoCase(name, truth, verdict, simulated, result, others))
-    return Demo(cases)
+    mortality = ClockScenario(n_features=20).draw(np.random.default_rng([seed, len(cases)]))
+    return Demo(cases, mortality, audit_clocks(mortality.cohort, seed=seed, jobs=jobs, progress=progress))

@@ -101,21 +101,29 @@ def share_explained(values: Floats, design: Floats) -> float:
     return float(np.sum((orthonormal(design).T @ centred) ** 2) / np.sum(centred**2))
 
 
-def check_top_coding(cohort: Cohort) -> None:
-    """Recording everyone past some age as that age packs their further aging into one point."""
+def top_coding(cohort: Cohort) -> tuple[str, str] | None:
+    """If people past some age seem to be recorded as that age: a sentence, and the range of the ages below it."""
     ages, counts = np.unique(cohort.age[cohort.subjects.first_samples], return_counts=True)
     if len(ages) < FEWEST_AGES_FOR_TOP_CODING:
-        return
+        return None
     usual_step = max(1.5 * np.median(np.diff(ages)), (ages[-1] - ages[0]) / 8)
     oldest = np.flatnonzero((counts >= 4) & (np.arange(len(ages)) >= 0.75 * len(ages)))
     piles = [k for k in oldest.tolist() if ages[k] - ages[k - 1] <= usual_step and _is_pile(counts, k)]
-    if piles:
-        found = " and ".join(f"{counts[k]:,} at {ages[k]:g}" for k in piles)
+    if not piles:
+        return None
+    found, below = " and ".join(f"{counts[k]:,} at {ages[k]:g}" for k in piles), piles[0] - 1
+    sentence = (
+        f"The ages in '{cohort.age_name}' look top-coded: samples pile up, {found}, against {counts[below]:,} at "
+        f"{ages[below]:g}."
+    )
+    return sentence, f"{ages[0]:.15g}:{ages[below]:.15g}"
+
+
+def check_top_coding(cohort: Cohort) -> None:
+    if found := top_coding(cohort):
         raise InputError(
-            f"The ages in '{cohort.age_name}' look top-coded: samples pile up, {found}, against "
-            f"{counts[piles[0] - 1]:,} at {ages[piles[0] - 1]:g}. Older people recorded at one age fake "
-            f"nonlinearity. Leave them out with --age-range {ages[0]:.15g}:{ages[piles[0] - 1]:.15g}, or pass "
-            "--exact-ages if these are their true ages."
+            f"{found[0]} Older people recorded at one age fake nonlinearity. Leave them out with --age-range "
+            f"{found[1]}, or pass --exact-ages if these are their true ages."
         )
 
 
