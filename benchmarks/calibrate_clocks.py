@@ -18,7 +18,7 @@ COLUMNS = {name: (name, 0, 0.07) for name in DEFAULT_METHODS} | {
     "unbuilt": ("Not built", 0, 1),
 }
 CELLS = [
-    ClockScenario(n_samples=n, n_features=p, mean_age=mean_age, divergence_sd=0.0, slope_sd=0.05)
+    ClockScenario(n_samples=n, n_features=p, mean_age=mean_age, divergence_sd=0.0, slope_sd=0.05, follow_up=15.0)
     for n, p, mean_age in ((1000, 12, 62.0), (300, 30, 75.0), (150, 300, 78.0))
 ]
 

@@ -5,11 +5,11 @@ from scipy import stats
 
 from agesift import find_waves
 from agesift.design import covariate_design
+from agesift.simulate.scenarios import CRESTS
 from agesift.stats.splines import natural_spline, spline_knots
 from agesift.waves.model import local_slopes
 
 LEVEL = 0.05
-WAVE_AGES = {"wave": [44], "two-waves": [40, 60]}
 
 
 def false_discovery_proportion(q, truly):
@@ -71,7 +71,7 @@ def on_some_curved(scenario, rng):
 
 def on_waves(scenario, rng):
     simulated, result = analyse(scenario, rng)
-    truth, crests = np.array(WAVE_AGES[scenario.trajectory]), result.crests
+    truth, crests = np.array(CRESTS[scenario.trajectory]), result.crests
     distance = np.abs(crests["age"].to_numpy()[:, None] - truth)
     measures = {
         "power": len(crests) == len(truth) and bool((distance <= 3).any(axis=0).all()),

@@ -62,9 +62,8 @@ def main():
             "--out",
             folder / "out",
         ]
-        print(
-            f"\nThe default audit of NHANES III, by the command: {seconds(partial(subprocess.check_call, command), 1):.1f} s."
-        )
+        whole = seconds(partial(subprocess.check_call, command), 1)
+        print(f"\nThe default audit of NHANES III, by the command: {whole:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from agesift.lazy import exports
 from agesift.version import __version__
 
 if TYPE_CHECKING:
-    from agesift import clocks
+    from agesift import clocks, simulate
     from agesift.clocks.audit import audit_clocks
     from agesift.clocks.fitting import fit_clock
     from agesift.clocks.model import Clock
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from agesift.cohort import Cohort
     from agesift.io import read
     from agesift.simulate.demo import demo
+    from agesift.simulate.method_check import MethodCheck, check_method
+    from agesift.simulate.papers.reproduction import Reproduction, reproduce
+    from agesift.simulate.power import PowerResult, power
     from agesift.smoothing import LoessResult, loess
     from agesift.waves import WavesResult, find_waves
     from agesift.windows import DeswanResult, deswan
@@ -29,9 +32,13 @@ __all__ = [
     "DeswanResult",
     "InputError",
     "LoessResult",
+    "MethodCheck",
+    "PowerResult",
+    "Reproduction",
     "WavesResult",
     "__version__",
     "audit_clocks",
+    "check_method",
     "clocks",
     "cluster_trajectories",
     "demo",
@@ -40,7 +47,10 @@ __all__ = [
     "fit_clock",
     "load_clock",
     "loess",
+    "power",
     "read",
+    "reproduce",
+    "simulate",
 ]
 
 # Loaded on first use, so that `agesift --help` does not wait for NumPy and pandas.
@@ -62,5 +72,12 @@ _HOMES = {
     "Clock": "clocks.model",
     "fit_clock": "clocks.fitting",
     "load_clock": "clocks.storage",
+    "simulate": "simulate",
+    "PowerResult": "simulate.power",
+    "power": "simulate.power",
+    "Reproduction": "simulate.papers.reproduction",
+    "reproduce": "simulate.papers.reproduction",
+    "MethodCheck": "simulate.method_check",
+    "check_method": "simulate.method_check",
 }
 __getattr__, __dir__ = exports(__name__, _HOMES, __all__)

@@ -52,3 +52,7 @@ class Record:
         if self.covariates:
             lines.append("Adjusted for " + ", ".join(f"{name} ({kind})" for name, kind in self.covariates.items()))
         return lines + [f"Left out {entry}" for entry in self.left_out]
+
+
+# For results that rest on many simulated cohorts.
+NO_COHORT = Record(0, 0, 0, "age", None, False, {}, (), Source())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from agesift.cli import clock, curves
+from agesift.cli import clock, curves, simulation
 from agesift.cli.commands import analyse
 from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions
 from agesift.cli.terminal import Terminal
@@ -52,38 +52,8 @@ def waves(
 app.command(curves.deswan)
 app.command(curves.clusters)
 app.command(clock.app)
-
-
-@app.command
-def demo(
-    *,
-    out: Path = Path("agesift-demo"),
-    run: RunOptions = RUN_DEFAULTS,
-) -> None:
-    """Run every analysis on simulated cohorts whose truth is known.
-
-    Parameters
-    ----------
-    out
-        The folder for the cohorts and their reports.
-    """
-    from agesift.report.folder import check_replaceable
-    from agesift.simulate.demo import MORTALITY_TRUTH
-    from agesift.simulate.demo import demo as run_demo
-
-    check_replaceable(out)
-    terminal = Terminal(run.quiet)
-    with terminal.working("Simulating"):
-        result = run_demo(run.seed, jobs=run.jobs, progress=terminal.progress)
-    with terminal.working("Writing the reports"):
-        report = result.save(out)
-    for case in result.cases:
-        terminal.say(f"Simulated '{case.name}': {case.result.record.lines()[0]}", f"  Truth: {case.truth}.")
-        mark = "right" if case.is_right else "wrong"
-        terminal.say(f"  Verdict: {case.result.verdict} ({mark}). {case.result.sentence}", style="bold")
-        terminal.say(*(f"  agesift {name}: {other.sentence}" for name, other in case.others.items()), "")
-    terminal.say(f"Simulated 'mortality': {result.audit.record.lines()[0]}", f"  Truth: {MORTALITY_TRUTH}.")
-    terminal.say(f"  agesift clock audit: {result.audit.sentence}", "", f"Report: {report}")
+for command in (simulation.power, simulation.simulate, simulation.reproduce, simulation.demo):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

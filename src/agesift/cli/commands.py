@@ -1,6 +1,7 @@
 """What the analyses' commands share: read, analyse, save, and say what was found."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,20 +23,33 @@ def read_cohort(data: Path, cohort: CohortOptions, terminal: Terminal, **roles: 
     return samples
 
 
+def start(out: Path, run: RunOptions) -> Terminal:
+    """Refuses a folder that cannot take the output before any work is done."""
+    from agesift.report.folder import check_replaceable
+
+    check_replaceable(out)
+    return Terminal(run.quiet)
+
+
+def conclude(
+    analysis: "Callable[..., Result]", out: Path, run: RunOptions, terminal: Terminal, samples: "Cohort | None"
+) -> None:
+    with terminal.working("Preparing"):
+        result = analysis(seed=run.seed, jobs=run.jobs, progress=terminal.progress)
+    with terminal.working("Writing the report"):
+        report = result.save(out)
+    terminal.say(
+        *(f"  Left out {entry}" for entry in result.record.left_out if not samples or entry not in samples.left_out), ""
+    )
+    terminal.say(result.finding, style="bold")
+    terminal.say(*result.cautions, style="yellow")
+    terminal.say("", f"Report: {report}")
+
+
 def analyse(
     analysis: "Callable[..., Result]", data: Path, out: Path, cohort: CohortOptions, run: RunOptions, **roles: Any
 ) -> None:
     """`roles` are further keywords of `read`."""
-    from agesift.report.folder import check_replaceable
-
-    check_replaceable(out)
-    terminal = Terminal(run.quiet)
+    terminal = start(out, run)
     samples = read_cohort(data, cohort, terminal, **roles)
-    with terminal.working("Preparing"):
-        result = analysis(samples, seed=run.seed, jobs=run.jobs, progress=terminal.progress)
-    with terminal.working("Writing the report"):
-        report = result.save(out)
-    terminal.say(*(f"  Left out {entry}" for entry in result.record.left_out[len(samples.left_out) :]), "")
-    terminal.say(result.finding, style="bold")
-    terminal.say(*result.cautions, style="yellow")
-    terminal.say("", f"Report: {report}")
+    conclude(partial(analysis, samples), out, run, terminal, samples)

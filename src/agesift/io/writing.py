@@ -11,7 +11,7 @@ from agesift.errors import InputError
 _FORMULA = r"^(?=[=+@\t\r]|-(?![\d.]+$))"
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def quoted(text: "pd.Series[str]") -> "pd.Series[str]":
@@ -20,7 +20,11 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
     columns = [quoted(column) if pd.api.types.is_string_dtype(column) else column for _, column in table.items()]
     header = list(quoted(pd.Series([str(name) for name in table], dtype=object)))
-    return pd.concat(columns, axis=1).to_csv(index=False, header=header, lineterminator="\n").encode()
+    return (
+        pd.concat(columns, axis=1)
+        .to_csv(index=False, header=header, float_format=float_format, lineterminator="\n")
+        .encode()
+    )
 
 
 def check_writable(path: Path, own_starts: tuple[bytes, ...]) -> None:

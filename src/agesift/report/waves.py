@@ -76,7 +76,7 @@ def _rate(result: WavesResult) -> Section:
     if result.verdict != "waves":
         meaning += (
             " No bump in this curve is a supported crest. That does not rule out a wave too small for this cohort "
-            "to show: the band says how much room is left."
+            "to show: the band says how much room is left, and agesift power finds the smallest wave it could show."
         )
     if result.method.crests_without_factors:
         meaning += " The crests were found on the dashed curve, which is less noisy than the band suggests."

@@ -7,6 +7,7 @@ import pandas as pd
 
 from agesift.cohort import Cohort
 from agesift.options import check_choice
+from agesift.simulate.scenarios import check_size
 from agesift.stats.arrays import Flags, Floats
 
 # The correlation, over the markers, between their slopes on age and on the divergence.
@@ -50,12 +51,13 @@ class ClockScenario:
     mean_age: float = 59.2
     age_sd: float = 6.7
     divergence_sd: float = 5.0
-    slope_sd: float = 0.02
+    slope_sd: float = 0.012
     nuisance_factors: int = 3
-    follow_up: float = 15.0
+    follow_up: float = 16.0
 
     def __post_init__(self) -> None:
         check_choice("association", self.association, ASSOCIATIONS)
+        check_size(self.n_samples, self.n_features)
 
     def draw(self, seed: int | np.random.Generator = 0) -> SimulatedClocks:
         rng, n, p = np.random.default_rng(seed), self.n_samples, self.n_features
@@ -65,7 +67,44 @@ class ClockScenario:
         on_divergence = shared * on_age + np.sqrt(1 - shared**2) * other
         causes = np.column_stack([age, divergence, rng.normal(0, 5, (n, self.nuisance_factors))])
         values = rng.standard_normal((n, p)) + causes @ np.array([on_age, on_divergence, *nuisance])
-        time, died = gompertz_survival(rng, age + divergence, self.follow_up * rng.uniform(0.9, 1.1, n))
-        cohort = Cohort(values, age, time=time, event=died, age_unit="years")
-        slopes = pd.DataFrame({"feature": cohort.features, "on_age": on_age, "on_divergence": on_divergence})
-        return SimulatedClocks(cohort, divergence, slopes)
+        return _followed_up(rng, values, age, divergence, np.array([on_age, on_divergence]), self.follow_up)
+
+
+# The clocks paper's examples: the SDs of the divergence, of a nuisance like it and of the noise; then each marker's
+# slopes on age, on the divergence and on the nuisance.
+EXAMPLES: dict[str, tuple[tuple[float, float, float], list[list[float]]]] = {
+    "true-false": ((3, 3, 2), [[1, 1], [1, 0], [0, 1]]),
+    "a": ((5, 5, 5), [[10, 3, 5], [10, 3, 5], [0, 10, 0]]),
+    "b": ((5, 5, 5), [[10, 3, 5], [-10, -3, -5], [0, 10, 0]]),
+    "c": ((5, 5, 5), [[10, 3, 5], [0, 10, -1], [10, 3, 24**0.5]]),
+    "d": ((5, 5, 5), [[10, 3, 5], [9, 5, 5], [19**0.5, 84**0.5, 0]]),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClockExample:
+    """A synthetic example of the clocks paper: "true-false", or its scenarios "a" to "d" with three markers."""
+
+    name: str
+    n_samples: int = 1000
+
+    def __post_init__(self) -> None:
+        check_choice("name", self.name, EXAMPLES)
+        check_size(self.n_samples, 3)
+
+    def draw(self, seed: int | np.random.Generator = 0) -> SimulatedClocks:
+        rng, n = np.random.default_rng(seed), self.n_samples
+        (divergence_sd, nuisance_sd, noise_sd), listed = EXAMPLES[self.name]
+        age, divergence, slopes = rng.normal(50, 10, n), rng.normal(0, divergence_sd, n), np.array(listed, dtype=float)
+        causes = np.column_stack([age, divergence, rng.normal(0, nuisance_sd, n)])
+        values = causes @ slopes + rng.normal(0, noise_sd, (n, slopes.shape[1]))
+        return _followed_up(rng, values, age, divergence, slopes[:2], 20.0)
+
+
+def _followed_up(
+    rng: np.random.Generator, values: Floats, age: Floats, divergence: Floats, slopes: Floats, years: float
+) -> SimulatedClocks:
+    time, died = gompertz_survival(rng, age + divergence, years * rng.uniform(0.9, 1.1, len(age)))
+    cohort = Cohort(values, age, time=time, event=died, age_unit="years")
+    table = pd.DataFrame({"feature": cohort.features, "on_age": slopes[0], "on_divergence": slopes[1]})
+    return SimulatedClocks(cohort, divergence, table)

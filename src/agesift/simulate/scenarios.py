@@ -1,8 +1,9 @@
 """Ages x trajectory x noise: the one generator behind the demo, the tests and the benchmarks."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,20 @@ from scipy.special import expit
 
 from agesift.cohort import Cohort
 from agesift.errors import InputError
+from agesift.options import check_choice
+from agesift.simulate import ages
 from agesift.stats.arrays import Flags, Floats
 
 Generator = np.random.Generator
+MOST_CELLS = 10**9
 
-AGES: dict[str, Callable[[Generator, int], Floats]] = {
-    "uniform": lambda rng, n: rng.uniform(20, 80, n),
-    "gaussian": lambda rng, n: rng.normal(52, 9, n),
-    "bimodal": lambda rng, n: np.where(rng.random(n) < 0.7, rng.normal(33, 5, n), rng.normal(65, 7, n)),
-    "tied": lambda rng, n: np.resize([25.0, 35.0, 45.0, 60.0, 75.0], n),
-}
+
+def check_size(n_samples: int, n_features: int) -> None:
+    if n_samples < 2 or n_features < 1 or n_samples * n_features > MOST_CELLS:
+        raise InputError(
+            f"A simulation takes at least 2 samples and 1 feature, and at most {MOST_CELLS:,} values, not "
+            f"{n_samples:,} x {n_features:,}."
+        )
 
 
 def _late(u: Floats) -> Floats:
@@ -43,6 +48,14 @@ NOISE: dict[str, Callable[[Generator, tuple[int, int]], Floats]] = {
     "lognormal": lambda rng, shape: (np.exp(rng.standard_normal(shape) - 0.5) - 1) / np.sqrt(np.e - 1),
 }
 
+CRESTS = {"wave": [44], "two-waves": [40, 60]}
+
+
+def wave(age: Floats, crest: float, scale: float = 2.0) -> Floats:
+    step: Floats = expit((age - crest) / scale)
+    return step
+
+
 # A trajectory is one or more shapes, each followed by its own set of features and about 1 from end to end.
 TRAJECTORIES: dict[str, list[Callable[[Floats], Floats]]] = {
     "linear": [],
@@ -50,8 +63,7 @@ TRAJECTORIES: dict[str, list[Callable[[Floats], Floats]]] = {
     "exponential": [lambda age: np.exp((age - 80) / 15)],
     "plateau": [lambda age: -np.exp((20 - age) / 15)],
     "hinge": [lambda age: np.maximum(age - 50, 0) / 30],
-    "wave": [lambda age: expit((age - 44) / 2)],
-    "two-waves": [lambda age: expit((age - 40) / 2), lambda age: expit((age - 60) / 2)],
+    **{name: [partial(wave, crest=crest) for crest in crests] for name, crests in CRESTS.items()},
 }
 
 
@@ -60,13 +72,14 @@ class Simulated:
     """A cohort and its truth, in the order drawn. The noise has a mean variance of 1 over the samples.
 
     `means` is samples x features, without the covariates' effects; `shapes` is shapes x features, True where a
-    feature follows that shape.
+    feature follows that shape. `effects` holds each feature's slope per unit of age, then its size of each shape.
     """
 
     cohort: Cohort
     age: Floats
     means: Floats
     shapes: Flags
+    effects: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +88,9 @@ class Scenario:
 
     Attributes
     ----------
-    ages, trajectory, variance, noise : Names from this module's tables. `variance="mixed"` gives the features
+    n_samples : By default 100, or as many as the ages given.
+    ages : A name, "uniform:LOW:HIGH", "normal:MEAN:SD", a mixture "normal:MEAN:SD:SHARE+...", or a list.
+    trajectory, variance, noise : Names from this module's tables. `variance="mixed"` gives the features
         the five trends in turn.
     slope_sd : Every feature has a straight line, with a slope of this SD per year.
     share, effect : The share of the features that follow each shape, and by how many noise SDs, up or down.
@@ -86,9 +101,9 @@ class Scenario:
     most_visits : Subjects come one to this many times, two years apart, with a correlation of 0.7.
     """
 
-    n_samples: int = 100
+    n_samples: int = 0
     n_features: int = 1000
-    ages: str = "uniform"
+    ages: str | Sequence[float] = "uniform"
     trajectory: str = "linear"
     slope_sd: float = 0.0
     share: float = 0.2
@@ -105,20 +120,29 @@ class Scenario:
 
     def __post_init__(self) -> None:
         choices: dict[str, Mapping[str, object]] = {
-            "ages": AGES,
             "trajectory": TRAJECTORIES,
             "variance": {**VARIANCE_TRENDS, "mixed": None},
             "noise": NOISE,
         }
         for name, known in choices.items():
-            if getattr(self, name) not in known:
-                raise InputError(f"{name} must be one of {', '.join(known)}, not {getattr(self, name)!r}.")
+            check_choice(name, getattr(self, name), known)
+        object.__setattr__(self, "ages", ages.checked(self.ages))
+        object.__setattr__(self, "n_samples", self.n_samples or (100 if isinstance(self.ages, str) else len(self.ages)))
+        check_size(self.n_samples, self.n_features)
+        shares = self.share * len(TRAJECTORIES[self.trajectory]), self.factor_share, self.gaps
+        if (
+            not all(0 <= share <= 1 for share in shares)
+            or min(self.slope_sd, self.outliers, self.factors, self.most_visits - 1) < 0
+        ):
+            raise InputError(
+                "Shares must lie from 0 to 1, counts and SDs must not be negative, and everyone needs a visit."
+            )
 
     def draw(self, seed: int | Generator = 0) -> Simulated:
         rng = np.random.default_rng(seed)
         n, p = self.n_samples, self.n_features
         subject = np.repeat(np.arange(n), rng.integers(1, self.most_visits + 1, n))[:n]
-        age = AGES[self.ages](rng, n)[subject] + 2.0 * (np.arange(n) - np.searchsorted(subject, subject))
+        age = ages.draw(self.ages, rng, n)[subject] + 2.0 * (np.arange(n) - np.searchsorted(subject, subject))
         position = (age - age.min()) / np.ptp(age)
 
         shapes = TRAJECTORIES[self.trajectory]
@@ -131,7 +155,7 @@ class Scenario:
         if self.gaps:
             chance = position / position.mean() if self.gaps_in_old else np.ones(n)
             values[rng.random((n, p)) < self.gaps * chance[:, None]] = np.nan
-        return Simulated(Cohort(values, age, covariates, subject), age, means, follows)
+        return Simulated(Cohort(values, age, covariates, subject), age, means, follows, effects)
 
     def _noise(self, rng: Generator, position: Floats, subject: np.ndarray) -> Floats:
         def correlated(rows: int) -> Floats:

@@ -11,14 +11,15 @@ from agesift.options import checked_jobs
 from agesift.record import LeftOut
 from agesift.result import LEVEL
 from agesift.stats.arrays import Floats
-from agesift.stats.chunks import Progress, Runner, tuned_for_chunks
+from agesift.stats.chunks import Progress, tuned_for_chunks
 from agesift.stats.fdr import benjamini_hochberg
 from agesift.stats.noise import shared_skewness
 from agesift.waves import requirements
 from agesift.waves.checks import associated_with_age, check_data
-from agesift.waves.crests import FEWEST_AGES_FOR_A_CREST, find_crests
+from agesift.waves.crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests
 from agesift.waves.drivers import find_drivers
 from agesift.waves.model import NOTES, Model
+from agesift.waves.rate import Rates
 from agesift.waves.result import Adjusted, Method, Verdict, WavesResult
 from agesift.waves.scan import Scanner
 from agesift.waves.trajectories import fit_trajectories
@@ -87,6 +88,14 @@ def change_tests(cohort: Cohort, seed: int, jobs: int, progress: Progress | None
     return ChangeTests(analysis.p_age, analysis.p_nonlinear, analysis.model.scales)
 
 
+def crests_alone(cohort: Cohort, seed: int) -> list[Crest]:
+    """The crests that `find_waves` finds, before its first two questions have their say, at half its cost."""
+    noise_rng, _, _, crest_rng = np.random.default_rng(seed).spawn(4)
+    model = Model(cohort, noise_rng)
+    curves = Rates(model).scan(model.runner(1))
+    return find_crests(curves, np.unique(cohort.age), LEVEL, crest_rng)[0] if curves else []
+
+
 def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None) -> Adjusted:
     def report(_stage: str, done: int, total: int) -> None:
         if progress:
@@ -121,14 +130,12 @@ class _Analysis:
         noise_rng, deal_rng, flip_rng, crest_rng, self._band_rng = np.random.default_rng(seed).spawn(5)
         self.model = model = Model(cohort, noise_rng)
         self._scanner = scanner = Scanner(model, deal_rng)
-        cells = max(cohort.n_samples, model.slopes.cells_per_feature if cohort.has_gaps else 0)
-        self._runner = Runner(cohort.n_features, cells, jobs, progress)
+        self._runner = model.runner(jobs, progress)
         self._scan = scan = scanner.scan(self._runner)
         self._tested = self._check_features(scan.features)
 
         self._features = self._feature_table()
-        pairs = zip(scanner.rate_estimators, scan.rates, strict=True)
-        self._curves = [estimator.curve(sums) for estimator, sums in pairs if sums.features]
+        self._curves = scanner.rates.curves(scan.rates)
         crests, crest_curve = find_crests(self._curves, np.unique(cohort.age), LEVEL, crest_rng)
         least_crest_p = min((crest.p for crest in crests), default=1.0)
 
@@ -174,7 +181,7 @@ class _Analysis:
         cohort, model, plain = self._cohort, self.model, self._curves[0]
         features = self._features
         drivers = find_drivers(model, self.crests, self._scan.features["inverse_sd"].to_numpy(), self._runner)
-        variances = self._scanner.rate_estimators[0].sample_variances(self._scan.rates[0])
+        variances = self._scanner.rates.estimators[0].sample_variances(self._scan.rates[0])
         checks, samples = check_data(cohort, model.slopes.bandwidth, variances, plain.effective_features)
         crests = pd.DataFrame(
             [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in self.crests],

@@ -8,6 +8,7 @@ from agesift.cohort import Cohort
 from agesift.design import Values, covariate_design, load
 from agesift.stats import noise
 from agesift.stats.arrays import Flags, Floats, Mask, ratio
+from agesift.stats.chunks import Progress, Runner
 from agesift.stats.linear import ROUNDING, Projector, orthonormal
 from agesift.stats.local_slopes import LocalSlopes
 from agesift.stats.robustness import choose_robustness
@@ -89,6 +90,10 @@ class Model:
         self.factors = noise.factor_scores(fit, mask, self.flexible, rng)
         tested = orthonormal(self.weighted_spline, against=self.flat.basis)
         self.robustness = choose_robustness(fit, mask, self.flexible, tested, cohort.subjects, rng)
+
+    def runner(self, jobs: int, progress: Progress | None = None) -> Runner:
+        cells = max(self.cohort.n_samples, self.slopes.cells_per_feature if self.cohort.has_gaps else 0)
+        return Runner(self.cohort.n_features, cells, jobs, progress)
 
     def weighted(self, design: Floats) -> Projector:
         return Projector(orthonormal(design * self.scales[:, None]))

@@ -1,12 +1,15 @@
 """The rate curve: the mean squared local slope over features, less what noise alone contributes."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
+from agesift.design import load
 from agesift.stats import noise
 from agesift.stats.arrays import Flags, Floats, ratio, row_products
-from agesift.stats.chunks import Additive
+from agesift.stats.chunks import Additive, Runner
 from agesift.stats.linear import Fit, Projector, positive_root
 from agesift.stats.local_slopes import GapSlopes
 from agesift.stats.visits import visit_floor_error, within_subject_covariance
@@ -207,4 +210,47 @@ class RateEstimator:
             covariance=(typical * unbiased) @ typical.T + between_visits,
             cautious=(severe * cautious) @ severe.T + between_visits,
             floor_error=floor_error,
+        )
+
+
+@dataclass(frozen=True)
+class Sloped:
+    """A chunk's local slopes, and its fit for each curve."""
+
+    slopes: Floats
+    gaps: GapSlopes | None
+    spanning: Flags
+    fits: list[Fit]
+
+
+class Rates:
+    """The plain curve and, if the features share noise factors, the curve without them."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.estimators = [RateEstimator(model, model.factors[:, :0])]
+        if model.factors.size:
+            self.estimators.append(RateEstimator(model, model.factors))
+
+    def sloped(self, chunk: Screened) -> Sloped:
+        gaps = None if chunk.mask is None else self._model.slopes.with_gaps(chunk.mask)
+        richest = self.estimators[-1].projector.fit(chunk.weighted, chunk.mask)
+        fits = [*(estimator.projector.refit(richest) for estimator in self.estimators[:-1]), richest]
+        return Sloped(self._model.slopes.slopes(chunk.weighted, gaps), gaps, spans_the_ages(chunk, gaps), fits)
+
+    def sums(self, sloped: Sloped) -> tuple[RateSums, ...]:
+        pairs = zip(self.estimators, sloped.fits, strict=True)
+        return tuple(estimator.sums(fit, sloped.slopes, sloped.gaps, sloped.spanning) for estimator, fit in pairs)
+
+    def curves(self, totals: tuple[RateSums, ...]) -> list[RateCurve]:
+        return [estimator.curve(sums) for estimator, sums in zip(self.estimators, totals, strict=True) if sums.features]
+
+    def scan(self, runner: Runner) -> list[RateCurve]:
+        """The curves, in a pass of their own."""
+
+        def work(features: slice) -> tuple[RateSums, ...]:
+            return self.sums(self.sloped(self._model.screen(load(self._model.cohort, features))))
+
+        return self.curves(
+            reduce(lambda total, part: tuple(map(add, total, part)), runner.map("Rates of change", work))
         )

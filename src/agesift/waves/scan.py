@@ -12,7 +12,7 @@ from agesift.stats.chunks import Additive, Runner
 from agesift.stats.score_test import ScoreTest
 from agesift.stats.sign_flips import FlipTest, flip_test
 from agesift.waves.model import FEWEST_SPARE_VALUES, Model
-from agesift.waves.rate import RateEstimator, RateSums, spans_the_ages
+from agesift.waves.rate import Rates, RateSums
 from agesift.waves.requirements import FEWEST_FLIPPED_UNITS, ConfoundedError
 
 
@@ -56,9 +56,7 @@ class Scanner:
                 f"Too few samples: {cohort.n_samples:,} from {cohort.subjects.count:,} subjects cannot give a "
                 "significant result with this design. Add subjects, or use fewer covariates."
             )
-        self.rate_estimators = [RateEstimator(model, model.factors[:, :0])]
-        if model.factors.size:
-            self.rate_estimators.append(RateEstimator(model, model.factors))
+        self.rates = Rates(model)
 
     def scan(self, runner: Runner) -> Scan:
         parts = runner.map("Testing features", self._work)
@@ -74,22 +72,19 @@ class Scanner:
         model = self._model
         chunk = model.screen(load(model.cohort, features))
         values, mask, usable = chunk.weighted, chunk.mask, chunk.usable
-        gaps = None if mask is None else model.slopes.with_gaps(mask)
         p_age, p_nonlinear = (test.test(values, mask)[1] for test in self._feature_tests)
-        slopes, spanning = model.slopes.slopes(values, gaps), spans_the_ages(chunk, gaps)
-        richest = self.rate_estimators[-1].projector.fit(values, mask)
-        fits = [*(rate.projector.refit(richest) for rate in self.rate_estimators[:-1]), richest]
+        sloped = self.rates.sloped(chunk)
+        smooth = sloped.fits[0]
         per_feature = {
             "slope": np.where(usable, chunk.slope, np.nan),
             "p_age": np.where(usable, p_age, np.nan),
             "p_nonlinear": np.where(usable, p_nonlinear, np.nan),
-            "inverse_sd": np.where(usable, fits[0].inverse_sd, np.nan),
+            "inverse_sd": np.where(usable, smooth.inverse_sd, np.nan),
             "n": np.full(len(usable), len(values)) if mask is None else mask.sum(axis=0).astype(int),
             "note": chunk.notes,
             "line_misfit": ratio(chunk.line_rss, chunk.rss_without_age),
-            "curve_misfit": np.where(fits[0].df < FEWEST_SPARE_VALUES, 1.0, ratio(fits[0].rss, chunk.rss_without_age)),
-            "in_rate": spanning,
+            "curve_misfit": np.where(smooth.df < FEWEST_SPARE_VALUES, 1.0, ratio(smooth.rss, chunk.rss_without_age)),
+            "in_rate": sloped.spanning,
         }
         products = [test.products(values, mask, usable.astype(float)) for test in self.cohort_tests]
-        rates = [rate.sums(fit, slopes, gaps, spanning) for rate, fit in zip(self.rate_estimators, fits, strict=True)]
-        return per_feature, _Totals(tuple(products), tuple(rates))
+        return per_feature, _Totals(tuple(products), self.rates.sums(sloped))
