@@ -69,7 +69,9 @@ def test_clocks_trained_on_unrelated_deaths_find_nothing_with_more_markers_than_
 @pytest.mark.parametrize("association", ["identical", "inverse", "unrelated", "partial"])
 def test_the_markers_resemble_the_scenario_they_were_drawn_from(association):
     cohort = (
-        ClockScenario(n_samples=4000, n_features=100, association=association, mean_age=70, nuisance_factors=0)
+        ClockScenario(
+            n_samples=4000, n_features=100, association=association, mean_age=70, slope_sd=0.02, nuisance_factors=0
+        )
         .draw(0)
         .cohort
     )

@@ -38,7 +38,7 @@ def test_nullable_and_masked_values_become_gaps():
         (VALUES, [1, np.inf, 3], "age is inf"),
         (VALUES, pd.Series([1, 2, 3], index=["x", "y", "w"]), "does not match"),
         (VALUES.assign(b=["1", "<LOD", "3"]), [1, 2, 3], "<LOD"),
-        (VALUES.assign(b=[np.nan, -np.inf, 3]), [1, 2, 3], "'b' is -inf in sample y"),
+        (VALUES.assign(b=[np.nan, -np.inf, 3]), [1, 2, 3], "'b' is infinite in sample y"),
     ],
 )
 def test_refusals(values, age, message):

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from agesift import InputError, read
-from agesift.io import delimited
 
 
 def text(table, **options):
@@ -29,6 +28,12 @@ VARIANTS = {
     "padding": lambda t: text(t).replace(",", " , "),
     "letter case": lambda t: text(t).replace("sample,age,sex", "Sample,AGE,Sex").replace("Weiblich", "WEIBLICH ", 3),
     "missing spelt out": lambda t: text(t, na_rep="#N/A"),
+    "thousands commas": lambda t: text(t.assign(platelets=t["platelets"].map("{:,}".format))),
+    "thousands points": lambda t: text(
+        t.assign(platelets=t["platelets"].map("{:_}".format)), sep=";", decimal=","
+    ).replace("_", "."),
+    "thousands spaces": lambda t: text(t.assign(platelets=t["platelets"].map("{:_}".format))).replace("_", "\u00a0"),
+    "full-width digits": lambda t: text(t.assign(platelets=t["platelets"].astype(str).str.replace("1", "\uff11"))),
     "row names from R": lambda t: text(t).removeprefix("sample,"),
     "index from pandas": lambda t: t.to_csv(),
     "shuffled": lambda t: text(t.sample(frac=1, random_state=0)),
@@ -103,9 +108,9 @@ def test_repeated_subjects_need_a_decision(table, saved):
         (lambda t: text(t).replace("platelets", "age"), {}, "any of the columns 2, 6"),
         (lambda t: text(t, na_rep="<LOD"), {}, "'CRP' has the text '<LOD' in row 5 .*--missing"),
         (lambda t: "Title\n" + text(t, na_rep="x").replace("\n001", "\n\n001"), {}, "'x' in row 7"),
-        (lambda t: text(t, na_rep="-Inf"), {}, "'CRP' is infinite in row 5"),
+        (lambda t: text(t, na_rep="-Inf"), {}, "'CRP' is infinite in sample 003"),
         (lambda t: text(t.assign(age="(60,80]")), {}, r"'age' has the text '\(60,80\]'"),
-        (lambda t: text(t.assign(platelets="1\u00a0589")), {}, "'platelets' has the text"),
+        (lambda t: text(t.assign(platelets="1,589")), {}, "'platelets' has the text"),
         (lambda t: text(t[["age"]].round().astype(int).assign(n="1,589")), {}, "decimal mark or separate thousands"),
         (lambda t: text(t).replace("\n007", "\n003"), {}, "'003' is repeated in 'sample', in rows 5, 9"),
         (lambda t: text(t).replace("\n007", "\n007,9"), {}, "Row 9 has 7 cells but the header has 6"),
@@ -124,7 +129,35 @@ def test_refusals(change, options, message, table, saved):
 
 
 def test_a_file_past_the_limit_is_refused(table, saved, monkeypatch):
-    monkeypatch.setattr(delimited, "MOST_BYTES", 1000)
+    monkeypatch.setattr("agesift.io.text.MOST_BYTES", 1000)
     for path in (saved(table), saved(gzip.compress(text(table).encode()), "cohort.csv.gz")):
         with pytest.raises(InputError, match="limit"):
             read(path)
+
+
+def test_numbering_is_no_feature_wherever_it_stands(table, saved):
+    rng = np.random.default_rng(0)
+    numbered = table.drop(columns="sample").assign(k=rng.permutation(40) + 1, tube_barcode=rng.integers(9, 10**6, 40))
+    numbered.insert(0, "code", rng.choice(9 * 10**6, 40, replace=False) + 10**6)
+    assert list(read(saved(numbered)).features) == ["IL-6 (pg/mL)", "CRP", "platelets"]
+
+
+def test_text_and_non_ascii_far_down_a_long_file_are_seen(table, saved, monkeypatch):
+    monkeypatch.setattr("agesift.io.delimited.MOST_BLOCK_CELLS", 60)
+    monkeypatch.setattr("agesift.io.text.PIECE", 64)
+    late = table.assign(sex=["f"] * 39 + ["Männlich"], CRP=[*table["CRP"].fillna(1)[:39], "None"])
+    cohort = read(saved(text(late, sep=";", decimal=",").replace(".", ",").encode("cp1252")), covariates="sex")
+    found = cohort.to_frame().set_index("sample").sort_index()
+    assert found["sex"].iloc[-1] == "männlich"
+    np.testing.assert_allclose(found["CRP"], [*late["CRP"][:39], np.nan])
+    with pytest.raises(InputError, match="'<LOD' in row 41"):
+        read(saved(text(late).replace("None", "<LOD")))
+
+
+def test_ages_with_one_unit_are_numbers(table, saved):
+    assert read(saved(table.assign(age=table["age"].astype(str) + " yrs"))).age.tolist() == sorted(table["age"])
+
+
+def test_a_count_in_the_first_column_is_a_feature_even_in_a_file_sorted_by_it(table, saved):
+    counts = table.assign(platelets=900 + np.arange(40) ** 2)
+    assert read(saved(counts.iloc[:, ::-1])).n_features == 3

@@ -22,7 +22,7 @@ from agesift.windows import deswan
 def test_every_scenario_is_saved_with_its_truth_and_reads_back(name, tmp_path):
     simulation = simulate(name, seed=3, n_samples=40)
     truth = json.loads(simulation.save(tmp_path / "cohort.csv").read_bytes())
-    cohort = read(tmp_path / "cohort.csv")
+    cohort = read(tmp_path / "cohort.csv", subject="subject" if simulation.cohort.subjects.repeated else None)
     assert list(cohort.features) == [entry["feature"] for entry in truth["features"]]
     np.testing.assert_allclose(cohort.chunk(slice(None)), simulation.cohort.chunk(slice(None)), rtol=1e-6)
 

@@ -16,11 +16,15 @@ if TYPE_CHECKING:
     from agesift.clusters import ClustersResult, cluster_trajectories
     from agesift.cohort import Cohort
     from agesift.io import read
+    from agesift.io.conversion import convert
+    from agesift.io.gmt import read_gmt
+    from agesift.longitudinal import PaceResult, pace
     from agesift.simulate.demo import demo
     from agesift.simulate.method_check import MethodCheck, check_method
     from agesift.simulate.papers.reproduction import Reproduction, reproduce
     from agesift.simulate.power import PowerResult, power
     from agesift.smoothing import LoessResult, loess
+    from agesift.stats.cluster import on_cluster
     from agesift.waves import WavesResult, find_waves
     from agesift.windows import DeswanResult, deswan
 
@@ -33,6 +37,7 @@ __all__ = [
     "InputError",
     "LoessResult",
     "MethodCheck",
+    "PaceResult",
     "PowerResult",
     "Reproduction",
     "WavesResult",
@@ -41,14 +46,18 @@ __all__ = [
     "check_method",
     "clocks",
     "cluster_trajectories",
+    "convert",
     "demo",
     "deswan",
     "find_waves",
     "fit_clock",
     "load_clock",
     "loess",
+    "on_cluster",
+    "pace",
     "power",
     "read",
+    "read_gmt",
     "reproduce",
     "simulate",
 ]
@@ -57,6 +66,11 @@ __all__ = [
 _HOMES = {
     "Cohort": "cohort",
     "read": "io",
+    "on_cluster": "stats.cluster",
+    "read_gmt": "io.gmt",
+    "pace": "longitudinal",
+    "PaceResult": "longitudinal",
+    "convert": "io.conversion",
     "demo": "simulate.demo",
     "WavesResult": "waves",
     "find_waves": "waves",

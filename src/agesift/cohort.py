@@ -1,22 +1,35 @@
 """The validated input that every analysis takes."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from agesift import transforms
 from agesift.errors import InputError, listing
-from agesift.record import LeftOut, Record, Source
+from agesift.matrix import InMemory, Matrix, Selection
+from agesift.options import check_choice
+from agesift.record import SCALES, LeftOut, Record, Source
 from agesift.stats.arrays import Flags, Floats, Indices
-from agesift.stats.chunks import CHUNK_CELLS
 from agesift.stats.subjects import Subjects
 from agesift.units import age_unit_of
 
 # Squares of larger values would overflow in sums, and no assay produces them.
 LARGEST_VALUE = 1e30
 OUTSIDE_RANGE = "outside --age-range"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Values with their names. Without `samples`, other inputs are matched by position."""
+
+    matrix: Matrix
+    samples: "pd.Index[Any] | None"
+    features: "Sequence[str] | pd.Index[str]"
 
 
 class Cohort:
@@ -34,6 +47,7 @@ class Cohort:
     scores : Clocks computed elsewhere, for `audit_clocks`.
     age_unit : "days", "weeks", "months" or "years". By default years if the ages are plainly those of adults.
     age_range : The lowest and highest age to keep.
+    transform : "log", "log1p", "logcpm" or "rank-normal": the scale on which to analyse the values.
     annotations : Columns that are not adjusted for, but that analyses check for confounding.
 
     A Series or DataFrame is matched to the rows of a DataFrame `values` by its index; anything else by
@@ -43,7 +57,7 @@ class Cohort:
 
     def __init__(
         self,
-        values: pd.DataFrame | ArrayLike,
+        values: pd.DataFrame | ArrayLike | Labelled,
         age: ArrayLike,
         covariates: pd.DataFrame | None = None,
         subject: ArrayLike | None = None,
@@ -54,14 +68,16 @@ class Cohort:
         scores: pd.DataFrame | None = None,
         age_unit: str | None = None,
         age_range: tuple[float, float] = (-np.inf, np.inf),
+        transform: str = "none",
         annotations: pd.DataFrame | None = None,
         source: Source | None = None,
     ) -> None:
         self.source = source or Source()
         self.age_name = str(getattr(age, "name", None) or "age")
-        self._values, self.features = _matrix(values)
-        self._labelled = isinstance(values, pd.DataFrame)
-        self._index = index = values.index if isinstance(values, pd.DataFrame) else pd.RangeIndex(len(self._values))
+        given = _labelled(values)
+        self._values, self.features = given.matrix, pd.Index(given.features, dtype=str)
+        self._labelled = given.samples is not None
+        self._index = index = pd.RangeIndex(given.matrix.shape[0]) if given.samples is None else given.samples
 
         def table(given: Any, name: str) -> pd.DataFrame:
             return _aligned(given, name, index, self._labelled)
@@ -85,8 +101,20 @@ class Cohort:
                 _numbers(table(time, "time"), "time"), _numbers(table(event, "event"), "event")
             )
 
+        self._wanted = np.ones(len(self._age), dtype=bool)
+        self._prepare(transform)
         self._fingerprints, self._measured = self._scan()
         self._arrange()
+
+    def _prepare(self, transform: str) -> None:
+        check_choice("transform", transform, SCALES)
+        self._transform, kept = transforms.prepare(transform, self._values, self.features, self._samples)
+        self.transform, self._filtered = transform, []
+        if not kept.all():
+            self._filtered = [LeftOut("feature", transforms.LOW_COUNTS, tuple(self.features[~kept]))]
+            self._values, self.features = Selection(self._values, np.flatnonzero(kept)), self.features[kept]
+        if self._transform.depths is not None:
+            self._annotations["log library size"] = np.log(self._transform.depths)
 
     def _follow_up(self, time: Floats, event: Floats) -> tuple[Floats, Floats]:
         """Each sample's remaining follow-up and its end, from the subject's first sample, even if that is left out."""
@@ -106,15 +134,14 @@ class Cohort:
     def _scan(self) -> tuple[Indices, Indices]:
         """A hash of each row, or 0 if no ages are tied, and how many values the row has."""
         multipliers = np.random.PCG64(0).random_raw(len(self.features)) | np.uint64(1)
-        fingerprints = np.zeros(len(self._values), dtype=np.uint64)
-        measured = np.full(len(self._values), len(self.features))
+        fingerprints = np.zeros(len(self._age), dtype=np.uint64)
+        measured = np.full(len(self._age), len(self.features))
         tied = len(np.unique(self._age)) < len(self._age)
-        for rows, columns in _tiles(self._values):
-            tile = self._values[rows, columns]
+        for rows, columns, tile in self._values.tiles():
             # One quick pass tells whether a tile needs a closer look.
             has_gaps = not float(np.einsum("ij,ij->", tile, tile)) < LARGEST_VALUE
             if has_gaps:
-                self._refuse_infinite(rows, columns)
+                self._refuse_infinite(rows, columns, tile)
                 measured[rows] -= np.count_nonzero(np.isnan(tile), axis=1)
             if tied:
                 # Single precision, so that a last digit lost in a text file cannot reorder the rows. Adding 0
@@ -124,14 +151,14 @@ class Cohort:
                 fingerprints[rows] += np.einsum("ij,j->i", bits, multipliers[columns])
         return fingerprints, measured
 
-    def _refuse_infinite(self, rows: slice, columns: slice) -> None:
-        tile = self._values[rows, columns]
+    def _refuse_infinite(self, rows: slice, columns: slice, tile: Floats) -> None:
         too_large = np.abs(tile) >= LARGEST_VALUE
         if too_large.any():
             row, column = np.argwhere(too_large)[0]
             raise InputError(
-                f"Feature '{self.features[columns][column]}' is {tile[row, column]} in sample "
-                f"{self._samples[rows][row]}. Correct the value, or mark it as missing."
+                f"Feature '{self.features[columns][column]}' is "
+                f"{'infinite' if np.isinf(tile[row, column]) else tile[row, column]} in sample "
+                f"{self._samples[rows][row]}. Correct the value, or declare it missing with --missing Inf,-Inf."
             )
 
     def _arrange(self) -> None:
@@ -144,8 +171,8 @@ class Cohort:
             lacking["no subject"] = self._subject.isna().to_numpy()
         if self._group is not None:
             lacking[f"no {self.group_name}"] = self._group.isna().to_numpy()
-        kept = np.ones(len(ages), dtype=bool)
-        self.left_out = list(self.source.left_out)
+        kept = self._wanted.copy()
+        self.left_out = [*self.source.left_out, *self._filtered]
         for reason, lacks in lacking.items():
             if (lacks & kept).any():
                 self.left_out.append(LeftOut("sample", reason, tuple(self._samples[lacks & kept])))
@@ -191,7 +218,15 @@ class Cohort:
     def every_row(self, features: Indices) -> tuple[pd.DataFrame, Floats]:
         """All rows in input order, none left out: their `sample`, `age`, `group` and `outside` range, and values."""
         rows = {"sample": self._samples, "age": self._age, "outside": self._outside_range()}
-        return pd.DataFrame(rows).assign(group=self._group), self._values[:, features].astype(np.float64)
+        return pd.DataFrame(rows).assign(group=self._group), self._transform(
+            self._values.read(features).astype(np.float64)
+        )
+
+    def library_sizes(self) -> Floats:
+        """Each input row's sum of counts."""
+        depths = transforms.prepare("logcpm", self._values, self.features, self._samples)[0].depths
+        assert depths is not None
+        return depths
 
     @property
     def n_samples(self) -> int:
@@ -203,7 +238,9 @@ class Cohort:
 
     def chunk(self, features: slice | Indices) -> Floats:
         """A fresh samples x features array. Analyses reach the values through this alone."""
-        return np.ascontiguousarray(self._values[:, features][self._rows], dtype=np.float64)
+        return self._transform(
+            np.ascontiguousarray(self._values.read(features)[self._rows], dtype=np.float64), self._rows
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """The samples as a file would hold them, with follow-up in the unit of age."""
@@ -218,14 +255,31 @@ class Cohort:
         values = pd.DataFrame(self.chunk(slice(None)), columns=self.features)
         return pd.concat([pd.DataFrame(design), self.covariates, self.scores, values], axis=1)
 
-    def adjusted_for(self, annotation: str) -> "Cohort":
-        """The same cohort with one of its annotations as a further covariate."""
-        other = object.__new__(Cohort)
-        other.__dict__.update(self.__dict__)
-        other._covariates = pd.concat([self._covariates, self._annotations[[annotation]]], axis=1)
-        other._annotations = self._annotations.drop(columns=annotation)
+    @property
+    def subject_names(self) -> list[str]:
+        """In the order of the subjects' codes."""
+        names = self.samples if self._subject is None else self._subject.iloc[self._rows].astype(str).to_numpy()
+        return list(names[self.subjects.first_samples])
+
+    def _with(self, **changes: Any) -> "Cohort":
+        other = copy(self)
+        vars(other).update(changes)
         other._arrange()
         return other
+
+    def adjusted_for(self, annotation: str) -> "Cohort":
+        """The same cohort with one of its annotations as a further covariate."""
+        covariates = pd.concat([self._covariates, self._annotations[[annotation]]], axis=1)
+        return self._with(_covariates=covariates, _annotations=self._annotations.drop(columns=annotation))
+
+    def adjusted_for_group(self) -> "Cohort":
+        """The same cohort with its groups as a categorical covariate, in place of any column of that name."""
+        assert self._group is not None
+        return self._with(_covariates=self._covariates.assign(**{str(self.group_name): self._group.astype("category")}))
+
+    def only(self, samples: Flags) -> "Cohort":
+        """Some of the samples."""
+        return self._with(_wanted=np.isin(np.arange(len(self._age)), self._rows[samples]))
 
     def record(
         self, n_features: int | None = None, left_out: Sequence[LeftOut] = (), rows: Indices | slice = slice(None)
@@ -243,6 +297,7 @@ class Cohort:
             covariates=covariates,
             left_out=(*self.left_out, *left_out),
             source=self.source,
+            transform=self.transform,
         )
 
     def __repr__(self) -> str:
@@ -265,12 +320,17 @@ def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return column.astype(str) if is_categorical(column) else column
 
 
-def _matrix(values: pd.DataFrame | ArrayLike) -> tuple[Floats, "pd.Index[str]"]:
+def _labelled(values: pd.DataFrame | ArrayLike | Labelled) -> Labelled:
+    if isinstance(values, Labelled):
+        return values
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             frame = pd.DataFrame(values)
             single = all(dtype == np.float32 for dtype in set(frame.dtypes))
-            return frame.to_numpy(dtype=np.float32 if single else np.float64), frame.columns.astype(str)
+            matrix = frame.to_numpy(dtype=np.float32 if single else np.float64)
+            return Labelled(
+                InMemory(matrix), frame.index if isinstance(values, pd.DataFrame) else None, frame.columns.astype(str)
+            )
         matrix = np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
         if matrix.dtype != np.float32:
             matrix = matrix.astype(np.float64, copy=False)
@@ -279,18 +339,7 @@ def _matrix(values: pd.DataFrame | ArrayLike) -> tuple[Floats, "pd.Index[str]"]:
     if matrix.ndim not in (1, 2):
         raise InputError(f"values must be samples x features, but it has {matrix.ndim} dimensions.")
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
-    return matrix, pd.Index([f"feature_{number}" for number in range(1, matrix.shape[1] + 1)])
-
-
-def _tiles(matrix: Floats) -> Sequence[tuple[slice, slice]]:
-    """Pieces of a matrix that each lie together in memory."""
-    by_column = matrix.flags.f_contiguous
-    length, breadth = matrix.shape[::-1] if by_column else matrix.shape
-    if not matrix.size:
-        return []
-    step = max(CHUNK_CELLS // breadth, 1)
-    pieces = [slice(start, start + step) for start in range(0, length, step)]
-    return [(slice(None), piece) if by_column else (piece, slice(None)) for piece in pieces]
+    return Labelled(InMemory(matrix), None, [f"feature_{number}" for number in range(1, matrix.shape[1] + 1)])
 
 
 def _aligned(given: Any, name: str, index: "pd.Index[Any]", by_label: bool) -> pd.DataFrame:

@@ -5,6 +5,14 @@ from typing import Any
 
 from agesift.errors import counted, listing
 
+SCALES = {
+    "none": "as they were supplied",
+    "log": "as base-2 logarithms",
+    "log1p": "as base-2 logarithms of one plus the value",
+    "logcpm": "as base-2 logarithms of counts per million",
+    "rank-normal": "as normal scores of their ranks",
+}
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -41,6 +49,7 @@ class Record:
     covariates: dict[str, str]
     left_out: tuple[LeftOut, ...]
     source: Source
+    transform: str = "none"
 
     def lines(self) -> list[str]:
         size = counted(self.n_samples, "sample")
@@ -49,6 +58,7 @@ class Record:
         lines = [f"{size}, {counted(self.n_features, 'feature')}"]
         if self.age_range:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
+        lines += [f"Values {SCALES[self.transform]}"] * (self.transform != "none")
         if self.covariates:
             lines.append("Adjusted for " + ", ".join(f"{name} ({kind})" for name, kind in self.covariates.items()))
         return lines + [f"Left out {entry}" for entry in self.left_out]

@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from agesift.cli import clock, curves, simulation
 from agesift.cli.commands import analyse
-from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions
+from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions, given
 from agesift.cli.terminal import Terminal
 from agesift.errors import InputError
 from agesift.version import __version__
@@ -30,6 +30,8 @@ def waves(
     *,
     out: Path,
     cohort: CohortOptions = COHORT_DEFAULTS,
+    by: str | None = None,
+    gene_sets: Path | None = None,
     exact_ages: bool = False,
     run: RunOptions = RUN_DEFAULTS,
 ) -> None:
@@ -38,15 +40,45 @@ def waves(
     Parameters
     ----------
     data
-        A CSV or TSV file, gzipped or not, with one row per sample.
+        The cohort's file: CSV, Excel, Parquet, .h5ad, R data, a GEO series matrix, .adat or a long table.
     out
         The folder for the report, tables and figures.
+    by
+        A column of groups, such as sex: a rate curve for each, and a test of whether they differ.
+    gene_sets
+        A .gmt file: a test and a rate curve for each set.
     exact_ages
         Accept a pile-up of samples at the oldest age as real, not as top-coding.
     """
+    from agesift.io.gmt import read_gmt
     from agesift.waves import find_waves
 
-    analyse(partial(find_waves, exact_ages=exact_ages), data, out, cohort, run)
+    sets = read_gmt(gene_sets) if gene_sets else None
+    analyse(partial(find_waves, gene_sets=sets, exact_ages=exact_ages), data, out, cohort, run, by=by)
+
+
+@app.command
+def pace(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    outcome: clock.OutcomeOptions = clock.OUTCOME_DEFAULTS,
+    cohort: CohortOptions = COHORT_DEFAULTS,
+    run: RunOptions = RUN_DEFAULTS,
+) -> None:
+    """Each subject's pace of aging, from repeated visits.
+
+    Parameters
+    ----------
+    data
+        The cohort's file, with a row per visit. Name the subjects with --subject.
+    out
+        The folder for the report, tables and figures.
+    """
+    from agesift import longitudinal
+
+    analyse(longitudinal.pace, data, out, cohort, run, **given(outcome))
 
 
 app.command(curves.deswan)
@@ -54,6 +86,27 @@ app.command(curves.clusters)
 app.command(clock.app)
 for command in (simulation.power, simulation.simulate, simulation.reproduce, simulation.demo):
     app.command(command)
+
+
+@app.command
+def convert(
+    data: Path, /, *, out: Path, cohort: CohortOptions = COHORT_DEFAULTS, run: RunOptions = RUN_DEFAULTS
+) -> None:
+    """Turn any input, a CSV larger than memory included, into an .h5ad file that analyses read in chunks.
+
+    Parameters
+    ----------
+    data
+        The cohort's file.
+    out
+        The file to write, ending in .h5ad.
+    """
+    from agesift.io.conversion import convert as write
+
+    terminal = Terminal(run.quiet)
+    with terminal.working(f"Converting {data.name}"):
+        first, *rest = write(data, out, **given(cohort)).lines()
+    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest), "", f"Cohort: {out}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -67,5 +120,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         Terminal.complain("The data do not fit in this machine's memory. Analyse fewer features at a time.")
         return 2
     except KeyboardInterrupt:
+        Terminal.complain("Interrupted. Earlier output is as it was.")
         return 130
     return 0

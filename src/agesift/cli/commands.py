@@ -34,7 +34,9 @@ def start(out: Path, run: RunOptions) -> Terminal:
 def conclude(
     analysis: "Callable[..., Result]", out: Path, run: RunOptions, terminal: Terminal, samples: "Cohort | None"
 ) -> None:
-    with terminal.working("Preparing"):
+    from agesift.stats.cluster import on_cluster
+
+    with terminal.working("Preparing"), on_cluster(run.scheduler):
         result = analysis(seed=run.seed, jobs=run.jobs, progress=terminal.progress)
     with terminal.working("Writing the report"):
         report = result.save(out)

@@ -1,6 +1,7 @@
 """Options that the commands share."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -35,6 +36,18 @@ class CohortOptions:
         The ages to keep, both ends included: LOW:HIGH
     missing
         Further cell texts that mean a missing value: TEXT,TEXT
+    sample_sheet
+        A file that describes the samples. The data may then have them in rows or in columns.
+    transform
+        The scale to analyse on. Raw counts need logcpm.
+    long
+        A long table's columns, if their names are unusual: FEATURE,VALUE
+    sheet
+        The sheet of a workbook.
+    layer
+        The layer of an .h5ad file, in place of X.
+    object
+        The object in an .rda file.
     """
 
     age: str | None = None
@@ -46,6 +59,12 @@ class CohortOptions:
     exclude: str | None = None
     age_range: Annotated[str | None, MayStartWithMinus] = None
     missing: Annotated[str | None, MayStartWithMinus] = None
+    sample_sheet: Path | None = None
+    transform: Literal["none", "log", "log1p", "logcpm", "rank-normal"] | None = None
+    long: str | None = None
+    sheet: str | None = None
+    layer: str | None = None
+    object: str | None = None
 
 
 @Parameter(name="*", group="Run")
@@ -59,12 +78,15 @@ class RunOptions:
         Fixes the resampling. Results depend on nothing else.
     jobs
         Threads to use; by default one per core.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the passes over the features.
     quiet
         Print only errors.
     """
 
     seed: int = 0
     jobs: int | None = None
+    scheduler: str | None = None
     quiet: bool = False
 
 

@@ -50,7 +50,8 @@ def simulate(
     ----------
     scenario
         none, linear, quadratic, exponential, plateau, hinge, wave or waves. With deaths: survival, clock-identical,
-        clock-inverse, clock-unrelated, clock-partial, clock-true-false, or clock-a to clock-d.
+        clock-inverse, clock-unrelated, clock-partial, clock-true-false, or clock-a to clock-d. With visits: pace
+        or birth-cohort.
     out
         The CSV file.
     samples

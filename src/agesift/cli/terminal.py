@@ -46,7 +46,8 @@ class Terminal:
             self._begin(stage, total)
         self._bar.update(self._task, completed=done)
         if self._bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
-            self._status.print(printable(f"{stage}: {done / total:.0%}"))
+            left = self._bar.tasks[0].time_remaining
+            self._status.print(printable(f"{stage}: {done / total:.0%}{f', {left:.0f} s left' if left else ''}"))
             self._last_line = time.monotonic()
 
     def say(self, *lines: str, style: str | None = None) -> None:

@@ -67,7 +67,9 @@ def audit_clocks(
     with about_file(cohort.source.file), tuned_for_chunks():
         settings = checked_settings(cohort, seed=seed, jobs=jobs, glmnet_penalties=in_sample, **tuning)
         chosen = _methods(methods, cohort.time is not None)
-        people = People.of(cohort, impute)
+        given = _brought(cohort, scores)
+        has_pace = cohort.subjects.repeated and any("pace" in name.lower() for name in given)
+        people = People.of(cohort, impute, last_visit=has_pace)
         if people.outcome and (events := int(people.outcome.event.sum())) < FEWEST_EVENTS:
             raise InputError(
                 f"The {len(people.age):,} samples have {counted(events, 'event') if events else 'no events'}, and an "
@@ -75,7 +77,7 @@ def audit_clocks(
             )
         if len(cohort.covariates.columns):
             check_covariates(cohort)
-        brought = _brought(cohort, people, scores)
+        brought = {name: values[people.rows] for name, values in given.items()}
         built = Scores(people, list(dict.fromkeys([*chosen, "equal"])), n_random if people.outcome else 0, settings)
         built.fill(in_sample, progress)
         audit = _Audit(cohort, people, built, settings)
@@ -97,13 +99,13 @@ def _methods(given: str | Sequence[str] | None, has_outcome: bool) -> list[str]:
     return [name for name in dict.fromkeys(names) if name != "random"]
 
 
-def _brought(cohort: Cohort, people: People, scores: Any) -> dict[str, Floats]:
+def _brought(cohort: Cohort, scores: Any) -> dict[str, Floats]:
     if isinstance(scores, str) or (isinstance(scores, list | tuple) and all(isinstance(name, str) for name in scores)):
         raise InputError("scores takes the values themselves. To use columns of a file, read it with score=[...].")
     given = cohort.aligned(scores, "scores").rename(
         columns=lambda name: f"score_{int(name) + 1}" if name.isdecimal() else name
     )
-    table = pd.concat([cohort.scores, given], axis=1).iloc[people.rows]
+    table = pd.concat([cohort.scores, given], axis=1)
     brought = {}
     for label, column in table.items():
         name = f"{label} (score)" if label in METHODS else str(label)

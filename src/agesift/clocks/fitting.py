@@ -44,6 +44,10 @@ def fit_clock(
                 "A clock is not adjusted for covariates. Fit one per group with --by, or keep such columns from "
                 "becoming markers with --exclude."
             )
+        if cohort.transform == "rank-normal":
+            raise InputError(
+                "Ranks depend on who else is in the file, so a clock cannot be saved on them. Use --transform log."
+            )
         people = People.of(cohort, impute)
         formulas = [_formula(people, number, method, settings) for number in range(len(people.group_names))]
     used = np.any([formula.rule.weights.reshape(len(people.markers), -1).any(axis=1) for formula in formulas], axis=0)
@@ -59,6 +63,7 @@ def fit_clock(
         output="score" if method in WITHOUT_AGE_SCALE else "biological_age",
         markers=list(people.markers[used]),
         formulas=[_on_markers(formula, used) for formula in formulas],
+        transform=cohort.transform,
         age_unit=cohort.age_unit,
         group_column=cohort.group_name,
         notes=notes,

@@ -14,11 +14,13 @@ from agesift.clocks.rule import Rule, Scaling
 from agesift.clocks.training import medians
 from agesift.cohort import OUTSIDE_RANGE, Cohort
 from agesift.errors import InputError, about_file, listing
-from agesift.io.reader import Chosen, read
-from agesift.io.table import find_columns, folded
-from agesift.record import LeftOut
+from agesift.io.options import Chosen
+from agesift.io.reader import read
+from agesift.io.table import Names, folded
+from agesift.record import SCALES, LeftOut
 from agesift.stats.arrays import Flags, Floats, ratio
 from agesift.stats.chunks import Runner
+from agesift.transforms import Transform
 from agesift.units import OLDEST_HUMAN, YEARS
 
 
@@ -48,6 +50,7 @@ class Clock:
     Attributes
     ----------
     output : "biological_age", or "score" if the clock has no age scale.
+    transform : That of the training data. The clock applies it to values that have none.
     notes : What a user of the clock must know.
     trained_on : The size, settings and checksum of the training data.
     left_out : What training left out, by name. It is not saved, since clocks get shared.
@@ -57,6 +60,7 @@ class Clock:
     output: str
     markers: Sequence[str]
     formulas: Sequence[Formula]
+    transform: str = "none"
     age_unit: str | None = None
     group_column: str | None = None
     notes: Sequence[str] = ()
@@ -77,12 +81,19 @@ class Clock:
         """Reads the columns that this clock needs and no others. The settings are those of `agesift.read`."""
         if "features" in settings:
             raise InputError("A clock names its own markers. Leave out --features, and rename them with --map.")
+        if settings.get("transform") == self.transform:
+            del settings["transform"]
         defaults: dict[str, Any] = {
             "age": "age" if self.needs_age else None,
             "subject": "none",
+            "transform": "none",
             "by": self.group_column,
         }
-        chosen = Chosen(lambda names: self._columns(names, columns or {}), [*(columns or {}).values(), *self.markers])
+        chosen = Chosen(
+            lambda names: self._columns(names, columns or {}),
+            [*(columns or {}).values(), *self.markers],
+            self.transform == "logcpm",
+        )
         return read(path, features=chosen, **defaults | settings)
 
     def _marker(self, name: str, option: str) -> str:
@@ -100,7 +111,7 @@ class Clock:
     def _columns(self, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
         mapped = {self._marker(marker, "--map"): column for marker, column in columns.items()}
         wanted = [mapped.get(marker) or self._usual_column(marker, names) for marker in self.markers]
-        found = find_columns(names, wanted, "--map MARKER=COLUMN")
+        found = Names(names).find_all(wanted, "--map MARKER=COLUMN")
         if len(found) < len(wanted):
             raise InputError("Two of the clock's markers would come from one column. Correct --map.")
         return found
@@ -112,6 +123,16 @@ class Clock:
         if units:
             raise InputError(f"--unit applies to PhenoAge only. Give '{self.method}' the units it was built with.")
         return values, []
+
+    def _on_scale(self, cohort: Cohort, values: Floats) -> tuple[Floats, list[tuple[Flags, str]]]:
+        if self.trained_on is None or cohort.transform == self.transform:
+            return values, []
+        if cohort.transform != "none":
+            raise InputError(f"The clock takes values {SCALES[self.transform]}, not --transform {cohort.transform}.")
+        with np.errstate(all="ignore"):
+            scaled = Transform(self.transform, cohort.library_sizes() if self.transform == "logcpm" else None)(values)
+        impossible = ~np.isfinite(scaled) & ~np.isnan(values)
+        return np.where(impossible, np.nan, scaled), [(np.asarray(impossible.any(axis=1)), "a marker has no logarithm")]
 
     def _ages(self, ages: Floats, declared: str | None) -> Floats:
         """In the clock's unit, which they are taken to have unless another is declared."""
@@ -145,12 +166,13 @@ class Clock:
         with about_file(cohort.source.file):
             positions = np.array(self._columns(list(cohort.features), columns or {}))
             rows, values = cohort.every_row(positions)
+            values, off_scale = self._on_scale(cohort, values)
             values, faults = self._prepared(values, list(cohort.features[positions]), units or {})
             age = self._ages(rows["age"].to_numpy(), cohort.declared_age_unit)
             if self.group_column and cohort.group_name is None:
                 raise InputError(f"This clock was fitted per {self.group_column}. Name that column with --by.")
         groups = rows["group"].astype(object).map(lambda label: folded(str(label)), na_action="ignore").to_numpy()
-        faults += [(rows["outside"].to_numpy(), OUTSIDE_RANGE), (np.isnan(age) & self.needs_age, "no age")]
+        faults += [*off_scale, (rows["outside"].to_numpy(), OUTSIDE_RANGE), (np.isnan(age) & self.needs_age, "no age")]
         if self.group_column:
             known = [folded(formula.group or "") for formula in self.formulas]
             faults.append(

@@ -73,7 +73,7 @@ class Mortality:
             return np.array([fits.log_hr, fits.se])
 
         runner = Runner(values.shape[1], ARRAYS_IN_A_FIT * len(self._age), self._jobs)
-        return np.hstack([np.empty((2, 0)), *runner.map("", fit)])
+        return np.hstack([np.empty((2, 0)), *runner.each(fit, runner.chunks())])
 
     @cached_property
     def _over_follow_up(self) -> tuple[CoxModel, float]:

@@ -11,8 +11,7 @@ from agesift.clocks.training import Outcome, Settings
 from agesift.cohort import Cohort
 from agesift.errors import InputError, counted, listing
 from agesift.record import LeftOut, Record
-from agesift.stats.arrays import Flags, Floats, Indices, ratio
-from agesift.stats.linear import Projector, orthonormal
+from agesift.stats.arrays import Flags, Floats, Indices
 from agesift.units import YEARS
 from agesift.waves import requirements
 
@@ -69,7 +68,7 @@ class People:
     cautions: list[str]
 
     @classmethod
-    def of(cls, cohort: Cohort, impute: str | None) -> "People":
+    def of(cls, cohort: Cohort, impute: str | None, *, last_visit: bool = False) -> "People":
         options.check_choice("impute", impute, (None, "median"))
         requirements.check_not_empty(cohort)
         kept, left_out = np.ones(cohort.n_samples, dtype=bool), []
@@ -79,7 +78,8 @@ class People:
                 left_out.append(LeftOut("sample", reason, tuple(cohort.samples[rows & kept])))
             kept[rows] = False
 
-        leave_out("a later visit", ~np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples))
+        visits = cohort.subjects.last_samples if last_visit else cohort.subjects.first_samples
+        leave_out("an earlier visit" if last_visit else "a later visit", ~np.isin(np.arange(cohort.n_samples), visits))
         outcome = None
         if cohort.time is not None and cohort.event is not None:
             leave_out("no outcome", np.isnan(cohort.time) | np.isnan(cohort.event))
@@ -107,7 +107,7 @@ class People:
         if not varies.any():
             raise InputError("No marker varies among the samples that can be used.")
         markers, age = cohort.features[varies], cohort.age[rows]
-        _check_age_copies(values, age, markers)
+        requirements.check_for_copies_of_age(values, age, markers)
         names, groups = np.unique(
             np.zeros(len(rows)) if cohort.group is None else cohort.group[rows], return_inverse=True
         )
@@ -116,6 +116,9 @@ class People:
 
         n_imputed = int(np.isnan(values).sum()) if impute else 0
         cautions = [f"{counted(n_imputed, 'missing value')} took the training median."] * bool(n_imputed)
+        cautions += [
+            "A pace rests on all visits, so everyone is taken at the last one, and followed from there."
+        ] * last_visit
         if top_coded := requirements.top_coding(cohort):
             cautions.append(
                 f"{top_coded[0]} They are older than recorded, so a clock gets credit for seeing their true age. "
@@ -149,14 +152,3 @@ def _check_losses(gaps: Flags, markers: "pd.Index[str]") -> None:
         f"{listing((f'{markers[k]} ({counts[k] / len(gaps):.0%} missing)' for k in blamed), 12)}. Leave them out "
         "with --exclude, or pass --impute median."
     )
-
-
-def _check_age_copies(values: Floats, age: Floats, markers: "pd.Index[str]") -> None:
-    """On a few hundred rows across the ages, which is plenty to tell a copy."""
-    rows = slice(None, None, max(len(age) // 500, 1))
-    measured = ~np.isnan(values[rows])
-    shifted, mask = np.where(measured, values[rows] - np.fmin.reduce(values[rows]), 0.0), measured.astype(float)
-    design = np.column_stack([np.ones(len(mask)), age[rows] - age.mean()])
-    flat, line = (Projector(orthonormal(design[:, :width])).fit(shifted, mask) for width in (1, 2))
-    misfit = np.where((flat.rss > 0) & (line.df >= requirements.FEWEST_SUBJECTS), ratio(line.rss, flat.rss), 1.0)
-    requirements.check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0}, index=markers))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from agesift.clocks.model import Clock, Formula
 from agesift.clocks.rule import Rule, Scaling
+from agesift.cohort import Cohort
 from agesift.errors import InputError, listing
 from agesift.io.table import folded
 from agesift.stats.arrays import Flags, Floats
@@ -75,6 +76,11 @@ class _Published(Clock):
     """Its markers go by several names."""
 
     ALIASES: ClassVar[Mapping[str, Sequence[object]]]
+
+    def _on_scale(self, cohort: Cohort, values: Floats) -> tuple[Floats, list[tuple[Flags, str]]]:
+        if cohort.transform != "none":
+            raise InputError(f"{self.method} takes its markers as they were measured. Leave out --transform.")
+        return values, []
 
     def _names(self, marker: str) -> set[str]:
         return {_plain(name) for name in (marker, *self.ALIASES.get(marker, ())) if isinstance(name, str)}

@@ -14,9 +14,10 @@ from agesift.clocks import published
 from agesift.clocks.model import AgeLine, Clock, Formula
 from agesift.clocks.rule import Rule, Scaling, Survival
 from agesift.errors import InputError, about_file, listing
-from agesift.io.delimited import read_delimited
-from agesift.io.table import MISSING, Table, folded
+from agesift.io.formats import read_table
+from agesift.io.table import Request, Table, folded
 from agesift.io.writing import check_writable, csv_bytes, write_file
+from agesift.record import SCALES
 from agesift.stats.arrays import Floats
 from agesift.units import YEARS
 from agesift.version import __version__
@@ -51,7 +52,7 @@ def load_clock(model: str | PathLike[str], *, age_transform: str | None = None) 
 def _columns(path: Path, *headings: tuple[str, ...]) -> tuple[Table, list[int]]:
     """A small table, and the one column under each set of headings."""
     anchors = [heading for choices in headings for heading in choices]
-    table = read_delimited(path, anchors, MISSING, lambda _, name: folded(name) in FEATURE_HEADINGS)
+    table = read_table(path, Request(anchors, lambda _, name: folded(name) in FEATURE_HEADINGS))
     found = [[k for k, name in enumerate(table.names) if folded(name) in choices] for choices in headings]
     if any(len(columns) != 1 for columns in found):
         wanted = " and one called ".join(choices[0] for choices in headings)
@@ -100,7 +101,7 @@ def save_clock(clock: Clock, path: Path) -> Path:
     if type(clock) is not Clock:
         raise InputError(f"'{clock.method}' is built in. Load it by its name.")
     check_clock_path(path)
-    described = ("method", "output", "age_unit", "group_column", "notes", "trained_on")
+    described = ("method", "output", "transform", "age_unit", "group_column", "notes", "trained_on")
     content = {"format": FORMAT, "format_version": FORMAT_VERSION, "agesift_version": __version__}
     content |= {name: getattr(clock, name) for name in described}
     content["formulas"] = [_formula_entry(formula, list(clock.markers)) for formula in clock.formulas]
@@ -137,12 +138,16 @@ def _from_json(path: Path) -> Clock:
         if not markers[0] or any(names != markers[0] for names in markers):
             raise ValueError("its formulas have no markers, or different ones")
         options.check_choice("output", content["output"], ("biological_age", "score"))
+        options.check_choice("transform", content["transform"], SCALES)
         options.check_choice("age_unit", content["age_unit"], (None, *YEARS))
         return Clock(
             markers=markers[0],
             formulas=[_formula(entry) for entry in content["formulas"]],
             notes=[str(note) for note in content["notes"]],
-            **{name: content[name] for name in ("method", "output", "age_unit", "group_column", "trained_on")},
+            **{
+                name: content[name]
+                for name in ("method", "output", "transform", "age_unit", "group_column", "trained_on")
+            },
         )
     except InputError:
         raise

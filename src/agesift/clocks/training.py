@@ -54,7 +54,7 @@ def medians(values: Floats, runner: Runner) -> Floats:
         middles: Floats = ascending[np.arange(len(counts)), [(counts - 1) // 2, counts // 2]].mean(axis=0)
         return np.nan_to_num(middles)
 
-    return np.concatenate(list(runner.map("", of)))
+    return np.concatenate(list(runner.each(of, runner.chunks())))
 
 
 class Training:

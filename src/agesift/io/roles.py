@@ -12,6 +12,7 @@ _DESIGN = (
     "sex|gender|male|female|year|month|date|day|time|futime|follow ?up|timepoint|visit|wave|status|event|dead|"
     "death|died|stage|order"
 )
+NAMED_LIKE_AGE = re.compile(r"(?<![a-z])(?:age|dob|yob|born)(?![a-z])|birth", re.IGNORECASE)
 _NUMBERED = r"(?: ?(?:id|no|nr|num|number|code|name|#))?"
 
 
@@ -28,13 +29,24 @@ _PATTERNS = {
         rf"(?:{_DESIGN}){_NUMBERED}|(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|"
         r"(?:time|follow ?up) (?:to .*|days|months|years)|(?:survival|follow ?up|collection|storage) time"
     ),
-    "row number": re.compile(r"unnamed: 0|index|row(?: ?(?:no|num|number|names?))?|#"),
+    "row number": re.compile(
+        r"unnamed: 0|index|row(?: ?(?:no|num|number|names?))?|#|nr|num|number|serial(?: no| number)?|"
+        r"(?:\w+ )?(?:barcode|accession|mrn)|[ps]id|uid"
+    ),
 }
 _ANY = re.compile("|".join(f"(?P<role{k}>{pattern.pattern})" for k, pattern in enumerate(_PATTERNS.values())))
 
 
-@lru_cache(maxsize=2**20)
+_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
 def role_of(name: str) -> str | None:
     """'sample' or 'subject' for an ID, 'label' for a category, 'design', 'row number', or None."""
+    # Probes and accessions differ only in their digits, so a million of them need a few matches.
+    return _role_of(name.translate(_ZEROS))
+
+
+@lru_cache(maxsize=2**16)
+def _role_of(name: str) -> str | None:
     match = _ANY.fullmatch(_words(name))
     return list(_PATTERNS)[int(match.lastgroup[4:])] if match and match.lastgroup else None

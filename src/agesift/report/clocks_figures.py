@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from agesift.clocks.methods import CROSS_SECTIONAL, OUTCOME_TRAINED
 from agesift.clocks.result import AuditResult
-from agesift.report.style import BLUE, GREY, INK, ORANGE, heatmap, legend_above, points, sheet, shortened
+from agesift.report.style import BLUE, GREY, INK, ORANGE, heatmap, legend_above, name_points, points, sheet, shortened
 
 KINDS = {"Trained on age": BLUE, "Trained on deaths": ORANGE, "Your score": INK}
 MARKERS_WITH_INTERVALS = 80
@@ -65,25 +65,12 @@ def _legend(ax: Axes) -> None:
         legend_above(ax)
 
 
-def _name_points(ax: Axes, rows: np.ndarray) -> None:
-    """Rows of name, x and y. A name that would cover an earlier one moves down."""
-    placed: list[tuple[float, float]] = []
-    ax.margins(x=0.12, y=0.08)
-    for name, x, y in sorted(rows.tolist(), key=lambda row: -row[2]):
-        across, up = ax.transData.transform((x, y)) * 72 / ax.figure.dpi
-        drop = 0.0
-        while any(abs(across - left) < 50 and abs(up - drop - level) < 8.5 for left, level in placed):
-            drop += 1.5
-        placed.append((across, up - drop))
-        ax.annotate(shortened(name, 20), (x, y), (5, 2 - drop), textcoords="offset points", fontsize=8)
-
-
 def draw_paradox(result: AuditResult, ax: Axes) -> None:
     table = result.clocks.dropna(subset=["rmse", "log_hr"])
     for kind, rows in _by_kind(table):
         ax.vlines(rows["rmse"], rows["low"], rows["high"], color=KINDS[kind], lw=1)
         ax.plot(rows["rmse"], rows["log_hr"], "o", color=KINDS[kind], ms=5, label=kind)
-    _name_points(ax, table[["clock", "rmse", "log_hr"]].to_numpy())
+    name_points(ax, table[["clock", "rmse", "log_hr"]].to_numpy())
     ax.set(xlabel="Error in predicting age (root mean square)", ylabel="Log hazard ratio per SD")
     _legend(ax)
 
@@ -99,7 +86,7 @@ def draw_markers(result: AuditResult, ax: Axes) -> None:
     outer = table.loc[reach.nlargest(MARKERS_WITH_INTERVALS).index]
     ax.hlines(outer["log_hr"], outer["age_low"], outer["age_high"], color=BLUE, lw=0.7, alpha=0.6)
     ax.vlines(outer["age_effect"], outer["low"], outer["high"], color=BLUE, lw=0.7, alpha=0.6)
-    _name_points(ax, outer.head(MARKERS_NAMED)[["marker", "age_effect", "log_hr"]].to_numpy())
+    name_points(ax, outer.head(MARKERS_NAMED)[["marker", "age_effect", "log_hr"]].to_numpy())
     ax.set(xlabel="Change per SD of age, in residual SDs", ylabel="Log hazard ratio per residual SD")
 
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from agesift.errors import counted, listing
 from agesift.io.writing import csv_bytes
-from agesift.record import Record
+from agesift.record import SCALES, Record
 from agesift.report.folder import write_folder
 from agesift.report.style import house_style
 from agesift.result import Result
@@ -85,7 +85,9 @@ class Report:
     seed: int
 
     def html(self) -> str:
-        return _TEMPLATES.get_template("report.html").render(report=self, version=__version__)
+        return _TEMPLATES.get_template("report.html").render(
+            report=self, scale=SCALES[self.record.transform], version=__version__
+        )
 
     def notebook_view(self) -> str:
         """The report in a frame of its own, so that its styles stay out of the notebook."""
@@ -116,6 +118,7 @@ class Report:
             "n_subjects": record.n_subjects,
             "n_features": record.n_features,
             "covariates": record.covariates,
+            "transform": record.transform,
             "left_out": [asdict(entry) for entry in record.left_out],
             "settings": {**record.source.options, **self.settings},
             "seed": self.seed,
@@ -146,5 +149,5 @@ def methods_opening(result: Result) -> str:
     gaps = " Missing values were not imputed: each feature was analysed on the samples in which it was measured."
     return (
         f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with agesift "
-        f"{__version__} (seed {result.seed}), on the scale on which they were supplied{adjusted}."
+        f"{__version__} (seed {result.seed}), with the values {SCALES[record.transform]}{adjusted}."
     ) + gaps * record.has_gaps

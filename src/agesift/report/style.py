@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from agesift.errors import printable
 from agesift.result import Result
 
-INK, BLUE, ORANGE, GREY = "#1c2733", "#1f66a8", "#c4510f", "#97a3af"
+INK, BLUE, ORANGE, GREY, GREEN = "#1c2733", "#1f66a8", "#c4510f", "#97a3af", "#2f7d4f"
 WIDTH = 8.0
 # Past this many, points are drawn as an image, which keeps the report small.
 MOST_VECTOR_POINTS = 400
@@ -100,6 +100,19 @@ def points(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str = GREY, label: str 
     count = np.size(x)
     size, opacity = (3.5, 0.8) if count <= MOST_VECTOR_POINTS else (2.0, max(0.08, min(0.6, 800 / count)))
     ax.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=opacity, label=label, rasterized=count > MOST_VECTOR_POINTS)
+
+
+def name_points(ax: Axes, rows: np.ndarray) -> None:
+    """Rows of name, x and y. A name that would cover an earlier one moves down."""
+    placed: list[tuple[float, float]] = []
+    ax.margins(x=0.12, y=0.08)
+    for name, x, y in sorted(rows.tolist(), key=lambda row: -row[2]):
+        across, up = ax.transData.transform((x, y)) * 72 / ax.figure.dpi
+        drop = 0.0
+        while any(abs(across - left) < 50 and abs(up - drop - level) < 8.5 for left, level in placed):
+            drop += 1.5
+        placed.append((across, up - drop))
+        ax.annotate(shortened(name, 20), (x, y), (5, 2 - drop), textcoords="offset points", fontsize=8)
 
 
 def shortened(name: str, most: int = 32) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from agesift.errors import counted, listing
+from agesift.report import waves_designs as designs
 from agesift.report import waves_figures as figures
 from agesift.report.frame import ROWS_SHOWN, Listing, Picture, Report, Section, format_q, methods_opening
 from agesift.report.style import house_style
@@ -16,21 +17,27 @@ HEADLINES = {
     "nonlinear": "Nonlinear change, no evidence of waves",
     "waves": "Change with age comes in waves",
 }
-DRAWINGS = figures.DRAWINGS
+BREADTHS = {
+    "broad": "is broad",
+    "module": "is one module measured many times",
+    "few features": "rests on a few features",
+}
+DRAWINGS = {**figures.DRAWINGS, **designs.DRAWINGS}
 
 
 def build(result: WavesResult) -> Report:
     with house_style():
-        sections = [_rate(result), *_crests(result), _features(result), _checks(result)]
+        sections = [_rate(result), *_crests(result), *designs.sections(result), _features(result), _checks(result)]
     return Report(
         title="Does this cohort age in waves?",
         headline="Change with age comes in a wave" if len(result.crests) == 1 else HEADLINES[result.verdict],
-        verdict=result.sentence,
+        verdict=" ".join([result.sentence, *result.further_findings]),
         answers=_answers(result),
         cautions=result.cautions,
         sections=sections,
         methods=_methods(result),
-        tables={name: getattr(result, name) for name in ("rate", "crests", "features", "drivers", "samples")},
+        tables={name: getattr(result, name) for name in ("rate", "crests", "features", "drivers", "samples")}
+        | designs.tables(result),
         summary={
             "verdict": result.verdict,
             "sentence": result.sentence,
@@ -39,6 +46,8 @@ def build(result: WavesResult) -> Report:
             "crests": result.crests.to_dict("records"),
             "n_features_changing": _discoveries(result, "q_age"),
             "n_features_nonlinear": _discoveries(result, "q_nonlinear"),
+            "effective_features": result.effective_features,
+            **designs.summary(result),
             "adjusted": [asdict(other) for other in result.adjusted],
             "checks": asdict(result.checks),
         },
@@ -81,6 +90,7 @@ def _rate(result: WavesResult) -> Section:
     if result.method.crests_without_factors:
         meaning += " The crests were found on the dashed curve, which is less noisy than the band suggests."
     dashed = " The dashed curve is in SDs of the noise that remains." * ("rate_without_factors" in result.rate)
+    dashed += " In the dotted one, each co-regulated module counts once." * figures.has_modules(result)
     caption = (
         "Above: how fast the typical feature changes at each age (root mean square over "
         f"{counted(result.method.n_features_in_rate, 'feature')}, noise subtracted). Slopes need samples on both "
@@ -91,7 +101,7 @@ def _rate(result: WavesResult) -> Section:
 
 
 def _crests(result: WavesResult) -> list[Section]:
-    sections = []
+    sections: list[Section] = []
     for number, drivers in result.drivers.groupby("crest"):
         found = drivers[drivers["q"] <= LEVEL]
         rising = int((found["direction"] == "up").sum())
@@ -108,6 +118,8 @@ def _crests(result: WavesResult) -> list[Section]:
             "Effect: the slope at the crest minus the slope at other ages, in SD per unit of age; it runs high for "
             "the top of a list. The q-values allow for the data having chosen the crest's age. All are in drivers.csv."
         )
+        count, word = result.crests[["n_independent", "breadth"]].iloc[len(sections)]
+        opening += f" Its leading features amount to about {count:,.0f} independent, so it {BREADTHS[word]}."
         title = f"Crest {number}: what changes at {result.format_age(drivers['crest_age'].iloc[0])}"
         sections.append(Section(title, [opening, Listing(("Feature", "Direction", "Effect", "q"), rows, caption)]))
     return sections
@@ -191,7 +203,9 @@ def _methods(result: WavesResult) -> str:
         "Single features were tested with weighted score tests with a moderated sandwich variance, and the false "
         "discovery rate was controlled by the Benjamini-Hochberg procedure.",
         "Tests for the features that drive a crest were adjusted for the choice of its age." * (len(result.crests) > 0),
+        *designs.methods(result),
         result.sentence,
+        *result.further_findings,
         *result.cautions,
     ]
     return " ".join(filter(None, sentences))

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from agesift.report.style import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     ORANGE,
@@ -19,6 +20,11 @@ from agesift.report.style import (
     shortened,
 )
 from agesift.waves.result import WavesResult
+
+
+def has_modules(result: WavesResult) -> bool:
+    """Whether counting each module once takes a tenth off the number of features."""
+    return bool((1 / result.features["module_size"]).mean() < 0.9)
 
 
 def draw_rate(result: WavesResult, ax: Axes) -> None:
@@ -42,6 +48,8 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
             ls="--",
             label="Without shared noise factors",
         )
+    if has_modules(result):
+        ax.plot(rate["age"], rate["rate_by_module"], color=GREEN, lw=1.6, ls=":", label="Each module once")
     for number, (age, low, high) in enumerate(result.crests[["age", "age_low", "age_high"]].to_numpy()):
         ax.axvspan(low, high, color=ORANGE, alpha=0.15, lw=0, label=None if number else "Crest, 95% interval")
         ax.axvline(age, color=ORANGE, lw=1.2)
@@ -58,7 +66,7 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
     highest = rate.filter(like="rate").to_numpy().max()
     ax.set_ylim(0, 1.1 * max(highest, min(rate["high"].max(), 2 * rate["high"].median())))
     ax.set_ylabel("Rate of change (SD per unit of age)")
-    legend_above(ax)
+    legend_above(ax, 3)
     label_age(result, ax)
 
 
@@ -122,7 +130,7 @@ DRAWINGS = {
 
 
 def rate_figure(result: WavesResult) -> Figure:
-    figure = sheet(4.6)
+    figure = sheet(4.8, top=0.5)
     above, below = figure.subplots(2, sharex=True, height_ratios=(3.4, 1), gridspec_kw={"hspace": 0.08})
     draw_rate(result, above)
     draw_ages(result, below)

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from agesift.report.style import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     ORANGE,
@@ -62,7 +63,7 @@ def draw_curve(result: DeswanResult, ax: Axes) -> None:
         band = ax.fill_between(curve["center"], curve["null_low"], curve["null_high"], color=GREY, alpha=0.3, lw=1)
         band.set_label("95% envelope, all ages at once")
     # On an axis of its own, in the same legend.
-    dotted: dict[str, Any] = {"color": "#2f7d4f", "ls": ":", "lw": 1.6}
+    dotted: dict[str, Any] = {"color": GREEN, "ls": ":", "lw": 1.6}
     ax.plot([], [], label="Smaller half-window (right axis)", **dotted)
     sizes = ax.twinx()
     sizes.plot(curve["center"], curve[["n_younger", "n_older"]].min(axis=1), **dotted)

@@ -3,5 +3,16 @@
 from agesift.simulate.mortality import ClockExample, ClockScenario, SimulatedClocks
 from agesift.simulate.named import Simulation, simulate
 from agesift.simulate.scenarios import Scenario, Simulated
+from agesift.simulate.visits import PaceScenario, SimulatedPaces
 
-__all__ = ["ClockExample", "ClockScenario", "Scenario", "Simulated", "SimulatedClocks", "Simulation", "simulate"]
+__all__ = [
+    "ClockExample",
+    "ClockScenario",
+    "PaceScenario",
+    "Scenario",
+    "Simulated",
+    "SimulatedClocks",
+    "SimulatedPaces",
+    "Simulation",
+    "simulate",
+]

@@ -15,15 +15,18 @@ from agesift.errors import InputError
 from agesift.io.writing import check_writable, csv_bytes, write_file
 from agesift.simulate.mortality import ASSOCIATIONS, EXAMPLES, ClockExample, ClockScenario
 from agesift.simulate.scenarios import CRESTS, TRAJECTORIES, Scenario, Simulated
+from agesift.simulate.visits import PaceScenario, SimulatedPaces
 from agesift.version import __version__
 
 SLOPE_SD = 0.02
-Kind = type[Scenario] | type[ClockScenario] | type[ClockExample]
+Kind = type[Scenario] | type[ClockScenario] | type[ClockExample] | type[PaceScenario]
 NAMED: dict[str, tuple[Kind, dict[str, Any]]] = {
     "none": (Scenario, {}),
     **{name: (Scenario, {"trajectory": name, "slope_sd": SLOPE_SD}) for name in TRAJECTORIES},
     "waves": (Scenario, {"trajectory": "two-waves", "slope_sd": SLOPE_SD}),
     "survival": (ClockScenario, {}),
+    "pace": (PaceScenario, {}),
+    "birth-cohort": (PaceScenario, {"slope": 0.0, "own_sd": 0.0, "birth_cohort": 0.15}),
     **{f"clock-{name}": (ClockScenario, {"association": name}) for name in ASSOCIATIONS},
     **{f"clock-{name}": (ClockExample, {"name": name}) for name in EXAMPLES},
 }
@@ -47,7 +50,7 @@ class Simulation:
         # A simulated cohort looks like a real one. Only its checksum in the truth tells them apart.
         is_ours = path.is_file() and beside.is_file() and _checksum(path.read_bytes()).encode() in beside.read_bytes()
         table = self.cohort.to_frame().assign(sample="S" + self.cohort.samples).iloc[np.argsort(self.cohort.input_rows)]
-        content = csv_bytes(table, "%.7g")
+        content = csv_bytes(table.astype(dict.fromkeys(self.cohort.features, np.float32)))
         write_file(path, content, (b"",) * is_ours)
         truth = {"format": "agesift-truth", "version": __version__, "sha256": _checksum(content), **self.truth}
         write_file(beside, json.dumps(truth, indent=1).encode(), (TRUTH_START,))
@@ -59,7 +62,7 @@ def _checksum(content: bytes) -> str:
 
 
 def simulate(name: str, seed: int = 0, **settings: Any) -> Simulation:
-    """Draws a named scenario. The settings are attributes of `Scenario`, `ClockScenario` or `ClockExample`.
+    """Draws a named scenario. The settings are attributes of `Scenario`, `PaceScenario` or `ClockScenario`.
 
     Examples
     --------
@@ -78,6 +81,12 @@ def simulate(name: str, seed: int = 0, **settings: Any) -> Simulation:
     if isinstance(drawn, Simulated):
         assert isinstance(scenario, Scenario)
         return Simulation(drawn.cohort, truth | _trajectory_truth(scenario, drawn))
+    if isinstance(drawn, SimulatedPaces):
+        slopes = [
+            {"feature": name, "slope": slope}
+            for name, slope in zip(drawn.cohort.features, drawn.slopes.tolist(), strict=True)
+        ]
+        return Simulation(drawn.cohort, truth | {"features": slopes, "paces": dict(enumerate(drawn.paces.tolist()))})
     people = {f"S{row}": value for row, value in enumerate(drawn.divergence.tolist())}
     return Simulation(drawn.cohort, truth | {"features": drawn.slopes.to_dict("records"), "divergence": people})
 

@@ -45,7 +45,7 @@ VARIANCE_TRENDS: dict[str, Callable[[Floats], Floats]] = {
 NOISE: dict[str, Callable[[Generator, tuple[int, int]], Floats]] = {
     "gaussian": lambda rng, shape: rng.standard_normal(shape),
     "exponential": lambda rng, shape: rng.standard_exponential(shape) - 1,
-    "lognormal": lambda rng, shape: (np.exp(rng.standard_normal(shape) - 0.5) - 1) / np.sqrt(np.e - 1),
+    "lognormal": lambda rng, shape: (np.exp(rng.standard_normal(shape) - 0.5) - 1) / np.sqrt(math.e - 1),
 }
 
 CRESTS = {"wave": [44], "two-waves": [40, 60]}

@@ -58,18 +58,21 @@ def loess(
         ages = age_grid(grid, cohort.age)
         fitter = _Fitter(cohort, ages, smoothing)
         runner = Runner(cohort.n_features, 4 * (cohort.n_samples + len(ages)), jobs, progress)
-        list(runner.map("Smoothing", fitter.fill))
+        fit, se = np.empty((2, len(ages), cohort.n_features))
+        spans, df = np.empty((2, cohort.n_features))
+        for chunk, part in zip(runner.chunks(), runner.map("Smoothing", fitter.fit), strict=True):
+            fit[:, chunk], se[:, chunk], spans[chunk], df[chunk] = part
 
     def frame(values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, index=pd.Index(ages, name="age"), columns=cohort.features, copy=False)
 
-    unfitted = np.isnan(fitter.spans)
+    unfitted = np.isnan(spans)
     left_out = [LeftOut("feature", TOO_FEW_VALUES, tuple(cohort.features[unfitted]))] * bool(unfitted.any())
     return LoessResult(
-        fit=frame(fitter.fit),
-        se=frame(fitter.se),
-        span=pd.Series(fitter.spans, cohort.features, name="span"),
-        df=pd.Series(fitter.df, cohort.features, name="df"),
+        fit=frame(fit),
+        se=frame(se),
+        span=pd.Series(spans, cohort.features, name="span"),
+        df=pd.Series(df, cohort.features, name="df"),
         smoothing=smoothing,
         cohort=cohort,
         record=cohort.record(int((~unfitted).sum()), left_out),
@@ -87,20 +90,18 @@ class _Fitter:
         self._smoother = Smoother(cohort, points, smoothing)
         complete = np.ones(cohort.n_samples, dtype=bool)
         self._complete = {span: self._noise_gain(complete, span) for span in self._smoother.spans}
-        self.fit, self.se = np.empty((2, len(grid), cohort.n_features))
-        self.spans, self.df = np.empty((2, cohort.n_features))
 
-    def fill(self, features: slice) -> None:
+    def fit(self, features: slice) -> tuple[Floats, Floats, Floats, Floats]:
+        """The curves, their standard errors, the spans and the residual degrees of freedom."""
         values = load(self._cohort, features)
         adjusted = self._smoother.adjusted(values.shifted, values.mask)
         curves, spans = self._smoother.smooth(adjusted, values.mask)
         residuals = adjusted - curves[self._on_samples]
         if values.mask is not None:
             residuals[values.mask == 0] = 0.0
-        fit = np.add(curves[self._on_grid], values.origin, out=self.fit[:, features])
+        fit = curves[self._on_grid] + values.origin
 
-        se, df = self.se[:, features], self.df[features]
-        se[:], df[:] = np.nan, np.nan
+        se, df = np.full(fit.shape, np.nan), np.full(len(spans), np.nan)
         complete = np.True_ if values.mask is None else values.mask.all(axis=0)
         for span, (gain, left) in self._complete.items():
             chosen = complete & (spans == span)
@@ -114,9 +115,9 @@ class _Fitter:
                 se[:, j], df[j] = known[key] = known.get(key) or self._noise_gain(measured, spans[j])
         se *= np.sqrt(column_squares(residuals) / df)
         se[np.isnan(fit)] = np.nan
-        self.spans[features] = spans
         if self._cohort.subjects.repeated:
             self._allow_for_subjects(se, residuals, values.mask, spans)
+        return fit, se, spans, df
 
     def _operators(self, measured: Flags, span: float) -> tuple[Floats, Floats, Floats]:
         """`local`, and what blends it into the curve on the grid and into the samples' fitted values."""

@@ -9,8 +9,8 @@ from agesift import options
 from agesift.cohort import Cohort
 from agesift.design import covariate_design
 from agesift.errors import InputError
-from agesift.smoothing.adjustment import Adjustment
 from agesift.stats import loess
+from agesift.stats.adjustment import Adjustment
 from agesift.stats.arrays import Floats, Indices, Mask
 from agesift.waves.requirements import check_covariates
 

@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from operator import add
@@ -15,9 +16,13 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Part = TypeVar("Part")
+Sums = TypeVar("Sums", bound="Additive")
 
 # Called with the name of a stage, the features done and the features in all.
 Progress = Callable[[str, int, int], None]
+
+# What runs the chunks in place of this machine's threads, inside `on_cluster`.
+ELSEWHERE: ContextVar[Callable[..., Iterator[Any]] | None] = ContextVar("elsewhere", default=None)
 
 # Small enough for the processor's cache, large enough to hide Python's overhead.
 CHUNK_CELLS = 700_000
@@ -63,26 +68,47 @@ class Runner:
     jobs: int
     progress: Progress | None = None
 
-    def map(self, stage: str, work: Callable[[slice], Part]) -> Iterator[Part]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A terminal cannot go to a worker."""
+        return Runner, (self.n_features, self.cells_per_feature, self.jobs)
+
+    def chunks(self) -> list[slice]:
         width = max(NARROWEST_CHUNK, CHUNK_CELLS // self.cells_per_feature)
-        starts = range(0, self.n_features, width)
-        chunks = [slice(start, min(start + width, self.n_features)) for start in starts]
-        for chunk, part in zip(chunks, self.each(work, chunks), strict=True):
+        return [slice(start, min(start + width, self.n_features)) for start in range(0, self.n_features, width)]
+
+    def map(self, stage: str, work: Callable[[slice], Part]) -> Iterator[Part]:
+        """`work` may run on another machine, so all that it does must be in what it returns."""
+        chunks = self.chunks()
+        for chunk, part in zip(chunks, (ELSEWHERE.get() or self.each)(work, chunks), strict=True):
             if self.progress:
                 self.progress(stage, chunk.stop, self.n_features)
             yield part
 
-    def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
-        """The function's results on any items, in their order."""
-        return map(work, items) if min(self.jobs, len(items)) <= 1 else self._in_threads(work, items)
+    def gather(self, stage: str, work: Callable[[slice], tuple[Part, Sums]]) -> tuple[list[Part], Sums]:
+        """Each chunk's own results, and the total of its sums."""
+        chunks = self.map(stage, work)
+        first, total = next(chunks)
+        parts = [first]
+        for part, sums in chunks:
+            parts.append(part)
+            total += sums
+        return parts, total
 
-    def _in_threads(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
-        # A short queue keeps memory set by the chunk, and lets Ctrl-C end the run at once.
-        with ThreadPoolExecutor(self.jobs) as pool:
-            queue: deque[Future[Part]] = deque()
-            for item in items:
-                queue.append(pool.submit(work, item))
-                if len(queue) > self.jobs + 1:
-                    yield queue.popleft().result()
-            while queue:
+    def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
+        """The function's results on any items, in their order, on this machine."""
+        return in_threads(work, items, min(self.jobs, len(items)))
+
+
+def in_threads(work: Callable[[Item], Part], items: Iterable[Item], jobs: int) -> Iterator[Part]:
+    if jobs <= 1:
+        yield from map(work, items)
+        return
+    # A short queue keeps memory set by the chunk, and lets Ctrl-C end the run at once.
+    with ThreadPoolExecutor(jobs) as pool:
+        queue: deque[Future[Part]] = deque()
+        for item in items:
+            queue.append(pool.submit(work, item))
+            if len(queue) > jobs + 1:
                 yield queue.popleft().result()
+        while queue:
+            yield queue.popleft().result()

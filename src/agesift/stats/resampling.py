@@ -69,17 +69,16 @@ class Resampler:
     ) -> Floats:
         """One row per resample. `per_feature` gives statistics x features for a chunk; `summarise` sees them all."""
         size = int(np.clip(MOST_PENDING_CELLS // (n_statistics * runner.n_features), 1, LARGEST_BATCH))
-        pending = np.empty((min(size, count), n_statistics, runner.n_features), dtype=np.float32)
 
-        def fill(draws: Sequence[Indices], features: slice) -> None:
-            for k, resample in enumerate(self._resamples(*load(features), draws)):
-                pending[k, :, features] = per_feature(*resample)
+        def work(draws: Sequence[Indices], features: slice) -> Floats:
+            resamples = self._resamples(*load(features), draws)
+            return np.array([per_feature(*resample).astype(np.float32) for resample in resamples])
 
         rows: list[Floats | Indices] = []
         for start in range(0, count, size):
             draws = [self._draw(number) for number in range(start, min(start + size, count))]
-            list(replace(runner, progress=None).map("", partial(fill, draws)))
-            rows.extend(runner.each(summarise, pending[: len(draws)]))
+            parts = list(replace(runner, progress=None).map("", partial(work, draws)))
+            rows.extend(runner.each(summarise, np.concatenate(parts, axis=-1)))
             if runner.progress:
                 runner.progress("Shuffling ages" if self._move == "shuffle" else "Flipping residuals", len(rows), count)
         return np.array(rows, dtype=float)

@@ -24,7 +24,7 @@ VARIANCE_FLOOR, FLOOR_IN_FULL_FROM_DF = 0.02, 14
 # Set by simulation on lognormal noise with one feature or one dominant factor.
 SKEW_GUARD, MOST_SKEWNESS = 2.0, 1.5
 MOST_SAMPLES_FLIPPED_SINGLY = 250
-MOST_BLOCKS = 32
+USUAL_BLOCKS, MOST_BLOCKS = 16, 32
 
 
 class _Deal:
@@ -160,15 +160,20 @@ class SampleFlips(FlipTest):
         return flippable
 
 
+def flips_single_samples(subjects: Subjects) -> bool:
+    return subjects.count <= MOST_SAMPLES_FLIPPED_SINGLY and not subjects.repeated
+
+
 def flip_test(
     null: Floats, added: Floats, subjects: Subjects, x: Floats, strata: Indices, rng: np.random.Generator
 ) -> FlipTest:
     """The scheme that suits the design. Both designs are orthonormal; blocks are to span `x`."""
-    n_samples, rank = null.shape
+    # Replicates at one x tell a block nothing more of the curve.
+    n_samples, rank = len(np.unique(subjects.codes + 1j * x)), null.shape[1]
     x, strata = subjects.totals(x) / subjects.sizes, strata[subjects.first_samples]
-    if n_samples <= MOST_SAMPLES_FLIPPED_SINGLY and not subjects.repeated:
+    if flips_single_samples(subjects):
         n_deals = int(np.clip(400 // n_samples, 3, 8))
         return SampleFlips(null, added, [deal(x, strata, FOLDS, rng) for _ in range(n_deals)])
     roomy, tight = n_samples // (5 * rank), n_samples // (min(rank, 6) + 3)
-    n_blocks = max(min(max(roomy, 16), MOST_BLOCKS, tight, subjects.count), FOLDS)
+    n_blocks = max(min(max(roomy, USUAL_BLOCKS), MOST_BLOCKS, tight, subjects.count), FOLDS)
     return BlockFlips(null, added, deal(x, strata, n_blocks, rng), n_blocks, subjects)

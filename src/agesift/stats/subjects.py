@@ -23,6 +23,10 @@ class Subjects:
         return self._order[self._starts]
 
     @cached_property
+    def last_samples(self) -> Indices:
+        return self._order[self._starts + self.sizes - 1]
+
+    @cached_property
     def pairs(self) -> list[tuple[Indices, Indices]]:
         """Every pair of samples from one subject, in batches within which no sample repeats on a side."""
         ordered = self.codes[self._order]

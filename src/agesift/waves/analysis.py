@@ -1,5 +1,6 @@
 """`find_waves`: the three nested questions, from cohort to result."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,13 +19,17 @@ from agesift.waves import requirements
 from agesift.waves.checks import associated_with_age, check_data
 from agesift.waves.crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests
 from agesift.waves.drivers import find_drivers
+from agesift.waves.gene_sets import Matched, analyse_sets
+from agesift.waves.groups import check_groups, compare_groups
 from agesift.waves.model import NOTES, Model
+from agesift.waves.modules import breadth
+from agesift.waves.pooled import SIGN_FLIPS, NoiseShape, combined
 from agesift.waves.rate import Rates
 from agesift.waves.result import Adjusted, Method, Verdict, WavesResult
 from agesift.waves.scan import Scanner
 from agesift.waves.trajectories import fit_trajectories
+from agesift.waves.within import within_and_between
 
-SIGN_FLIPS = 4999
 MOST_ADJUSTMENTS = 5
 
 
@@ -32,6 +37,7 @@ def find_waves(
     cohort: Cohort,
     seed: int = 0,
     *,
+    gene_sets: Mapping[str, Collection[str]] | None = None,
     exact_ages: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -44,8 +50,10 @@ def find_waves(
 
     Parameters
     ----------
-    cohort : At least 12 subjects at 3 or more ages.
+    cohort : At least 12 subjects at 3 or more ages. With repeated visits, change within people is told from
+        differences between them. With groups, they are adjusted for, and their trajectories compared.
     seed : Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the rows' order.
+    gene_sets : Sets of features to test, by name, as from `agesift.read_gmt`.
     exact_ages : Accept a pile-up of samples at the oldest age as real, and not as top-coding.
     jobs : Threads to use; by default one per core.
     progress : Called with the stage, the features done and the features in all.
@@ -58,10 +66,14 @@ def find_waves(
     """
     jobs = checked_jobs(seed, jobs)
     with about_file(cohort.source.file), tuned_for_chunks():
+        if cohort.group is not None:
+            check_groups(cohort)
+            cohort = cohort.adjusted_for_group()
+        matched = None if gene_sets is None else Matched.of(gene_sets, cohort.features)
         requirements.check_design(cohort)
         if not exact_ages:
             requirements.check_top_coding(cohort)
-        result = _Analysis(cohort, seed, jobs, progress).result(exact_ages)
+        result = _Analysis(cohort, seed, jobs, progress).result(exact_ages, matched)
         associated = list(associated_with_age(cohort).items())
         adjusted = [
             _adjusted(cohort, column, p, seed, jobs, progress)
@@ -113,15 +125,6 @@ def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progr
     return Adjusted(column, p, analysis.verdict, analysis.p_age, analysis.p_nonlinear, ages, other.n_samples)
 
 
-def _combined(pooled: float, least_q: float, least_crest_p: float) -> float:
-    """A weighted Bonferroni test of three kinds of evidence against one null.
-
-    Pooling finds a small change in many features, and the least q-value a large change in a few. A crest is
-    nonlinear change too, and can show through shared noise that hides it from the other two.
-    """
-    return float(np.nanmin([1.0, pooled / 0.8, least_q / 0.1, least_crest_p / 0.1]))
-
-
 class _Analysis:
     """Reaches the verdict when built. `result` adds the tables and curves that explain it."""
 
@@ -141,12 +144,11 @@ class _Analysis:
 
         measured_share = scan.features["n"][self._tested].mean() / cohort.n_samples
         skewness = shared_skewness(scan.rates[0].probe_gram, model.flexible.basis[model.probes])
-        pooled = [
-            test.p_value(products, measured_share, skewness, SIGN_FLIPS, flip_rng)
-            for test, products in zip(scanner.cohort_tests, scan.products, strict=True)
-        ]
-        self.p_age = _combined(pooled[0], self._features["q_age"].min(), least_crest_p)
-        self.p_nonlinear = _combined(pooled[1], self._features["q_nonlinear"].min(), least_crest_p)
+        self._noise = NoiseShape(measured_share, skewness)
+        pairs = zip(scanner.cohort_tests, scan.products, strict=True)
+        pooled = [self._noise.p_value(test, products, flip_rng) for test, products in pairs]
+        self.p_age = combined(pooled[0], self._features["q_age"].min(), least_crest_p)
+        self.p_nonlinear = combined(pooled[1], self._features["q_nonlinear"].min(), least_crest_p)
         self.crests = crests if max(self.p_age, self.p_nonlinear) <= LEVEL else []
         self._crest_curve = crest_curve if self.crests else 0
 
@@ -177,10 +179,13 @@ class _Analysis:
         names = self._cohort.features
         return [LeftOut("feature", NOTES[note], tuple(names[notes == note])) for note in np.unique(notes) if note]
 
-    def result(self, exact_ages: bool) -> WavesResult:
+    def result(self, exact_ages: bool, matched: Matched | None) -> WavesResult:
         cohort, model, plain = self._cohort, self.model, self._curves[0]
         features = self._features
-        drivers = find_drivers(model, self.crests, self._scan.features["inverse_sd"].to_numpy(), self._runner)
+        inverse_sd, runner = self._scan.features["inverse_sd"].to_numpy(), self._runner
+        drivers = find_drivers(model, self.crests, inverse_sd, runner)
+        visits_rng, groups_rng, sets_rng = np.random.default_rng([self._seed, 1]).spawn(3)
+        nonlinearity = self._scanner.cohort_tests[1], features["p_nonlinear"].to_numpy()
         variances = self._scanner.rates.estimators[0].sample_variances(self._scan.rates[0])
         checks, samples = check_data(cohort, model.slopes.bandwidth, variances, plain.effective_features)
         crests = pd.DataFrame(
@@ -191,6 +196,8 @@ class _Analysis:
         crests["n_drivers"] = np.bincount(
             drivers["crest"][drivers["q"] <= LEVEL].astype(int), minlength=len(crests) + 1
         )[1:]
+        widths = [breadth(own, features["module_size"].to_numpy()) for _, own in drivers.groupby("crest")]
+        crests["n_independent"], crests["breadth"] = [count for count, _ in widths], [word for _, word in widths]
         method = Method(
             scheme=self._scanner.cohort_tests[1].scheme,
             n_flips=SIGN_FLIPS,
@@ -215,6 +222,11 @@ class _Analysis:
             samples=samples.assign(weight=model.scales**2),
             checks=checks,
             adjusted=[],
+            visits=within_and_between(model, inverse_sd, self._noise, runner, visits_rng),
+            groups=None
+            if cohort.group is None
+            else compare_groups(cohort, self._noise, runner.jobs, runner.progress, groups_rng),
+            gene_sets=analyse_sets(model, matched, *nonlinearity, runner, sets_rng) if matched else None,
             method=method,
             trajectories=fit_trajectories(model, self._ranked(features, drivers)),
             record=cohort.record(int(self._tested.sum()), self._untested(self._scan.features["note"].to_numpy())),
@@ -223,8 +235,10 @@ class _Analysis:
 
     def _rate_table(self) -> pd.DataFrame:
         plain = self._curves[0]
-        low, high = plain.band(LEVEL, self._band_rng)
-        table = pd.DataFrame({"age": plain.ages, "rate": plain.rate, "low": low, "high": high})
+        table, sums = plain.table(LEVEL, self._band_rng), self._scan.rates[0]
+        # The noise floor is the same however the features are weighted.
+        shift = (self._scan.squared_slopes_by_module - sums.squared_slopes / sums.features) / plain.mean_variance
+        table["rate_by_module"] = np.sqrt(np.maximum(plain.squared + shift, 0))
         if len(self._curves) > 1:
             table["rate_without_factors"] = self._curves[1].rate
         return table
@@ -237,7 +251,7 @@ class _Analysis:
             table[f"q_{question}"] = benjamini_hochberg(scanned[f"p_{question}"].to_numpy())
         notes = np.array(NOTES, dtype=object)[scanned["note"]]
         notes[self._tested & ~scanned["in_rate"]] = "not in the rate curve: does not span the ages"
-        return pd.DataFrame(table | {"n": scanned["n"], "note": notes})
+        return pd.DataFrame(table | {"n": scanned["n"], "note": notes, "module_size": scanned["module_size"]})
 
     def _ranked(self, features: pd.DataFrame, drivers: pd.DataFrame) -> np.ndarray:
         """Positions of the tested features, those that best show the verdict first."""

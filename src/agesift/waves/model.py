@@ -7,12 +7,13 @@ import numpy as np
 from agesift.cohort import Cohort
 from agesift.design import Values, covariate_design, load
 from agesift.stats import noise
-from agesift.stats.arrays import Flags, Floats, Mask, ratio
+from agesift.stats.arrays import Flags, Floats, Indices, Mask, ratio
 from agesift.stats.chunks import Progress, Runner
 from agesift.stats.linear import ROUNDING, Projector, orthonormal
 from agesift.stats.local_slopes import LocalSlopes
 from agesift.stats.robustness import choose_robustness
 from agesift.stats.splines import natural_spline, spline_knots
+from agesift.waves.modules import Modules
 
 GRID_POINTS = 41
 # A feature needs this many values beyond those that its covariates and straight line use up.
@@ -77,7 +78,7 @@ class Model:
         self.probes = noise.probe_samples(cohort.subjects)
 
         self.scales: Floats = np.ones(n)
-        pilot, mask = self._pilot(rng)
+        pilot, mask, positions = self._pilot(rng)
         self.scales = noise.sample_scales(pilot, mask, self._ordinary.basis, cohort.subjects, rng)
         self.flat = self.weighted(self.covariates)
         self.linear = self.weighted(self._ordinary.basis)
@@ -90,6 +91,8 @@ class Model:
         self.factors = noise.factor_scores(fit, mask, self.flexible, rng)
         tested = orthonormal(self.weighted_spline, against=self.flat.basis)
         self.robustness = choose_robustness(fit, mask, self.flexible, tested, cohort.subjects, rng)
+        df = int(np.sum(1 - self.flexible.leverage[self.probes]))
+        self.modules = Modules(fit.residuals_of(self.probes), positions, cohort.n_features, df, rng)
 
     def runner(self, jobs: int, progress: Progress | None = None) -> Runner:
         cells = max(self.cohort.n_samples, self.slopes.cells_per_feature if self.cohort.has_gaps else 0)
@@ -98,11 +101,13 @@ class Model:
     def weighted(self, design: Floats) -> Projector:
         return Projector(orthonormal(design * self.scales[:, None]))
 
-    def _pilot(self, rng: np.random.Generator) -> tuple[Floats, Mask]:
-        """The usable ones among a random set of features."""
+    def _pilot(self, rng: np.random.Generator) -> tuple[Floats, Mask, Indices]:
+        """The usable ones among a random set of features, and their positions."""
         size = int(np.clip(500_000 // self.cohort.n_samples, 200, 2000))
-        chunk = self.screen(load(self.cohort, np.sort(rng.permutation(self.cohort.n_features)[:size])))
-        return chunk.weighted[:, chunk.usable], None if chunk.mask is None else chunk.mask[:, chunk.usable]
+        positions = np.sort(rng.permutation(self.cohort.n_features)[:size])
+        chunk = self.screen(load(self.cohort, positions))
+        usable = chunk.usable
+        return chunk.weighted[:, usable], None if chunk.mask is None else chunk.mask[:, usable], positions[usable]
 
     def screen(self, values: Values) -> Screened:
         """Finds the features that cannot be tested, and weights the values in place."""

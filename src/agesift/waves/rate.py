@@ -5,6 +5,7 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+import pandas as pd
 
 from agesift.design import load
 from agesift.stats import noise
@@ -62,6 +63,8 @@ class RateCurve:
     scale_variance: float
     scale_bias: float
     effective_features: float
+    # What a mean squared slope must be divided by to be in the unit of `squared`.
+    mean_variance: float
 
     @property
     def rate(self) -> Floats:
@@ -78,6 +81,10 @@ class RateCurve:
         low = (self.squared - critical * se) / (1 + self.scale_bias)
         high = signal + reach + np.sqrt(reach**2 + (critical * se) ** 2)
         return np.sqrt(np.maximum(low, 0.0)), np.sqrt(high)
+
+    def table(self, level: float, rng: np.random.Generator) -> pd.DataFrame:
+        low, high = self.band(level, rng)
+        return pd.DataFrame({"age": self.ages, "rate": self.rate, "low": low, "high": high})
 
 
 def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
@@ -187,6 +194,7 @@ class RateEstimator:
             scale_variance=max(float(ratio(influence.var(), influence.mean() ** 2)), 2 * tau) / df + MISFIT_ERROR**2,
             scale_bias=SCALE_BIAS_PER_KURTOSIS * excess_kurtosis / df * (1 + 2 * tau**0.5),
             effective_features=1 / tau,
+            mean_variance=mean_variance,
         )
 
     def _slope_noise(self, sums: RateSums, variances: Floats, tau: float, tail_error: float) -> _SlopeNoise:

@@ -1,7 +1,6 @@
 """What a cohort must satisfy before a verdict on it can be trusted."""
 
 import math
-import re
 import shlex
 
 import numpy as np
@@ -11,8 +10,9 @@ from scipy.special import bdtrc
 from agesift.cohort import Cohort, is_categorical
 from agesift.design import covariate_design, regressors
 from agesift.errors import InputError, counted, listing
-from agesift.stats.arrays import Flags, Floats, Indices
-from agesift.stats.linear import orthonormal
+from agesift.io.roles import NAMED_LIKE_AGE
+from agesift.stats.arrays import Flags, Floats, Indices, ratio
+from agesift.stats.linear import Projector, orthonormal
 
 FEWEST_SUBJECTS = 12
 FEWEST_AGES = 3
@@ -25,7 +25,6 @@ MOST_COVARIATE_COLUMNS = 100
 MOST_CELLS_WITH_GAPS = 10**8
 # It also grows with the square of one subject's samples.
 MOST_VISITS = 200
-NAMED_LIKE_AGE = re.compile(r"(?<![a-z])(?:age|dob|yob|born)(?![a-z])|birth", re.IGNORECASE)
 # With fewer distinct ages than this, a large oldest group is a matter of design.
 FEWEST_AGES_FOR_TOP_CODING = 13
 
@@ -153,6 +152,17 @@ def check_age_copies(misfits: pd.DataFrame) -> None:
             f"The feature {listing(map(repr, copies))} is nearly age itself, or computed from it, and would "
             f"swamp the molecules. Leave it out with --exclude {shlex.quote(','.join(copies[:5]))}."
         )
+
+
+def check_for_copies_of_age(values: Floats, age: Floats, markers: "pd.Index[str]") -> None:
+    """On a few hundred rows across the ages, which is plenty to tell a copy."""
+    rows = slice(None, None, max(len(age) // 500, 1))
+    measured = ~np.isnan(values[rows])
+    shifted, mask = np.where(measured, values[rows] - np.fmin.reduce(values[rows]), 0.0), measured.astype(float)
+    design = np.column_stack([np.ones(len(mask)), age[rows] - age.mean()])
+    flat, line = (Projector(orthonormal(design[:, :width])).fit(shifted, mask) for width in (1, 2))
+    misfit = np.where((flat.rss > 0) & (line.df >= FEWEST_SUBJECTS), ratio(line.rss, flat.rss), 1.0)
+    check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0}, index=markers))
 
 
 def _stands_alone(misfit: Floats, limit: float) -> Flags:

@@ -8,7 +8,10 @@ import pandas as pd
 
 from agesift.result import Result, format_p, joined
 from agesift.waves.checks import DataChecks
+from agesift.waves.gene_sets import GeneSets
+from agesift.waves.groups import Groups
 from agesift.waves.trajectories import Trajectories
+from agesift.waves.within import WithinBetween
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,6 +64,7 @@ class WavesResult(Result):
     drivers : Each feature's part in each crest.
     samples : Each sample's noise.
     adjusted : What the verdict becomes with each unused column that is associated with age.
+    visits, groups, gene_sets : If the design has them. docs/designs.md describes these.
     """
 
     REPORT = "waves"
@@ -75,6 +79,9 @@ class WavesResult(Result):
     samples: pd.DataFrame
     checks: DataChecks
     adjusted: list[Adjusted]
+    visits: WithinBetween | None
+    groups: Groups | None
+    gene_sets: GeneSets | None
     method: Method
     trajectories: Trajectories
 
@@ -106,12 +113,36 @@ class WavesResult(Result):
 
     @property
     def finding(self) -> str:
-        return f"Verdict: {self.verdict}. {self.sentence}"
+        return " ".join([f"Verdict: {self.verdict}. {self.sentence}", *self.further_findings])
+
+    @property
+    def further_findings(self) -> list[str]:
+        """On repeated visits, groups and gene sets, unless they call for a caution."""
+        return [
+            part.sentence
+            for part in (self.visits, self.groups, self.gene_sets)
+            if part and part.sentence not in self.cautions
+        ]
+
+    @property
+    def effective_features(self) -> float:
+        """How many independent features would have as much noise in common."""
+        return self.method.effective_features
 
     @property
     def cautions(self) -> list[str]:
-        """A sentence for each unused column that is associated with age."""
-        return [
+        """On change that is not aging, crests made of one module, and unused columns that are associated with age."""
+        cautions = (
+            [self.visits.sentence]
+            if self.visits and self.visits.verdict in ("between-person only", "different")
+            else []
+        )
+        cautions += [
+            f"The crest at {self.format_age(age)} is one co-regulated module measured many times, or very few: its "
+            f"features amount to about {count:.0f} independent."
+            for age, count in self.crests[self.crests["breadth"] == "module"][["age", "n_independent"]].to_numpy()
+        ]
+        return cautions + [
             f"The unused column '{other.column}' is associated with age ({format_p(other.p_association)}). "
             + self._adjusted_outcome(other)
             for other in self.adjusted
@@ -147,3 +178,19 @@ class WavesResult(Result):
     def plot_noise(self, ax: "Axes | None" = None) -> "Axes":
         """Each sample's noise against its age."""
         return self._plot("noise", ax)
+
+    def plot_within_rate(self, ax: "Axes | None" = None) -> "Axes":
+        """The rate curve from change within people, beside the plain one."""
+        return self._plot("within_rate", ax)
+
+    def plot_within_slopes(self, ax: "Axes | None" = None) -> "Axes":
+        """Each feature's slope within people against that between them."""
+        return self._plot("within_slopes", ax)
+
+    def plot_groups(self, ax: "Axes | None" = None) -> "Axes":
+        """Each group's rate curve."""
+        return self._plot("groups", ax)
+
+    def plot_set(self, name: str, ax: "Axes | None" = None) -> "Axes":
+        """One gene set's rate curve."""
+        return self._plot("set", ax, name)

@@ -20,15 +20,21 @@ from agesift.waves.requirements import FEWEST_FLIPPED_UNITS, ConfoundedError
 class _Totals(Additive):
     products: tuple[Floats, ...]
     rates: tuple[RateSums, ...]
+    # The sum of the features' weights, then their weighted squared slopes.
+    by_module: Floats
 
 
 @dataclass(frozen=True)
 class Scan:
-    """`products` has one matrix per question, and `rates` one set of sums per curve."""
+    """`products` has one matrix per question, and `rates` one set of sums per curve.
+
+    `squared_slopes_by_module` is the mean of the plain curve's, with each module counted once.
+    """
 
     features: pd.DataFrame
     products: tuple[Floats, ...]
     rates: tuple[RateSums, ...]
+    squared_slopes_by_module: Floats
 
 
 class Scanner:
@@ -59,14 +65,9 @@ class Scanner:
         self.rates = Rates(model)
 
     def scan(self, runner: Runner) -> Scan:
-        parts = runner.map("Testing features", self._work)
-        first, totals = next(parts)
-        columns = [first]
-        for per_feature, sums in parts:
-            columns.append(per_feature)
-            totals += sums
-        features = pd.DataFrame({name: np.concatenate([part[name] for part in columns]) for name in first})
-        return Scan(features, totals.products, totals.rates)
+        parts, totals = runner.gather("Testing features", self._work)
+        features = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        return Scan(features, totals.products, totals.rates, totals.by_module[1:] / max(totals.by_module[0], 1e-300))
 
     def _work(self, features: slice) -> tuple[dict[str, np.ndarray], _Totals]:
         model = self._model
@@ -75,7 +76,11 @@ class Scanner:
         p_age, p_nonlinear = (test.test(values, mask)[1] for test in self._feature_tests)
         sloped = self.rates.sloped(chunk)
         smooth = sloped.fits[0]
+        sizes = model.modules.sizes(smooth.residuals_of(model.probes), features)
+        weights = (sloped.spanning & (smooth.df > 2) & (smooth.rss > 0)) / sizes
+        by_module = np.append(weights.sum(), sloped.slopes**2 @ (weights * ratio(smooth.df - 2, smooth.rss)))
         per_feature = {
+            "module_size": sizes,
             "slope": np.where(usable, chunk.slope, np.nan),
             "p_age": np.where(usable, p_age, np.nan),
             "p_nonlinear": np.where(usable, p_nonlinear, np.nan),
@@ -87,4 +92,4 @@ class Scanner:
             "in_rate": sloped.spanning,
         }
         products = [test.products(values, mask, usable.astype(float)) for test in self.cohort_tests]
-        return per_feature, _Totals(tuple(products), self.rates.sums(sloped))
+        return per_feature, _Totals(tuple(products), self.rates.sums(sloped), by_module)

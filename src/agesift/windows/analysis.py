@@ -122,7 +122,7 @@ def deswan(
 
 class _Analysis:
     def __init__(self, cohort: Cohort, plan: Plan, seed: int, jobs: int, progress: Progress | None) -> None:
-        self._cohort, self._plan, self._seed, self._jobs, self._progress = cohort, plan, seed, jobs, progress
+        self._cohort, self._plan, self._seed = cohort, plan, seed
         rows = cohort.n_features * len(plan.centers) * (covariate_design(cohort).shape[1] if not plan.smoothing else 1)
         if rows > MOST_TESTS:
             raise InputError(
@@ -192,7 +192,7 @@ class _Analysis:
         if not plan.n_resamples:
             return envelope, np.nan, np.nan
         linear = plan.null == "linear"
-        means = change_tests(cohort, self._seed, self._jobs, self._progress)
+        means = change_tests(cohort, self._seed, self._runner.jobs, self._runner.progress)
         design = np.column_stack([covariate_design(cohort), *[cohort.age - cohort.age.mean()] * linear])
         counted = ~np.isnan(observed)
         move: Move = "flip" if linear else "shuffle"

@@ -1,0 +1,57 @@
+"""Large simulated cohorts, written a block of features at a time."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from agesift.io.annotated import write_h5ad
+from agesift.matrix import InMemory
+from agesift.simulate.mortality import gompertz_survival
+from agesift.simulate.scenarios import wave
+
+COVARIATES = "sex,site,bmi,smoker,storage"
+
+
+def people(n, rng):
+    age, divergence = rng.uniform(40, 70, n), rng.normal(0, 5, n)
+    time, event = gompertz_survival(rng, age + divergence, np.full(n, 14.0))
+    table = {"age": age, "sex": rng.choice(["f", "m"], n), "site": rng.choice(list("abc"), n)}
+    table |= {"bmi": rng.normal(27, 4, n), "smoker": rng.choice(["no", "yes"], n), "storage": rng.uniform(5, 15, n)}
+    causes = np.column_stack([(age + divergence - 55) / 30, wave(age, 55, 1), rng.normal(size=(n, 5))])
+    return pd.DataFrame(table | {"time": time, "event": event.astype(int)}), causes
+
+
+def values(causes, width, gaps, rng, dtype=np.float64):
+    """Features x samples: lines in biological age, a wave in a fifth of them, and five shared factors."""
+    effects = 0.3 * rng.normal(size=(width, causes.shape[1]))
+    effects[:, 1] *= 3 * (rng.random(width) < 0.2)
+    block = rng.standard_normal((width, len(causes)), dtype) + effects.astype(dtype) @ causes.T.astype(dtype)
+    if gaps:
+        block[rng.random(block.shape, np.float32) < gaps] = np.nan
+    return block
+
+
+def write_parquet(path, n, p, gaps):
+    rng = np.random.default_rng(0)
+    table, causes = people(n, rng)
+    columns = {name: pa.array(column) for name, column in table.items()}
+    columns |= {f"protein {k}": pa.array(row, from_pandas=True) for k, row in enumerate(values(causes, p, gaps, rng))}
+    pq.write_table(pa.table(columns), path)
+    return path
+
+
+def write_anndata(path, n, p):
+    """Single precision, row by row and without chunks, as anndata stores a dense matrix."""
+    rng = np.random.default_rng(0)
+    table, causes = people(n, rng)
+    names = [f"S{k}" for k in range(n)], [f"cg{k:08d}" for k in range(p)]
+    write_h5ad(path, names[0], names[1][:1], InMemory(np.zeros((n, 1))), {"age": table["age"]}, {})
+    with h5py.File(path, "a") as file:
+        del file["X"], file["var/_index"], file["uns/agesift"]
+        file["var"].create_dataset("_index", data=names[1], dtype=h5py.string_dtype())
+        stored = file.create_dataset("X", (n, p), np.float32)
+        for start in range(0, p, 50_000):
+            stored[:, start : start + 50_000] = values(causes, min(50_000, p - start), 0, rng, np.float32).T
+    return path
