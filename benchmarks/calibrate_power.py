@@ -2,13 +2,15 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from cells import cell, label
 from rates import print_table
 
-from agesift import find_waves, power
-from agesift.simulate.power import TOLERANCE
+from agesift import Cohort, find_waves, power
+from agesift.simulate.power import SCALE, TOLERANCE
+from agesift.simulate.scenarios import wave
 
 COLUMNS = {"found": ("Found", 0.7, 0.9)}
 # The cohort that `power` is given, and the size that it is asked about.
@@ -20,9 +22,13 @@ CASES = [
 CREST = 44
 
 
-def directly(scenario, rng):
-    cohort = scenario.draw(rng).cohort
-    result = find_waves(cohort, int(rng.integers(2**31)), exact_ages=True, jobs=1)
+def directly(effect, scenario, rng):
+    """Fresh noise from the true model, with a step of the width that `power` plants."""
+    cohort, p = scenario.draw(rng).cohort, scenario.n_features
+    sizes = effect * (rng.permutation(p) < 0.2 * p) * rng.choice([-1, 1], p)
+    step = wave(cohort.age, CREST, SCALE * np.ptp(cohort.age))
+    planted = Cohort(cohort.chunk(slice(None)) + np.outer(step, sizes), cohort.age)
+    result = find_waves(planted, int(rng.integers(2**31)), exact_ages=True, jobs=1)
     return {"found": (np.abs(result.crests["age"] - CREST) <= TOLERANCE * np.ptp(cohort.age)).any()}
 
 
@@ -30,8 +36,8 @@ def jobs():
     for scenario, size in CASES:
         cohort = scenario.draw(0).cohort
         effect = power(cohort, at=CREST, sizes=[size]).detectable.set_index("n_subjects")["effect"][size]
-        planted = replace(scenario, ages=cohort.age, n_samples=size, trajectory="wave", effect=effect)
-        yield f"{label(scenario)}: {effect:.2f} SDs in {size}", [(directly, planted, 0)]
+        planted = replace(scenario, ages=cohort.age, n_samples=size)
+        yield f"{label(scenario)}: {effect:.2f} SDs in {size}", [(partial(directly, effect), planted, 0)]
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ RERUN_COHORTS = 2000
 
 
 def one_cohort(measure, scenario, seed, number):
-    stream = zlib.crc32(f"{measure.__name__} {scenario}".encode())
+    name = getattr(measure, "func", measure).__name__
+    stream = zlib.crc32(f"{name} {scenario}".encode())
     return measure(scenario, np.random.default_rng([seed, stream, number]))
 
 

@@ -283,3 +283,17 @@ def test_convert_keeps_the_design_remembers_its_options_and_overwrites_only_its_
     for target in (foreign, out):
         assert main(["convert", str(out), "--out", str(target)]) == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cohort.csv", "cohort.h5ad", "theirs.h5ad"]
+
+
+@pytest.mark.parametrize("text_at", [None, 5, 1150])
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ","), ("\t", ".")])
+def test_a_wide_table_is_read_whole_wherever_its_text_and_gaps_lie(tmp_path, separator, decimal, text_at):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((20, 1200)) < 0.05, np.nan, rng.normal(size=(20, 1200)).round(4))
+    values[[0, -1], -1] = values[0, 98:101] = np.nan
+    table = pd.DataFrame(values).add_prefix("g").assign(age=np.arange(20) * 2.5 + 20)
+    if text_at:
+        table.insert(text_at, "site", list("ab" * 10))
+    lines = table.to_csv(index=False, sep=separator, decimal=decimal).splitlines()
+    (tmp_path / "wide.csv").write_text("\n".join([*lines[:7], "", *lines[7:]]))
+    np.testing.assert_array_equal(read(tmp_path / "wide.csv").chunk(slice(None)), values)

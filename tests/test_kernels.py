@@ -9,7 +9,7 @@ from scipy import stats
 
 from agesift.stats import noise, sign_flips
 from agesift.stats.blocks import deal
-from agesift.stats.linear import Projector, orthonormal
+from agesift.stats.linear import TALL, Projector, orthonormal
 from agesift.stats.local_slopes import LocalSlopes
 from agesift.stats.robustness import Robustness
 from agesift.stats.score_test import ScoreTest
@@ -175,3 +175,13 @@ def test_search_over_ages_is_bounded_tightly():
     z = (operator / np.linalg.norm(operator, axis=1, keepdims=True)) @ rng.normal(size=(60, 100_000))
     p = any_age_p(2 * stats.norm.sf(np.abs(z).max(axis=0)), operator)
     assert 0.008 < np.mean(p <= 0.01) < 0.011
+
+
+def test_tall_fits_with_gaps_agree_with_least_squares_on_each_feature():
+    rng = np.random.default_rng(0)
+    basis = np.linalg.qr(rng.normal(size=(TALL, 4)))[0]
+    mask = (rng.random((TALL, 4)) < [1.0, 0.95, 0.5, 0.01]).astype(float)
+    values = rng.normal(size=mask.shape) * mask
+    fit = Projector(basis).fit(values, mask)
+    for k, seen in enumerate(mask.T > 0):
+        np.testing.assert_allclose(fit.coefficients[:, k], np.linalg.lstsq(basis[seen], values[seen, k])[0], rtol=1e-9)

@@ -238,9 +238,12 @@ class Cohort:
 
     def chunk(self, features: slice | Indices) -> Floats:
         """A fresh samples x features array. Analyses reach the values through this alone."""
-        return self._transform(
-            np.ascontiguousarray(self._values.read(features)[self._rows], dtype=np.float64), self._rows
+        values = self._values.read(features)
+        # Files come column by column. Turning them first makes each gathered row one run of memory.
+        rows = (
+            np.ascontiguousarray(values).take(self._rows, axis=0) if values.flags.f_contiguous else values[self._rows]
         )
+        return self._transform(np.ascontiguousarray(rows, dtype=np.float64), self._rows)
 
     def to_frame(self) -> pd.DataFrame:
         """The samples as a file would hold them, with follow-up in the unit of age."""

@@ -24,6 +24,8 @@ from agesift.stats.chunks import available_cores, in_threads
 # A block has this many rows if the cells allow, since the parser's cost per column is that of many cells.
 BLOCK_ROWS = 250
 FEWEST_BLOCK_CELLS, MOST_BLOCK_CELLS = 1_000_000, 12_500_000
+# In a wide table, IDs and covariates are looked for among this many columns first.
+WIDE, LEADING_COLUMNS = 1000, 100
 MOST_TEXT_CELLS = 50_000_000
 # A quoted cell may hold line breaks. Past this many, its quote was never closed.
 MOST_LINES_IN_A_CELL = 1000
@@ -73,8 +75,6 @@ def _pieces(lines: Iterator[str], width: int, before: int) -> Iterator[tuple[int
 
 def _check_widths(lines: list[str], separator: str, width: int, before: int) -> None:
     """A row with too many or too few cells would shift values into the wrong columns."""
-    if all(line.count(separator) == width - 1 or line == "\n" for line in lines):
-        return
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for row in reader:
         if any(map(str.strip, row)) and (len(row) < width or any(map(str.strip, row[width:]))):
@@ -84,35 +84,69 @@ def _check_widths(lines: list[str], separator: str, width: int, before: int) -> 
             )
 
 
-def _parse(dialect: Dialect, labels: list[int], missing: list[str], piece: tuple[int, list[str]]) -> _Block:
-    before, lines = piece
-    separator, width = dialect.separator, len(dialect.names)
-    _check_widths(lines, separator, width, before)
-    # A full row of gaps in front gives the parser the width, whatever the first real row holds.
-    content = io.BytesIO("".join([separator * (width - 1) + "\n" if width > 1 else '""\n', *lines]).encode())
-    cells = pd.read_csv(
-        content,
-        sep=separator,
+def _cells(content: str, dialect: Dialect, missing: list[str], **options: Any) -> pd.DataFrame:
+    cells: pd.DataFrame = pd.read_csv(
+        io.BytesIO(content.encode()),
+        sep=dialect.separator,
         header=None,
-        usecols=range(width) if any(line.count(separator) >= width for line in lines) else None,
-        dtype=dict.fromkeys(labels, object) or None,
         decimal=dialect.decimal,
         na_values=missing,
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-        low_memory=False,
+        **options,
     )
-    rows = np.arange(before, before + len(cells))
+    return cells
+
+
+def _numeric_tail(lines: list[str], dialect: Dialect, missing: list[str]) -> tuple[list[str], Floats] | None:
+    """The leading cells of full rows, and the rest as numbers; or None if the rest holds anything else.
+
+    The rest is parsed as one long column, since a wide table's columns cost the parser more than its cells.
+    """
+    separator = dialect.separator
+    parts = [line.removesuffix("\n").split(separator, LEADING_COLUMNS) for line in lines]
+    column = "\n".join(["0", *(row.pop() for row in parts), ""]).replace(separator, "\n")
+    if '"' in column:
+        return None
+    try:
+        numbers = _cells(column, dialect, missing, dtype=float).to_numpy()[1:]
+        numbers = numbers.reshape(len(lines), len(dialect.names) - LEADING_COLUMNS)
+    except ValueError:
+        return None
+    return [separator.join(row) + "\n" for row in parts], numbers
+
+
+def _parse(dialect: Dialect, labels: list[int], missing: list[str], piece: tuple[int, list[str]]) -> _Block:
+    before, lines = piece
+    separator, width, tail = dialect.separator, len(dialect.names), None
+    counts = {line.count(separator) + 1 for line in lines if line != "\n"}
+    if counts != {width}:
+        _check_widths(lines, separator, width, before)
+    elif width > WIDE and max(labels, default=0) < LEADING_COLUMNS:
+        full = [separator * (width - 1) if line == "\n" else line for line in lines]
+        if split := _numeric_tail(full, dialect, missing):
+            (lines, tail), width, counts = split, LEADING_COLUMNS, set()
+    cells = _cells(
+        # A full row of gaps in front gives the parser the width, whatever the first real row holds.
+        "".join([separator * (width - 1) + "\n" if width > 1 else '""\n', *lines]),
+        dialect,
+        missing,
+        usecols=range(width) if max(counts, default=0) > width else None,
+        # A dtype for one column would make pandas wrap each of the others, which doubles a wide table's time.
+        converters=dict.fromkeys(labels, lambda cell: None if cell in missing else cell),
+        low_memory=False,
+    ).iloc[1:]
+    rows = np.arange(before + 1, before + 1 + len(cells))
     texts = {k: cells[k].set_axis(rows) for k, dtype in enumerate(cells.dtypes) if dtype.kind not in "fiu"}
     for column in texts:
         cells[column] = np.nan
-    values = cells.to_numpy(dtype=float)
+    values = cells.to_numpy(dtype=float) if tail is None else np.hstack([cells.to_numpy(dtype=float), tail])
     filled = ~np.isnan(values).all(axis=1)
     for labelled in texts.values():
-        if not filled[1:].all():
+        if not filled.all():
             filled |= as_text(labelled).fillna("").to_numpy() != ""
-    kept = slice(1, None) if filled[1:].all() else filled
+    kept = slice(None) if filled.all() else filled
     return _Block(rows[kept], values[kept], {k: column[kept] for k, column in texts.items()})
 
 

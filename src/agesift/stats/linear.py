@@ -11,6 +11,8 @@ from agesift.stats.arrays import Flags, Floats, Indices, Mask, column_squares, r
 DEPENDENT = 1e-10
 # A fit that leaves less than this share of the sum of squares counts as perfect.
 ROUNDING = 1e-13
+# From this many rows on, visiting each feature's gaps is quicker than a product with its whole mask.
+TALL = 4000
 
 
 def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
@@ -33,7 +35,10 @@ def spanning_columns(design: Floats) -> Floats:
 def pair_products(design: Floats) -> Floats:
     """Products of all pairs of columns, (..., pairs, samples): times a mask, they give Gram matrices."""
     first, second = np.triu_indices(design.shape[-1])
-    return np.ascontiguousarray((design[..., first] * design[..., second]).swapaxes(-1, -2))
+    columns = np.ascontiguousarray(design.swapaxes(-1, -2))
+    products = columns.take(first, axis=-2)
+    products *= columns.take(second, axis=-2)
+    return products
 
 
 @cache
@@ -146,9 +151,28 @@ class Projector:
     def _pairs(self) -> Floats:
         return pair_products(self.basis)
 
+    def gram(self, mask: Floats) -> Floats:
+        """The basis's Gram matrix on each feature's measured samples, (q, q, ..., features)."""
+        basis = self.basis
+        if basis.ndim > 2 or len(basis) < TALL or not mask.size:
+            return unpack(self._pairs @ mask)
+        grams = []
+        for gaps in np.ascontiguousarray((mask == 0).T):
+            few = 2 * np.count_nonzero(gaps) < len(gaps)
+            rows = self._rows.take(np.flatnonzero(gaps if few else ~gaps), axis=0)
+            grams.append(self._whole_gram - rows.T @ rows if few else rows.T @ rows)
+        return np.stack(grams, axis=-1)
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return np.ascontiguousarray(self.basis)
+
+    @cached_property
+    def _whole_gram(self) -> Floats:
+        return self._transposed @ self.basis
+
     def factor(self, mask: Floats) -> Cholesky:
-        """The basis's Gram matrix on each feature's measured samples."""
-        return Cholesky(unpack(self._pairs @ mask), scale=1.0)
+        return Cholesky(self.gram(mask), scale=1.0)
 
     def fit(self, values: Floats, mask: Mask = None, gram: Cholesky | None = None) -> Fit:
         """`gram` is that of an earlier fit with the same mask, if there is one."""

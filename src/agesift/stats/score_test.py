@@ -28,24 +28,23 @@ class ScoreTest:
         self._subjects = subjects
         self._share = robustness.sandwich_share
         self._skew_correction = robustness.skew_correction
-        self._joint = np.hstack([null.basis, self.added])
         # Residuals are smaller than errors where leverage is high.
         self._unshrink = ratio(1.0, np.where(null.leverage < 1 - 1e-8, 1 - null.leverage, 0.0))
         self._added_pairs = pair_products(self.added) * self._unshrink
 
     @cached_property
-    def _joint_pairs(self) -> Floats:
-        return pair_products(self._joint)
+    def _joint(self) -> Projector:
+        return Projector(np.hstack([self.null.basis, self.added]))
 
     @cached_property
     def _unshrunk_joint_pairs(self) -> Floats:
-        return self._joint_pairs * self._unshrink
+        return pair_products(self._joint.basis * np.sqrt(self._unshrink)[:, None])
 
     def test(self, values: Floats, mask: Mask) -> tuple[Floats, Floats]:
         """Each feature's scores and p-value, which is NaN where its gaps leave nothing to test."""
-        fit, scores = self.null.score(values, mask, self.added)
+        fit, scores, model, sandwich = self._complete(values) if mask is None else self._with_gaps(values, mask)
         scores /= np.sqrt(self._skew_correction)
-        return scores, self._p_values(scores, fit, *self._variances(fit.residuals(), mask))
+        return scores, self._p_values(scores, fit, model, sandwich)
 
     def _p_values(self, scores: Floats, fit: Fit, model: Floats, sandwich: Floats) -> Floats:
         mask = fit.mask
@@ -61,19 +60,25 @@ class ScoreTest:
         df = np.minimum(fit.df, seen)
         return np.maximum(_beta_tail(explained, rank, fit.df), _beta_tail(ratio(statistic, df), rank, df))
 
-    def _variances(self, residuals: Floats, mask: Mask) -> tuple[Floats, Floats]:
-        """The score's variance for unit noise, and its sandwich estimate: (added, added, features)."""
-        if mask is None:
-            identity = np.eye(self.added.shape[1])[:, :, None]
-            return identity, self._meat(residuals, self.added, self._added_pairs)
-        # On a feature's own samples the added columns are no longer orthogonal to the null.
+    def _complete(self, values: Floats) -> tuple[Fit, Floats, Floats, Floats]:
+        """The null's fit, the scores, their variance for unit noise, and its sandwich estimate."""
+        fit, scores = self.null.score(values, None, self.added)
+        identity = np.eye(self.added.shape[1])[:, :, None]
+        return fit, scores, identity, self._meat(fit.residuals(), self.added, self._added_pairs)
+
+    def _with_gaps(self, values: Floats, mask: Floats) -> tuple[Fit, Floats, Floats, Floats]:
+        """On a feature's own samples the added columns are no longer orthogonal to the null."""
         q = self.null.basis.shape[1]
-        gram = unpack(self._joint_pairs @ mask)
-        overlap = Cholesky(gram[:q, :q], scale=1.0).solve(gram[:q, q:])
+        gram = self._joint.gram(mask)
+        of_null = Cholesky(gram[:q, :q], scale=1.0)
+        fit = self.null.fit(values, mask, of_null)
+        residuals = fit.residuals()
+        scores = self.added.T @ residuals
+        overlap = of_null.solve(gram[:q, q:])
         model = gram[q:, q:] - np.einsum("iap,ibp->abp", gram[:q, q:], overlap)
-        meat = self._meat(residuals, self._joint, self._unshrunk_joint_pairs)
+        meat = self._meat(residuals, self._joint.basis, self._unshrunk_joint_pairs)
         half = meat[:, q:] - np.einsum("ikp,kbp->ibp", meat[:, :q], overlap)
-        return model, half[q:] - np.einsum("iap,ibp->abp", overlap, half[:q])
+        return fit, scores, model, half[q:] - np.einsum("iap,ibp->abp", overlap, half[:q])
 
     def _meat(self, residuals: Floats, columns: Floats, unshrunk_pairs: Floats) -> Floats:
         if not self._subjects.repeated:

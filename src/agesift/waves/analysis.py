@@ -101,11 +101,15 @@ def change_tests(cohort: Cohort, seed: int, jobs: int, progress: Progress | None
 
 
 def crests_alone(cohort: Cohort, seed: int) -> list[Crest]:
-    """The crests that `find_waves` finds, before its first two questions have their say, at half its cost."""
+    """The crests that `find_waves` reports, mostly at half its cost."""
     noise_rng, _, _, crest_rng = np.random.default_rng(seed).spawn(4)
     model = Model(cohort, noise_rng)
     curves = Rates(model).scan(model.runner(1))
-    return find_crests(curves, np.unique(cohort.age), LEVEL, crest_rng)[0] if curves else []
+    crests = find_crests(curves, np.unique(cohort.age), LEVEL, crest_rng)[0] if curves else []
+    # A clear crest answers the first two questions by itself. A faint one stands only if their own tests agree.
+    if crests and combined(1.0, 1.0, min(crest.p for crest in crests)) > LEVEL:
+        return _Analysis(cohort, seed, 1, None).crests
+    return crests
 
 
 def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None) -> Adjusted:

@@ -115,10 +115,10 @@ class Model:
         line = self._ordinary.fit(shifted, mask)
         slope, total = line.coefficients[-1], line.total
         age_spread: Floats
-        if mask is None:
+        if mask is None or line.gram is None:
             measured, age_spread = np.full(len(total), float(len(shifted))), np.ones(len(total))
         else:
-            measured, age_spread = mask.sum(axis=0), self._ordinary.factor(mask).last_pivot
+            measured, age_spread = mask.sum(axis=0), line.gram.last_pivot
         without_age = line.rss + slope**2 * age_spread
         faults = [
             measured == 0,
