@@ -33,9 +33,10 @@ def values(causes, width, gaps, rng, dtype=np.float64):
     return block
 
 
-def write_parquet(path, n, p, gaps):
+def write_parquet(path, n, p, gaps, outcome=False):
     rng = np.random.default_rng(0)
     table, causes = people(n, rng)
+    table = table if outcome else table.drop(columns=["time", "event"])
     columns = {name: pa.array(column) for name, column in table.items()}
     columns |= {f"protein {k}": pa.array(row, from_pandas=True) for k, row in enumerate(values(causes, p, gaps, rng))}
     pq.write_table(pa.table(columns), path)

@@ -1,7 +1,8 @@
-"""Seconds for a Python call, and for a peer in R."""
+"""Seconds for a Python call, for a command, and for a peer in R."""
 
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +15,22 @@ def seconds(work, repeats):
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+# A child's peak memory starts from its parent's, so a small process stands in between.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9)
+"""
+
+
+def command(*words, env=None):
+    """The seconds and peak gigabytes of one run of agesift, on Linux."""
+    line = [sys.executable, "-c", MEASURE, sys.executable, "-m", "agesift", *map(str, words)]
+    taken, peak = map(float, subprocess.check_output(line, env=env).split())
+    return taken, peak
 
 
 def in_r(script, *arguments):

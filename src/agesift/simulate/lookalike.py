@@ -4,7 +4,7 @@ import numpy as np
 
 from agesift.cohort import Cohort
 from agesift.design import load_pair
-from agesift.stats.arrays import Floats, Indices, ratio
+from agesift.stats.arrays import Floats, Indices, Mask, ratio
 from agesift.stats.linear import Projector
 from agesift.stats.noise import factor_loadings
 from agesift.waves.model import Model
@@ -18,20 +18,35 @@ class Lookalike:
         model, (values, mask) = Model(cohort, rng), load_pair(cohort, slice(None))
         scales = model.scales[:, None]
         # Residuals from a spline, so that the cohort's own curves do not count as noise.
-        smooth = model.flexible.fit(values * scales, mask)
-        residuals = smooth.residuals() / scales * np.sqrt(ratio(1.0, 1 - model.flexible.leverage - 1e-9))[:, None]
+        weighted = values * scales
+        smooth = model.flexible.fit(weighted, mask)
+        residuals = smooth.residuals() / scales
+        unshrunk = residuals * np.sqrt(ratio(1.0, 1 - model.flexible.leverage - 1e-9))[:, None]
         counts = len(values) if mask is None else mask.sum(axis=0)
-        self.sds: Floats = np.sqrt(ratio(np.square(residuals).sum(axis=0), counts)) * (smooth.rss > 0)
-        self._noise = residuals * ratio(1.0, self.sds)
-        kept = model.linear if with_lines else model.flat
-        self._means = kept.basis @ kept.fit(values * scales, mask).coefficients / scales
+        self.sds: Floats = np.sqrt(ratio(np.square(unshrunk).sum(axis=0), counts)) * (smooth.rss > 0)
         self._gaps = None if mask is None else mask == 0
+        loadings = factor_loadings(unshrunk * ratio(1.0, self.sds), len(values) - smooth.basis.shape[1], rng)
+        self._set_noise(unshrunk * ratio(1.0, self.sds), mask, loadings)
+        # The spline took some noise with it, from all features alike. Unless that is made up for, neighbouring
+        # samples are correlated across features, which costs power.
+        flips = rng.choice([-1.0, 1.0], cohort.subjects.count)[cohort.subjects.codes, None]
+        spare = self._further_noise(np.arange(len(values)), rng) * flips * scales
+        spare = spare if mask is None else spare * mask
+        taken = (spare - model.flexible.fit(spare, mask).residuals()) / scales
+        self._set_noise(residuals * ratio(1.0, self.sds) + taken, mask, loadings)
 
-        loadings = factor_loadings(self._noise, len(values) - model.flexible.basis.shape[1], rng)
-        self._shared: Floats = np.zeros_like(values)
+        flat, line = model.flat.fit(weighted, mask), model.linear.fit(weighted, mask)
+        level = flat.basis @ flat.coefficients
+        # Fitted slopes hold noise, and every draw adds its own. They are shrunk to the true slopes' spread.
+        mean_f = float(np.mean(((flat.rss - line.rss) * smooth.inverse_sd**2)[smooth.rss > 0]))
+        kept = with_lines * np.sqrt(1 - 1 / max(mean_f, 1.0))
+        self._means = (level + kept * (line.basis @ line.coefficients - level)) / scales
+
+    def _set_noise(self, noise: Floats, mask: Mask, loadings: Floats) -> None:
+        self._noise, self._shared = noise, np.zeros_like(noise)
         if loadings.size:
             self._shared = (
-                loadings @ Projector(loadings).fit(self._noise.T, None if mask is None else mask.T).coefficients
+                loadings @ Projector(loadings).fit(noise.T, None if mask is None else mask.T).coefficients
             ).T
 
     def _further_noise(self, rows: Indices, rng: np.random.Generator) -> Floats:
@@ -63,7 +78,9 @@ class Lookalike:
         )
         noise *= rng.choice([-1.0, 1.0], subject.max() + 1)[subject, None]
         if shape is not None and sizes is not None:
-            noise += np.outer(shape[rows], sizes)
+            # Sizes are in true SDs, from which a real cohort's estimates stray as a resample's do from these.
+            resampled = np.square(self._noise[rng.integers(cohort.n_samples, size=len(rows))]).mean(axis=0)
+            noise += np.outer(shape[rows], sizes * np.sqrt(ratio(np.square(self._noise).mean(axis=0), resampled)))
         values = self._means[rows] + noise * self.sds
         if self._gaps is not None:
             values[self._gaps[rows]] = np.nan
