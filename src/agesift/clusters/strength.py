@@ -5,6 +5,7 @@ No clustering of noise can beat that yardstick, so the null needs no clustering,
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Strength:
 
     def test(self, resampler: Resampler, count: int) -> Tested:
         observed = self._strongest(self._observed)
-        resampled = resampler.run(count, self._runner, self._load, self._of, self._strongest, 1)
+        resampled = resampler.run(count, self._runner, self._load, partial(starmap, self._of), self._strongest, 1)
         # Resampled strengths are stored in single precision.
         null = NullCurves.of(observed, resampled, least_sd=1e-4, two_sided=False)
         deviations = null.deviations(np.sqrt(self.of_clusters), self._places)

@@ -63,16 +63,19 @@ class Resampler:
         count: int,
         runner: Runner,
         load: Callable[[slice], tuple[Floats, Mask]],
-        per_feature: Callable[[Floats, Mask], Floats],
+        per_feature: Callable[[Iterator[tuple[Floats, Mask]]], Iterator[Floats]],
         summarise: Callable[[Floats], Floats | Indices],
         n_statistics: int,
     ) -> Floats:
-        """One row per resample. `per_feature` gives statistics x features for a chunk; `summarise` sees them all."""
+        """One row per resample.
+
+        `per_feature` turns each resample of a chunk into statistics x features; `summarise` sees all features.
+        """
         size = int(np.clip(MOST_PENDING_CELLS // (n_statistics * runner.n_features), 1, LARGEST_BATCH))
 
         def work(draws: Sequence[Indices], features: slice) -> Floats:
             resamples = self._resamples(*load(features), draws)
-            return np.array([per_feature(*resample).astype(np.float32) for resample in resamples])
+            return np.array([statistics.astype(np.float32) for statistics in per_feature(resamples)])
 
         rows: list[Floats | Indices] = []
         for start in range(0, count, size):

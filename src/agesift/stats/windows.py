@@ -102,8 +102,9 @@ class WindowModel:
         gram[q, q] = gram[q, 0]
         return gram, Cholesky(gram)
 
-    def fit(self, values: Floats, mask: Mask) -> WindowFit:
-        gram, factor = self._complete if mask is None else self._grams(mask)
+    def fit(self, values: Floats, mask: Mask, grams: tuple[Floats, Cholesky] | None = None) -> WindowFit:
+        """`grams` are the `gram` and `factor` of an earlier fit with the same mask, if there is one."""
+        gram, factor = self._complete if mask is None else grams or self._grams(mask)
         sums = self._columns.stretches(values)
         moments = np.concatenate([self._columns.whole @ sums, self._columns.upper @ sums[:1]])
         whitened = factor.whiten(moments)

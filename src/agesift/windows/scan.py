@@ -1,5 +1,6 @@
 """Every feature's test in every window, a chunk of features at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,11 +66,19 @@ class Scanner:
             return self._model.fit(observations, None)
         return self._model.fit(np.where(gaps, 0.0, observations), (~gaps).astype(float))
 
-    def resampled_p(self, values: Floats, mask: Mask) -> Floats:
-        if self._plan.test == "wilcoxon":
-            return rank_sum_tests(self._observations(values, mask), self._windows)[0]
-        fit = self._fit(self._observations(values, mask)) if self._smoother else self._model.fit(values, mask)
-        return quick_p(fit.t, fit.df if self._plan.convention == "standard" else np.array([np.inf]))
+    def resampled_p(self, resamples: Iterator[tuple[Floats, Mask]]) -> Iterator[Floats]:
+        last_mask, grams = None, None
+        for values, mask in resamples:
+            if self._plan.test == "wilcoxon":
+                yield rank_sum_tests(self._observations(values, mask), self._windows)[0]
+                continue
+            if self._smoother:
+                fit = self._fit(self._observations(values, mask))
+            else:
+                # Flips leave the gaps in place, and with them the costliest part of the fit.
+                fit = self._model.fit(values, mask, grams if mask is last_mask else None)
+                last_mask, grams = mask, (fit.gram, fit.factor)
+            yield quick_p(fit.t, fit.df if self._plan.convention == "standard" else np.array([np.inf]))
 
     def tests(self, values: Floats, mask: Mask, *, in_full: bool) -> dict[str, Floats]:
         """`p` and `direction`. In full, also the effects with their intervals, and the covariates' own tests."""
