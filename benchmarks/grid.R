@@ -1,4 +1,4 @@
-# The peer of one job of speed_grid.py. Prints the seconds that it ran, and the seconds that the whole job would take.
+# The peer of one job of speed_grid.py. Prints the seconds that it ran, and the whole job's first and median time.
 arguments <- commandArgs(trailingOnly = TRUE)
 job <- arguments[2]
 table <- data.table::fread(arguments[1], data.table = FALSE, nThread = parallel::detectCores())
@@ -50,6 +50,13 @@ jobs <- list(
 needed <- list(waves = c("limma", "splines"), deswan = "limma", clusters = "fastcluster", audit = "survival",
                ridge = "glmnet", pace = "lme4")
 invisible(lapply(needed[[job]], loadNamespace))
-start <- now()
-invisible(jobs[[job]]())
-cat(now() - start, now() - start + skipped)
+timed <- function() {
+  skipped <<- 0
+  start <- now()
+  jobs[[job]]()
+  now() - start + c(0, skipped)
+}
+runs <- cbind(timed())
+# A first run also grows R's heap, which would flatter agesift in a short job.
+if (runs[2] < 2 || job == "waves") runs <- cbind(runs, timed(), timed())
+cat(sum(runs[1, ]), runs[2, 1], median(runs[2, ]))

@@ -84,8 +84,8 @@ def compare(name, n, p, hard, folder):
     roles = {column: design[column] for column in job.columns} | {"covariates": design[covariates]}
     ours = seconds(lambda: job.call(agesift.Cohort(markers, design["age"], **roles)), 3)
     start = time.perf_counter()
-    ran, theirs = in_r("grid.R", path, name)
-    their_script = time.perf_counter() - start + theirs - ran
+    ran, first, theirs = in_r("grid.R", path, name)
+    their_script = time.perf_counter() - start + first - ran
     kind = ("gaps, covariates" if covariates else "gaps") if hard else ""
     row = f"| {name} | {n:,} x {p:,} | {kind} | {ours:.2f} | {theirs / ours:.1f} |"
     if not job.words:

@@ -174,7 +174,6 @@ def reported_crests(bench: Bench) -> Finding:
     if between.empty:
         between = counts
     trough = between.idxmin()
-    peaks = counts.loc[:trough].idxmax(), counts.loc[trough:].idxmax()
     r = counts.corr(mean_curve(runs.smaller_half))
     row = _noise_row(name, runs, Series("Reported crests", REPORTED_CRESTS, kind="mark", role="reference"))
     row[0] = replace(row[0], series=[row[0].series[0], row[0].series[2]], from_zero=False)
@@ -183,8 +182,8 @@ def reported_crests(bench: Bench) -> Finding:
         claim="At iPOP's ages, noise gives a count that is high in the early 40s and the early 60s, and "
         "follows the windows' sizes.",
         measured=f"The mean count is {between.iloc[0]:.0f} at {between.index[0]:g} and {between.iloc[-1]:.0f} at "
-        f"{between.index[-1]:g}, with a trough of {between.min():.0f} at {trough:g}; it is highest at {peaks[0]:g} and "
-        f"{peaks[1]:g}. Its correlation with the smaller half-window is {r:.2f}. {our_answer({name: runs})}",
+        f"{between.index[-1]:g}, and between them lowest at {trough:g}, with {between.min():.0f}. "
+        f"Its correlation with the smaller half-window is {r:.2f}. {our_answer({name: runs})}",
         holds=bool(between.index[0] < trough < between.index[-1] and abs(r) > 0.5),
         setting="As in the figure before. The lines mark the transcriptome's crests in Shen et al. (2024).",
         rows=[row],
