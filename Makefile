@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/agesift demo --out agesift-demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -72,5 +72,7 @@ def demo(seed: int = 0, *, jobs: int | None = None, progress: Progress | None = 
                 cohort, k=4, n_resamples=RESAMPLES, seed=seed, jobs=jobs, progress=progress
             )
         cases.append(DemoCase(name, truth, verdict, simulated, result, others))
-    mortality = ClockScenario(n_features=20, slope_sd=0.025).draw(np.random.default_rng([seed, len(cases)]))
+    mortality = ClockScenario(n_features=20, association="identical", slope_sd=0.04).draw(
+        np.random.default_rng([seed, len(cases)])
+    )
     return Demo(cases, mortality, audit_clocks(mortality.cohort, seed=seed, jobs=jobs, progress=progress))
