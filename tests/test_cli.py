@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -94,3 +95,12 @@ def test_mice(real_data, tmp_path):
 def test_top_coded_surveys_are_refused(name, advice, real_data, tmp_path, capsys):
     assert waves(real_data / name, "--out", tmp_path) == 2
     assert f"--age-range {advice}" in capsys.readouterr().err
+
+
+def test_names_that_the_terminal_cannot_show_do_not_end_the_run(tmp_path, monkeypatch):
+    rows = "".join(f"{20 + k},{k * 7 % 11}.5,{k * 5 % 13}.5,x\n" for k in range(30))
+    (tmp_path / "cohort.csv").write_text(f"age,a,b,Größe\n{rows}", encoding="utf-8")
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    assert main(["waves", str(tmp_path / "cohort.csv"), "--out", str(tmp_path / "out")]) == 0
+    assert rb"Gr\xf6\xdfe" in terminal.buffer.getvalue()

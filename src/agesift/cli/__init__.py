@@ -1,5 +1,7 @@
 """The `agesift` command: parse, call, save. Heavy imports wait until a command runs."""
 
+import io
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -111,6 +113,9 @@ def convert(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0 if the analysis ran, whatever it found, and 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
