@@ -171,9 +171,6 @@ class Projector:
     def _whole_gram(self) -> Floats:
         return self._transposed @ self.basis
 
-    def factor(self, mask: Floats) -> Cholesky:
-        return Cholesky(self.gram(mask), scale=1.0)
-
     def fit(self, values: Floats, mask: Mask = None, gram: Cholesky | None = None) -> Fit:
         """`gram` is that of an earlier fit with the same mask, if there is one."""
         return self._solve(values, mask, self._transposed @ values, column_squares(values), gram)
@@ -200,7 +197,7 @@ class Projector:
         if mask is None:
             df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
         else:
-            gram = gram or self.factor(mask)
+            gram = gram or Cholesky(self.gram(mask), scale=1.0)
             coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
             df = mask.sum(axis=-2) - gram.rank
         rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)

@@ -21,7 +21,7 @@ from agesift.stats.noise import shared_skewness
 from agesift.stats.sign_flips import FlipTest
 from agesift.waves.model import Model
 from agesift.waves.pooled import NoiseShape
-from agesift.waves.rate import RateEstimator, spans_the_ages
+from agesift.waves.rate import Rates
 
 FEWEST_MEMBERS, MOST_MEMBERS = 5, 2000
 MOST_SETS = 50_000
@@ -84,14 +84,12 @@ class Matched:
 
 
 def _one_set(
-    model: Model, test: FlipTest, estimator: RateEstimator, item: tuple[Indices, np.random.Generator]
+    model: Model, test: FlipTest, rates: Rates, item: tuple[Indices, np.random.Generator]
 ) -> tuple[float, float, pd.DataFrame] | None:
     """The p-value, the effective number of features, and the rate curve."""
     members, rng = item
     chunk = model.screen(load(model.cohort, members))
-    gaps = None if chunk.mask is None else model.slopes.with_gaps(chunk.mask)
-    fit, slopes = estimator.projector.fit(chunk.weighted, chunk.mask), model.slopes.slopes(chunk.weighted, gaps)
-    sums = estimator.sums(fit, slopes, gaps, spans_the_ages(chunk, gaps))
+    (sums,) = rates.sums(rates.sloped(chunk))
     if not sums.features:
         return None
     measured = 1.0 if chunk.mask is None else float(chunk.mask.mean())
@@ -100,7 +98,7 @@ def _one_set(
     for flips in FLIPS:
         if (p := noise.p_value(test, products, rng, flips)) * (flips + 1) > ENOUGH_HITS:
             break
-    curve = estimator.curve(sums)
+    (curve,) = rates.curves((sums,))
     return p, curve.effective_features, curve.table(LEVEL, rng)
 
 
@@ -122,7 +120,7 @@ def analyse_sets(
     members = {name: found[~np.isnan(p_features[found])] for name, found in matched.members.items()}
     testable = sorted(name for name, found in members.items() if FEWEST_MEMBERS <= len(found) <= MOST_MEMBERS)
     items = list(zip((members[name] for name in testable), rng.spawn(len(testable)), strict=True))
-    work = partial(_one_set, model, test, RateEstimator(model, model.factors[:, :0]))
+    work = partial(_one_set, model, test, Rates(model, plain_only=True))
     scores, tests, rates = -ndtri(np.clip(p_features, 1e-15, 1 - 1e-3)), {}, {}
     for done, (name, found) in enumerate(zip(testable, runner.each(work, items), strict=True), start=1):
         if found:

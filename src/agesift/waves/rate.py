@@ -234,10 +234,10 @@ class Sloped:
 class Rates:
     """The plain curve and, if the features share noise factors, the curve without them."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, plain_only: bool = False) -> None:
         self._model = model
         self.estimators = [RateEstimator(model, model.factors[:, :0])]
-        if model.factors.size:
+        if model.factors.size and not plain_only:
             self.estimators.append(RateEstimator(model, model.factors))
 
     def sloped(self, chunk: Screened) -> Sloped:
