@@ -6,10 +6,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from agesift.io.annotated import write_h5ad
-from agesift.matrix import InMemory
-from agesift.simulate.mortality import gompertz_survival
-from agesift.simulate.scenarios import wave
+from agesift.cohort._matrix import InMemory
+from agesift.io.formats._annotated import write_h5ad
+from agesift.simulate._mortality import gompertz_survival
+from agesift.simulate._scenarios import wave
 
 COVARIATES = "sex,site,bmi,smoker,storage"
 

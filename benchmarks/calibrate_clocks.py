@@ -7,7 +7,7 @@ from measures import LEVEL
 from rates import print_table
 
 from agesift import audit_clocks
-from agesift.clocks.audit import DEFAULT_METHODS
+from agesift.clocks._audit import DEFAULT_METHODS
 from agesift.simulate import ClockScenario
 
 COLUMNS = {name: (name, 0, 0.07) for name in DEFAULT_METHODS} | {

@@ -9,8 +9,8 @@ from cells import cell, label
 from rates import print_table
 
 from agesift import Cohort, find_waves, power
-from agesift.simulate.power import SCALE, TOLERANCE
-from agesift.simulate.scenarios import wave
+from agesift.planning._power import SCALE, TOLERANCE
+from agesift.simulate._scenarios import wave
 
 COLUMNS = {"found": ("Found", 0.7, 0.9)}
 # The cohort that `power` is given, and the size that it is asked about.

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import stats
 
 from agesift import find_waves
-from agesift.design import covariate_design
-from agesift.simulate.scenarios import CRESTS
-from agesift.stats.splines import natural_spline, spline_knots
-from agesift.waves.model import local_slopes
+from agesift.cohort._design import covariate_design
+from agesift.simulate._scenarios import CRESTS
+from agesift.stats._splines import natural_spline, spline_knots
+from agesift.waves._model import local_slopes
 
 LEVEL = 0.05
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from agesift.cli import clock, curves, simulation
-from agesift.cli.commands import analyse
-from agesift.cli.options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions, given
-from agesift.cli.terminal import Terminal
-from agesift.errors import InputError
-from agesift.version import __version__
+from agesift._errors import InputError
+from agesift._version import __version__
+from agesift.cli import _clock as clock
+from agesift.cli import _curves as curves
+from agesift.cli import _simulation as simulation
+from agesift.cli._commands import analyse
+from agesift.cli._options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions, given
+from agesift.cli._terminal import Terminal
 
 app = App(
     name="agesift",
@@ -52,8 +54,8 @@ def waves(
     exact_ages
         Accept a pile-up of samples at the oldest age as real, not as top-coding.
     """
-    from agesift.io.gmt import read_gmt
-    from agesift.waves import find_waves
+    from agesift.io.formats._gmt import read_gmt
+    from agesift.waves._analysis import find_waves
 
     sets = read_gmt(gene_sets) if gene_sets else None
     analyse(partial(find_waves, gene_sets=sets, exact_ages=exact_ages), data, out, cohort, run, by=by)
@@ -78,7 +80,7 @@ def pace(
     out
         The folder for the report, tables and figures.
     """
-    from agesift import longitudinal
+    from agesift.longitudinal import _analysis as longitudinal
 
     analyse(longitudinal.pace, data, out, cohort, run, **given(outcome))
 
@@ -103,7 +105,7 @@ def convert(
     out
         The file to write, ending in .h5ad.
     """
-    from agesift.io.conversion import convert as write
+    from agesift.io._conversion import convert as write
 
     terminal = Terminal(run.quiet)
     with terminal.working(f"Converting {data.name}"):

@@ -1,37 +1,18 @@
-"""Biological age clocks: build them, apply them, and audit them. There is a scikit-learn estimator for each method."""
+"""Biological age clocks as scikit-learn estimators: one for each method of `agesift.fit_clock`."""
 
-from typing import TYPE_CHECKING
-
-from agesift.lazy import exports
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agesift.clocks.estimators import (
-        AccelerAgeClock,
-        CoxClock,
-        DysregulationClock,
-        ElasticNetClock,
-        EqualWeightsClock,
-        GompertzClock,
-        KlemeraDoubalClock,
-        MultipleRegressionClock,
-        PrincipalComponentClock,
-        RandomWeightsClock,
-        RidgeClock,
-    )
+    from agesift.clocks._estimators import *  # noqa: F403
 
-__all__ = [
-    "AccelerAgeClock",
-    "CoxClock",
-    "DysregulationClock",
-    "ElasticNetClock",
-    "EqualWeightsClock",
-    "GompertzClock",
-    "KlemeraDoubalClock",
-    "MultipleRegressionClock",
-    "PrincipalComponentClock",
-    "RandomWeightsClock",
-    "RidgeClock",
-]
 
-# The commands never need scikit-learn, which takes a second to load.
-__getattr__, __dir__ = exports(__name__, dict.fromkeys(__all__, "estimators"), __all__)
+def __getattr__(name: str) -> Any:
+    """The commands never need scikit-learn, which takes a second to load."""
+    if name == "__all__" or name.endswith("Clock"):
+        return getattr(import_module("agesift.clocks._estimators"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__getattr__("__all__"))

@@ -1,5 +1,1 @@
 """Reading a cohort from a file."""
-
-from agesift.io.reader import read
-
-__all__ = ["read"]

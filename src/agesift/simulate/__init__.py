@@ -1,9 +1,9 @@
 """Simulated cohorts with a known truth, and what they teach: power, error rates, and the papers' experiments."""
 
-from agesift.simulate.mortality import ClockExample, ClockScenario, SimulatedClocks
-from agesift.simulate.named import Simulation, simulate
-from agesift.simulate.scenarios import Scenario, Simulated
-from agesift.simulate.visits import PaceScenario, SimulatedPaces
+from agesift.simulate._mortality import ClockExample, ClockScenario, SimulatedClocks
+from agesift.simulate._named import Simulation, simulate
+from agesift.simulate._scenarios import Scenario, Simulated
+from agesift.simulate._visits import PaceScenario, SimulatedPaces
 
 __all__ = [
     "ClockExample",

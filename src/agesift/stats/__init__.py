@@ -1,1 +1,1 @@
-"""Array kernels that know nothing of aging or pandas. Samples run down rows, features across columns."""
+"""The array kernels that several analyses share. Samples run down rows, features across columns."""

@@ -1,0 +1,3 @@
+"""The level of every test, interval and false discovery rate."""
+
+LEVEL = 0.05

@@ -1,0 +1,56 @@
+"""Each marker's association with age beside its association with death, and the scenario that this resembles."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from agesift._level import LEVEL
+from agesift.clocks._mortality import Mortality, Z
+from agesift.clocks._people import People
+from agesift.clocks._training import Settings, Training
+from agesift.stats._arrays import ratio
+from agesift.stats._fdr import benjamini_hochberg
+
+FEWEST_MARKERS = 3
+# Each scenario of the clocks paper, from the least agreement that it takes.
+SCENARIOS = {"identical": 0.9, "partial": 0.3, "unrelated": -0.3, "inverse": -1.0}
+
+
+def marker_table(people: People, mortality: Mortality | None, settings: Settings) -> pd.DataFrame:
+    """Both effects are in SDs of what age leaves of the marker. Identical associations make them proportional."""
+    everyone = Training(people.values, people.age, None, settings, with_medians=people.n_imputed > 0)
+    fisher = np.arctanh(np.clip(everyone.correlations, -1 + 1e-12, 1 - 1e-12))
+    reach = Z / np.sqrt(everyone.n - 3)
+    log_hr, se = mortality.many(everyone.z) if mortality else np.full((2, everyone.p), np.nan)
+    p = 2 * ndtr(-np.abs(log_hr / se))
+    return pd.DataFrame(
+        {
+            "marker": people.markers,
+            "age_r": everyone.correlations,
+            "age_effect": np.sinh(fisher),
+            "age_low": np.sinh(fisher - reach),
+            "age_high": np.sinh(fisher + reach),
+            "log_hr": log_hr,
+            "se": se,
+            "low": log_hr - Z * se,
+            "high": log_hr + Z * se,
+            "p": p,
+            "q": benjamini_hochberg(p),
+            "note": np.where(np.isnan(se) & (mortality is not None), "the Cox fit did not converge", ""),
+        }
+    )
+
+
+def scenario(markers: pd.DataFrame, n_samples: int) -> tuple[str | None, float]:
+    """The scenario, and the cosine between the two effects once their sampling noise is taken out.
+
+    None unless markers are shown to go with both age and death.
+    """
+    fitted = markers.dropna(subset="log_hr")
+    age, death, se = fitted[["age_effect", "log_hr", "se"]].to_numpy().T
+    age_p = 2 * ndtr(-np.abs(np.arcsinh(age)) * np.sqrt(n_samples - 3))
+    sizes = (age**2 - (1 + age**2) / (n_samples - 3)).sum(), (death**2 - se**2).sum()
+    if len(fitted) < FEWEST_MARKERS or min(sizes) <= 0 or max(fitted["q"].min(), age_p.min() * len(fitted)) > LEVEL:
+        return None, np.nan
+    agreement = float(np.clip(ratio(age @ death, np.sqrt(sizes[0] * sizes[1])), -1, 1))
+    return next(name for name, least in SCENARIOS.items() if agreement >= least), agreement

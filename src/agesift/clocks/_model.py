@@ -1,0 +1,220 @@
+"""A clock that is ready to apply: fitted here, saved earlier, published, or from a table of weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agesift import _options as options
+from agesift._errors import InputError, about_file
+from agesift._wording import listing
+from agesift.clocks._rule import Rule, Scaling
+from agesift.clocks._training import medians
+from agesift.cohort._cohort import OUTSIDE_RANGE, Cohort
+from agesift.cohort._record import SCALES, LeftOut
+from agesift.cohort._transforms import Transform
+from agesift.cohort._units import OLDEST_HUMAN, YEARS
+from agesift.io._options import Chosen
+from agesift.io._reader import read
+from agesift.io._table import Names, folded
+from agesift.parallel._chunks import Runner
+from agesift.stats._arrays import Flags, Floats, ratio
+
+
+@dataclass(frozen=True)
+class AgeLine:
+    """The training samples' regression of the clock on chronological age, and the SD about it."""
+
+    intercept: float
+    slope: float
+    sd: float
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The clock of one group, or of everyone. `scaling` and `rule` have an entry for each of the clock's markers."""
+
+    group: str | None
+    scaling: Scaling
+    rule: Rule
+    age_line: AgeLine | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Clock:
+    """Gives each person a result that does not depend on who else is in the file.
+
+    Attributes
+    ----------
+    output : "biological_age", or "score" if the clock has no age scale.
+    transform : That of the training data. The clock applies it to values that have none.
+    notes : What a user of the clock must know.
+    trained_on : The size, settings and checksum of the training data.
+    left_out : What training left out, by name. It is not saved, since clocks get shared.
+    """
+
+    method: str
+    output: str
+    markers: Sequence[str]
+    formulas: Sequence[Formula]
+    transform: str = "none"
+    age_unit: str | None = None
+    group_column: str | None = None
+    notes: Sequence[str] = ()
+    trained_on: Mapping[str, Any] | None = None
+    left_out: Sequence[LeftOut] = ()
+
+    @property
+    def needs_age(self) -> bool:
+        return any(formula.rule.needs_age for formula in self.formulas)
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Writes readable JSON, which `agesift.load_clock` opens."""
+        from agesift.clocks._storage import save_clock
+
+        return save_clock(self, Path(path))
+
+    def read(self, path: str | PathLike[str], columns: Mapping[str, str] | None = None, **settings: Any) -> Cohort:
+        """Reads the columns that this clock needs and no others. The settings are those of `agesift.read`."""
+        if "features" in settings:
+            raise InputError("A clock names its own markers. Leave out --features, and rename them with --map.")
+        if settings.get("transform") == self.transform:
+            del settings["transform"]
+        defaults: dict[str, Any] = {
+            "age": "age" if self.needs_age else None,
+            "subject": "none",
+            "transform": "none",
+            "by": self.group_column,
+        }
+        chosen = Chosen(
+            lambda names: self._columns(names, columns or {}),
+            [*(columns or {}).values(), *self.markers],
+            self.transform == "logcpm",
+        )
+        return read(path, features=chosen, **defaults | settings)
+
+    def _marker(self, name: str, option: str) -> str:
+        """The marker that a user's name means."""
+        for marker in self.markers:
+            if folded(marker) == folded(name):
+                return marker
+        raise InputError(
+            f"{option} names '{name}', which is not among the clock's markers: {listing(self.markers, 15)}."
+        )
+
+    def _usual_column(self, marker: str, names: Sequence[str]) -> str:
+        return marker
+
+    def _columns(self, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
+        mapped = {self._marker(marker, "--map"): column for marker, column in columns.items()}
+        wanted = [mapped.get(marker) or self._usual_column(marker, names) for marker in self.markers]
+        found = Names(names).find_all(wanted, "--map MARKER=COLUMN")
+        if len(found) < len(wanted):
+            raise InputError("Two of the clock's markers would come from one column. Correct --map.")
+        return found
+
+    def _prepared(
+        self, values: Floats, columns: Sequence[str], units: Mapping[str, str]
+    ) -> tuple[Floats, list[tuple[Flags, str]]]:
+        """The values as the formula takes them, and the rows that can have no result, with the cause."""
+        if units:
+            raise InputError(f"--unit applies to PhenoAge only. Give '{self.method}' the units it was built with.")
+        return values, []
+
+    def _on_scale(self, cohort: Cohort, values: Floats) -> tuple[Floats, list[tuple[Flags, str]]]:
+        if self.trained_on is None or cohort.transform == self.transform:
+            return values, []
+        if cohort.transform != "none":
+            raise InputError(f"The clock takes values {SCALES[self.transform]}, not --transform {cohort.transform}.")
+        with np.errstate(all="ignore"):
+            scaled = Transform(self.transform, cohort.library_sizes() if self.transform == "logcpm" else None)(values)
+        impossible = ~np.isfinite(scaled) & ~np.isnan(values)
+        return np.where(impossible, np.nan, scaled), [(np.asarray(impossible.any(axis=1)), "a marker has no logarithm")]
+
+    def _ages(self, ages: Floats, declared: str | None) -> Floats:
+        """In the clock's unit, which they are taken to have unless another is declared."""
+        if self.age_unit is None:
+            return ages
+        converted = ages * (YEARS[declared or self.age_unit] / YEARS[self.age_unit])
+        oldest = np.fmax.reduce(converted, initial=0) * YEARS[self.age_unit]
+        if oldest > OLDEST_HUMAN:
+            raise InputError(
+                f"The ages reach {oldest:,.0f} years. If they are not in {self.age_unit}, pass --age-unit."
+            )
+        return converted
+
+    def predict(
+        self,
+        cohort: Cohort,
+        *,
+        columns: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        impute: str | None = None,
+    ) -> pd.DataFrame:
+        """One row for each row of the input, in its order, with a `note` wherever there is no result.
+
+        Parameters
+        ----------
+        columns : The feature that holds each marker, where the names differ.
+        units : The unit of each of PhenoAge's markers, where it is not the published one. CRP's is always needed.
+        impute : "median" fills gaps with the training medians, or for a clock without any with this cohort's.
+        """
+        options.check_choice("impute", impute, (None, "median"))
+        with about_file(cohort.source.file):
+            positions = np.array(self._columns(list(cohort.features), columns or {}))
+            rows, values = cohort.every_row(positions)
+            values, off_scale = self._on_scale(cohort, values)
+            values, faults = self._prepared(values, list(cohort.features[positions]), units or {})
+            age = self._ages(rows["age"].to_numpy(), cohort.declared_age_unit)
+            if self.group_column and cohort.group_name is None:
+                raise InputError(f"This clock was fitted per {self.group_column}. Name that column with --by.")
+        groups = rows["group"].astype(object).map(lambda label: folded(str(label)), na_action="ignore").to_numpy()
+        faults += [*off_scale, (rows["outside"].to_numpy(), OUTSIDE_RANGE), (np.isnan(age) & self.needs_age, "no age")]
+        if self.group_column:
+            known = [folded(formula.group or "") for formula in self.formulas]
+            faults.append(
+                (~pd.Series(groups).isin(known).to_numpy(), f"{self.group_column} is not {' or '.join(known)}")
+            )
+
+        notes = np.full(len(rows), "", dtype=object)
+        result, divergence = np.full((2, len(rows)), np.nan)
+        for formula in self.formulas:
+            own = np.flatnonzero(groups == folded(formula.group)) if formula.group is not None else np.arange(len(rows))
+            result[own], notes[own] = self._applied(formula, values[own], age[own], impute)
+            if line := formula.age_line:
+                divergence[own] = result[own] - line.intercept - line.slope * age[own]
+        for faulty, cause in reversed(faults):
+            result[faulty], divergence[faulty], notes[faulty] = np.nan, np.nan, cause
+        table = pd.DataFrame({"sample": rows["sample"], self.output: result, "note": notes})
+        return table.assign(divergence=divergence) if self.formulas[0].age_line else table
+
+    def _applied(self, formula: Formula, values: Floats, age: Floats, impute: str | None) -> tuple[Floats, list[str]]:
+        used = np.any(formula.rule.weights.reshape(len(self.markers), -1), axis=1)
+        gaps, scaling = np.isnan(values) & used, formula.scaling
+        source = "the training median"
+        if impute and scaling.medians is None:
+            empty = np.isnan(values).all(axis=0)
+            own = np.where(empty, np.nan, medians(values, Runner(values.shape[1], len(values), 1)))
+            scaling, source = replace(scaling, medians=own), "this file's median"
+        standardised = (scaling if impute else replace(scaling, medians=None)).standardised(values)
+        standardised[:, ~used] = 0.0
+        # With no marker of its own, a result would be the medians' and not the person's.
+        failed = np.isnan(standardised).any(axis=1) | (gaps.sum(axis=1) == used.sum())
+        result = np.where(failed, np.nan, formula.rule(np.nan_to_num(standardised), np.nan_to_num(age)))
+        markers, notes = np.array(self.markers, dtype=object), [""] * len(values)
+        for row in np.flatnonzero(gaps.any(axis=1)):
+            notes[row] = f"{'missing' if failed[row] else f'imputed with {source}'}: {listing(markers[gaps[row]])}"
+        return result, notes
+
+    def __repr__(self) -> str:
+        return f"<Clock '{self.method}' on {listing(self.markers)}>"
+
+
+def age_line(results: Floats, age: Floats) -> AgeLine:
+    centred = age - age.mean()
+    slope = float(ratio(centred @ results, centred @ centred))
+    return AgeLine(float(results.mean() - slope * age.mean()), slope, float((results - slope * centred).std(ddof=1)))

@@ -1,0 +1,155 @@
+"""The rows and markers of a cohort that a clock can use, and the account of those it cannot."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agesift import _options as options
+from agesift._errors import InputError
+from agesift._wording import counted, listing
+from agesift.clocks._training import Outcome, Settings
+from agesift.cohort import _requirements as requirements
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._record import LeftOut, Record
+from agesift.cohort._units import YEARS
+from agesift.stats._arrays import Flags, Floats, Indices
+
+FEWEST_PEOPLE = 20
+MOST_GROUPS = 20
+# The Gram matrix of the shorter side must be decomposed.
+MOST_ON_SHORTER_SIDE = 15_000
+
+
+def checked_settings(
+    cohort: Cohort, *, seed: int = 0, jobs: int | None = None, life_table: Any = None, **others: Any
+) -> Settings:
+    one_year = 1 / YEARS[cohort.age_unit] if cohort.age_unit else None
+    table = None if life_table is None else _life_table(life_table)
+    settings = Settings(seed=seed, jobs=options.checked_jobs(seed, jobs), one_year=one_year, life_table=table, **others)
+    if not 0 < settings.l1_ratio <= 1:
+        raise InputError(f"l1_ratio must be above 0 and at most 1, not {settings.l1_ratio}.")
+    if settings.components is not None and settings.components < 1:
+        raise InputError(f"components must be 1 or more, not {settings.components}.")
+    if min(cohort.n_samples, cohort.n_features) > MOST_ON_SHORTER_SIDE:
+        raise InputError(
+            f"Clocks take at most {MOST_ON_SHORTER_SIDE:,} samples or at most as many markers, and there are "
+            f"{cohort.n_samples:,} and {cohort.n_features:,}. Choose markers with --features."
+        )
+    return settings
+
+
+def _life_table(given: Any) -> tuple[Floats, Floats]:
+    table = pd.DataFrame(given)
+    if {"age", "expectancy"} <= set(table):
+        ages, expectancies = table.sort_values("age")[["age", "expectancy"]].to_numpy(dtype=float).T
+        # Surviving infancy raises the expectancy, so the table counts from its peak.
+        ages, expectancies = (column[np.argmax(expectancies) :] for column in (ages, expectancies))
+        if len(ages) > 1 and (np.diff(ages) > 0).all() and (np.diff(expectancies) < 0).all() and expectancies[-1] > 0:
+            return ages, expectancies
+    raise InputError(
+        "A life table needs the columns age and expectancy, with positive expectancies that fall with age."
+    )
+
+
+@dataclass(frozen=True)
+class People:
+    """One row per subject, at the cohort's `rows`. `values` has gaps only if they are to be imputed."""
+
+    rows: Indices
+    markers: "pd.Index[str]"
+    values: Floats
+    age: Floats
+    outcome: Outcome | None
+    groups: Indices
+    group_names: list[str | None]
+    n_imputed: int
+    record: Record
+    cautions: list[str]
+
+    @classmethod
+    def of(cls, cohort: Cohort, impute: str | None, *, last_visit: bool = False) -> "People":
+        options.check_choice("impute", impute, (None, "median"))
+        requirements.check_not_empty(cohort)
+        kept, left_out = np.ones(cohort.n_samples, dtype=bool), []
+
+        def leave_out(reason: str, rows: Flags) -> None:
+            if (rows & kept).any():
+                left_out.append(LeftOut("sample", reason, tuple(cohort.samples[rows & kept])))
+            kept[rows] = False
+
+        visits = cohort.subjects.last_samples if last_visit else cohort.subjects.first_samples
+        leave_out("an earlier visit" if last_visit else "a later visit", ~np.isin(np.arange(cohort.n_samples), visits))
+        outcome = None
+        if cohort.time is not None and cohort.event is not None:
+            leave_out("no outcome", np.isnan(cohort.time) | np.isnan(cohort.event))
+            leave_out("no follow-up time", cohort.time <= 0)
+            outcome = Outcome(cohort.time, cohort.event > 0)
+        values = cohort.chunk(slice(None))
+        gaps = np.isnan(values)
+        if not impute:
+            _check_losses(gaps[kept], cohort.features)
+            leave_out("a missing marker", np.asarray(gaps.any(axis=1)))
+        if kept.sum() < FEWEST_PEOPLE:
+            reasons = "".join(
+                f" Left out {entry}." for entry in (*cohort.left_out, *left_out) if entry.kind == "sample"
+            )
+            raise InputError(f"Too few samples: {kept.sum()}, and a clock needs at least {FEWEST_PEOPLE}.{reasons}")
+
+        rows = np.flatnonzero(kept)
+        values = values if kept.all() else values[rows]
+        varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+        if not varies.all():
+            left_out.append(
+                LeftOut("feature", "constant or empty in the samples used", tuple(cohort.features[~varies]))
+            )
+            values = values[:, varies]
+        if not varies.any():
+            raise InputError("No marker varies among the samples that can be used.")
+        markers, age = cohort.features[varies], cohort.age[rows]
+        requirements.check_for_copies_of_age(values, age, markers)
+        names, groups = np.unique(
+            np.zeros(len(rows)) if cohort.group is None else cohort.group[rows], return_inverse=True
+        )
+        if len(names) > MOST_GROUPS:
+            raise InputError(f"'{cohort.group_name}' has {len(names):,} groups, and the limit is {MOST_GROUPS}.")
+
+        n_imputed = int(np.isnan(values).sum()) if impute else 0
+        cautions = [f"{counted(n_imputed, 'missing value')} took the training median."] * bool(n_imputed)
+        cautions += [
+            "A pace rests on all visits, so everyone is taken at the last one, and followed from there."
+        ] * last_visit
+        if top_coded := requirements.top_coding(cohort):
+            cautions.append(
+                f"{top_coded[0]} They are older than recorded, so a clock gets credit for seeing their true age. "
+                f"To leave them out, pass --age-range {top_coded[1]}."
+            )
+        return cls(
+            rows=rows,
+            markers=markers,
+            values=values,
+            age=age,
+            outcome=outcome[rows] if outcome else None,
+            groups=groups,
+            group_names=[None] if cohort.group is None else list(names),
+            n_imputed=n_imputed,
+            record=cohort.record(len(markers), left_out, rows),
+            cautions=cautions,
+        )
+
+
+def _check_losses(gaps: Flags, markers: "pd.Index[str]") -> None:
+    """Refuses to lose over half the rows, and names the markers whose removal would keep half."""
+    lost = int(gaps.any(axis=1).sum())
+    if 2 * lost <= len(gaps):
+        return
+    counts = gaps.sum(axis=0)
+    best_first = np.argsort(counts, kind="stable")
+    losses = np.logical_or.accumulate(gaps[:, best_first], axis=1).sum(axis=0)
+    blamed = best_first[2 * losses > len(gaps)][::-1]
+    raise InputError(
+        f"{lost:,} of {len(gaps):,} samples lack a marker, so over half would be lost. The markers responsible are "
+        f"{listing((f'{markers[k]} ({counts[k] / len(gaps):.0%} missing)' for k in blamed), 12)}. Leave them out "
+        "with --exclude, or pass --impute median."
+    )

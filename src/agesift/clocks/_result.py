@@ -1,0 +1,137 @@
+"""The result of `audit_clocks`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from agesift._level import LEVEL
+from agesift._result import Result
+from agesift._wording import counted, joined
+from agesift.clocks._methods import ASSUMPTION, CROSS_SECTIONAL
+from agesift.clocks._mortality import Z
+from agesift.clocks._training import Settings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLUMNS = (
+    *("clock", "log_hr", "se", "low", "high", "rmse", "share_random_better", "p"),
+    *("vs_equal", "vs_equal_low", "vs_equal_high", "concordance", "concordance_gain", "p_proportional"),
+    *("n", "n_events", "note"),
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AuditResult(Result):
+    """Clocks against mortality, and against equal and random weights. docs/clocks.md describes every column.
+
+    Attributes
+    ----------
+    clocks : Each clock's log hazard ratio per SD of divergence, its age error, and the comparisons.
+    random_weights : The log hazard ratio of each draw.
+    markers : Each marker's association with age and with death.
+    scores : Each person's results and divergences, in input order.
+    correlations : Between the clocks' divergences.
+    scenario, agreement : Which of the clocks paper's scenarios the markers resemble, if that can be told.
+    n_events : None without an outcome.
+    n_forward : The people on whom outcome-trained clocks are tested.
+    """
+
+    REPORT = "clocks"
+
+    clocks: pd.DataFrame
+    random_weights: pd.DataFrame
+    markers: pd.DataFrame
+    scores: pd.DataFrame
+    correlations: pd.DataFrame
+    scenario: str | None
+    agreement: float
+    n_events: int | None
+    n_forward: int
+    in_sample: bool
+    n_imputed: int
+    group_name: str | None
+    settings: Settings
+    data_cautions: list[str]
+
+    def _beyond_chance(self, estimate: "pd.Series[float]", se: "pd.Series[float]") -> list[str]:
+        """The clocks above 0 after a Bonferroni correction for the clocks tried."""
+        tried = se > 1e-9
+        critical = ndtri(1 - LEVEL / 2 / max(tried.sum(), 1))
+        return list(self.clocks["clock"][tried & (estimate > critical * se)])
+
+    @property
+    def predictive(self) -> list[str]:
+        """The clocks whose divergence goes with earlier death, allowing for the number of clocks."""
+        return self._beyond_chance(self.clocks["log_hr"], self.clocks["se"])
+
+    @property
+    def better_than_naive(self) -> list[str]:
+        """Those of them that also beat equal weights, with the same allowance, and 95% of the random weights."""
+        gain = self.clocks["vs_equal"]
+        better = self._beyond_chance(gain, (self.clocks["vs_equal_high"] - gain) / Z)
+        matched = set(self.clocks["clock"][self.clocks["share_random_better"] > LEVEL])
+        return [name for name in better if name in self.predictive and name not in matched]
+
+    @property
+    def least_correlation(self) -> float:
+        return float(self.correlations.min(axis=None)) if len(self.correlations) > 1 else np.nan  # type: ignore[arg-type]
+
+    @property
+    def sentence(self) -> str:
+        if self.n_events is None:
+            spread = f" Their divergences correlate as little as {self.least_correlation:.2f}."
+            return (
+                "Without an outcome, the clocks' validity cannot be tested: predicting age well says nothing of "
+                "whether the error measures aging." + spread * bool(np.isfinite(self.least_correlation))
+            )
+        tested = counted(int(self.clocks["log_hr"].count()), "clock")
+        if not self.predictive:
+            return f"No evidence that a higher divergence goes with earlier death, for any of the {tested} tested."
+        opening = f"For {len(self.predictive)} of {tested}, a higher divergence goes with earlier death."
+        if not (self.clocks["vs_equal_high"] - self.clocks["vs_equal"] > 1e-9).any():
+            return opening
+        naive = "equal and random weights" if len(self.random_weights) else "equal weights"
+        if not self.better_than_naive:
+            return f"{opening} None is shown to do better than {naive}."
+        return f"{opening} Better than {naive}: {joined(self.better_than_naive)}."
+
+    @property
+    def cautions(self) -> list[str]:
+        cautions = [ASSUMPTION] * bool(self.clocks["clock"].isin(list(CROSS_SECTIONAL)).any())
+        if self.in_sample:
+            cautions.append(
+                "In sample, the age errors are too small, and with many markers the divergences are overfitted."
+            )
+        p = self.clocks["p_proportional"]
+        if len(changing := self.clocks["clock"][p * p.count() <= LEVEL]):
+            cautions.append(
+                f"The hazard ratio changes with age for {joined(list(changing))}, so each is an average over ages."
+            )
+        lacking = self.clocks[self.clocks["n"] == 0 if self.n_events is None else self.clocks["log_hr"].isna()]
+        return (
+            cautions + self.data_cautions + [f"{name}: {note}" for name, note in lacking[["clock", "note"]].to_numpy()]
+        )
+
+    def plot_random(self, ax: "Axes | None" = None) -> "Axes":
+        """Each clock's log hazard ratio and interval, over the histogram of random weights."""
+        return self._plot("random", ax)
+
+    def plot_against_equal(self, ax: "Axes | None" = None) -> "Axes":
+        """Each clock's gain over equal weights, with its paired interval."""
+        return self._plot("against_equal", ax)
+
+    def plot_paradox(self, ax: "Axes | None" = None) -> "Axes":
+        """Age error against mortality signal."""
+        return self._plot("paradox", ax)
+
+    def plot_markers(self, ax: "Axes | None" = None) -> "Axes":
+        """Each marker's association with age against its association with death."""
+        return self._plot("markers", ax)
+
+    def plot_correlations(self, ax: "Axes | None" = None) -> "Axes":
+        """How far the clocks' divergences agree."""
+        return self._plot("correlations", ax)

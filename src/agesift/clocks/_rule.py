@@ -1,0 +1,78 @@
+"""A clock once it is trained: arithmetic on standardised markers."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from agesift.clocks.kernels._hazards import gompertz_life_expectancy
+from agesift.stats._arrays import Floats, ratio
+
+HORVATH_ADULT_AGE = 20
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Each marker's training mean and SD, and its median if gaps may need it."""
+
+    means: Floats
+    sds: Floats
+    medians: Floats | None = None
+
+    def standardised(self, values: Floats) -> Floats:
+        """A fresh array, with the medians in the gaps if there are medians."""
+        filled = values if self.medians is None else np.where(np.isnan(values), self.medians, values)
+        centred = filled - self.means
+        centred *= ratio(1.0, self.sds)
+        return centred
+
+
+@dataclass(frozen=True)
+class Survival:
+    """AccelerAge's baseline hazard, exp(log_rate + shape age), and the life table that turns expectancy into age."""
+
+    log_rate: float
+    shape: float
+    table_ages: Floats
+    table_expectancies: Floats
+
+    def biological_age(self, log_speed: Floats, age: Floats) -> Floats:
+        log_speed = np.clip(log_speed, -20, 20)
+        expectancy = gompertz_life_expectancy(age * np.exp(log_speed), self.log_rate, self.shape)
+        # Straight on past the table's ends, so that the healthiest and the frailest keep their order.
+        to_age = make_interp_spline(-np.log(self.table_expectancies), self.table_ages, k=1)
+        ages: Floats = to_age(log_speed - np.log(expectancy))
+        return ages
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The sum `z @ weights + intercept + age_weight * age`, through a link.
+
+    For a distance, `weights` is markers x axes and the result is the sum's length. `held_out` has the training
+    rows' cross-validated results, where their own would be overfitted.
+    """
+
+    weights: Floats
+    intercept: float | Floats
+    age_weight: float = 0.0
+    link: Literal["none", "distance", "horvath"] | Survival = "none"
+    notes: tuple[str, ...] = ()
+    held_out: Floats | None = field(default=None, repr=False)
+
+    @property
+    def needs_age(self) -> bool:
+        return bool(self.age_weight) or isinstance(self.link, Survival)
+
+    def __call__(self, standardised: Floats, age: Floats) -> Floats:
+        total: Floats = standardised @ self.weights + self.intercept
+        if self.age_weight:
+            total += self.age_weight * age
+        if isinstance(self.link, Survival):
+            return self.link.biological_age(total, age)
+        if self.link == "distance":
+            total = np.sqrt(np.square(total).sum(axis=1))
+        elif self.link == "horvath":
+            total = (1 + HORVATH_ADULT_AGE) * np.where(total < 0, np.exp(np.minimum(total, 0)), total + 1) - 1
+        return total

@@ -1,0 +1,1 @@
+"""The array kernels that only the clocks use."""

@@ -1,0 +1,119 @@
+"""The elastic net with its penalty chosen by cross-validation (Zou and Hastie 2005).
+
+All folds walk down the penalties together, so that one pass over the values checks them all for new columns.
+"""
+
+from functools import partial
+
+import numpy as np
+from numba import njit
+
+from agesift.clocks.kernels._ridge import gram_without
+from agesift.parallel._chunks import Runner
+from agesift.stats._arrays import Flags, Floats, Indices
+
+PENALTY_RATIO = 0.85
+# The path's last penalty, against its first, with more columns than rows and with fewer.
+LEAST_WIDE, LEAST_TALL = 0.01, 1e-4
+# The path ends once the held-out error has not improved for this many penalties.
+PATIENCE = 5
+# A sweep ends the descent if no weight changes the fit's variance by this share of the target's.
+TOLERANCE = 1e-7
+MOST_SWEEPS = 10_000
+FEWEST_ADDED = 100
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def descend(gram: Floats, moments: Floats, weights: Floats, lasso: float, ridge: float, tolerance: float) -> None:
+    """Coordinate descent on w'Gw/2 - w'm + lasso |w| + ridge w'w/2, from and into `weights`."""
+    for _ in range(MOST_SWEEPS):
+        largest = 0.0
+        for j in range(len(weights)):
+            row, pull = gram[j], moments[j] + gram[j, j] * weights[j]
+            for k in range(len(weights)):
+                pull -= row[k] * weights[k]
+            excess = abs(pull) - lasso
+            weight = (excess if pull > 0 else -excess) / (gram[j, j] + ridge) if excess > 0 else 0.0
+            largest = max(largest, gram[j, j] * (weight - weights[j]) ** 2)
+            weights[j] = weight
+        if largest < tolerance:
+            return
+
+
+class _Fit:
+    """One fold's weights, on the columns that have been called on so far. `columns` is columns x rows."""
+
+    def __init__(self, columns: Floats, target: Floats, used: Flags, gram: Floats | None) -> None:
+        self._columns, self._target, self._used, self._size = columns, target, used, np.count_nonzero(used)
+        self._centred_target = used * (target - target[used].mean())
+        self.active = np.arange(0 if gram is None else len(columns))
+        self._gram = np.empty((0, 0)) if gram is None else gram_without(columns.T, gram, ~used) / self._size
+        self._own = columns[:0] if gram is None else columns
+        self.weights, self._moments = np.zeros(len(self.active)), self._own @ self._centred_target / self._size
+        self.errors = target - target[used].mean()
+
+    def pressure(self) -> Floats:
+        """Its product with a column is the pull on that column's weight."""
+        pressure: Floats = self.errors * self._used / self._size
+        return pressure
+
+    def admit(self, pulls: Floats, lasso: float) -> bool:
+        """Takes in the columns that are pulled hardest past the threshold, and says whether there are any."""
+        pulls[self.active] = 0.0
+        new = np.flatnonzero(pulls > lasso * 1.001)
+        if not len(new):
+            return False
+        new = new[np.argsort(-pulls[new])[: max(FEWEST_ADDED, len(self.active) // 2)]]
+        added = self._columns[new]
+        self.active, self._own = np.append(self.active, new), np.vstack([self._own, added])
+        centred = self._used * (added - added[:, self._used].mean(axis=1, keepdims=True)) / self._size
+        cross = centred @ self._own.T
+        self._gram = np.block([[self._gram, cross[:, : len(self._gram)].T], [cross]])
+        self._moments = np.append(self._moments, centred @ self._target)
+        self.weights = np.append(self.weights, np.zeros(len(new)))
+        return True
+
+    def solve(self, lasso: float, ridge: float) -> None:
+        descend(self._gram, self._moments, self.weights, lasso, ridge, TOLERANCE)
+        self.errors = self._target - self.weights @ self._own
+        self.errors -= self.errors[self._used].mean()
+
+
+def elastic_net(
+    values: Floats, target: Floats, folds: Indices, l1_ratio: float, gram: Floats | None, runner: Runner
+) -> tuple[Floats, Floats, float]:
+    """The weights for standardised values and target, the held-out predictions, and the chosen penalty.
+
+    `gram` is values' values, if there are no more columns than rows.
+    """
+    columns, n_folds = np.ascontiguousarray(values.T), folds.max() + 1
+    fits = [_Fit(columns, target, folds != fold, gram) for fold in range(n_folds + 1)]
+
+    def pulls() -> Floats:
+        if gram is not None:
+            return np.zeros((len(fits), len(columns)))
+        pressures = np.array([fit.pressure() for fit in fits]).T
+        blocks = np.array_split(columns, len(columns) // 4096 + 1)
+        sizes: Floats = np.abs(np.vstack(list(runner.each(lambda block: block @ pressures, blocks))).T, order="C")
+        return sizes
+
+    def advance(lasso: float, ridge: float, pulled: Floats, new_penalty: bool, number: int) -> bool:
+        changed = fits[number].admit(pulled[number], lasso) or new_penalty
+        if changed:
+            fits[number].solve(lasso, ridge)
+        return changed
+
+    first = penalty = float(np.abs(columns @ target).max() / len(target) / l1_ratio) or 1.0
+    pulled, least_error, stale = pulls(), np.inf, 0
+    while stale < PATIENCE and penalty > first * (LEAST_WIDE if gram is None else LEAST_TALL):
+        penalty, new_penalty = penalty * PENALTY_RATIO, True
+        at_penalty = partial(advance, penalty * l1_ratio, penalty * (1 - l1_ratio))
+        while sum(runner.each(partial(at_penalty, pulled, new_penalty), range(len(fits)))):
+            pulled, new_penalty = pulls(), False
+        errors = np.array([fit.errors for fit in fits])[folds, np.arange(len(target))]
+        error, stale = float(errors @ errors), stale + 1
+        if error < least_error:
+            weights = np.zeros(len(columns))
+            weights[fits[-1].active] = fits[-1].weights
+            least_error, stale, best = error, 0, (weights, target - errors, penalty)
+    return best

@@ -1,0 +1,64 @@
+"""A cohort's covariates as regressors, and its values as least squares needs them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agesift.cohort._cohort import Cohort, is_categorical
+from agesift.stats._arrays import Floats, Indices, Mask
+
+
+def regressors(column: "pd.Series[Any]") -> Floats:
+    """A centred number, or an indicator for each category but the first to appear."""
+    if is_categorical(column):
+        codes, levels = pd.factorize(column)
+        indicators: Floats = (codes[:, None] == np.arange(1, len(levels))).astype(float)
+        return indicators
+    numbers: Floats = column.to_numpy(dtype=float)[:, None]
+    shifted: Floats = numbers - np.median(numbers)
+    return shifted
+
+
+def covariate_design(cohort: Cohort) -> Floats:
+    """The intercept, then every covariate's regressors."""
+    columns = [regressors(column) for _, column in cohort.covariates.items()]
+    return np.hstack([np.ones((cohort.n_samples, 1)), *columns])
+
+
+def strata(cohort: Cohort) -> Indices:
+    """A number for each combination of categories. A two-valued number counts as a category."""
+    codes = np.zeros(cohort.n_samples, dtype=np.intp)
+    for _, column in cohort.covariates.items():
+        if is_categorical(column) or column.nunique() == 2:
+            codes = pd.factorize(codes * cohort.n_samples + pd.factorize(column)[0])[0]
+    return codes
+
+
+@dataclass(frozen=True)
+class Values:
+    """Features minus their first value, so that a constant one is exactly zero, and with zeros at gaps."""
+
+    shifted: Floats
+    mask: Mask
+    origin: Floats
+
+
+def load(cohort: Cohort, features: slice | Indices) -> Values:
+    values = cohort.chunk(features)
+    gaps = np.isnan(values) if cohort.has_gaps else None
+    if gaps is None or not gaps.any():
+        origin = values[0].copy()
+        values -= origin
+        return Values(values, None, origin)
+    origin = np.nan_to_num(values[gaps.argmin(axis=0), np.arange(values.shape[1])])
+    values -= origin
+    np.putmask(values, gaps, 0.0)
+    return Values(values, (~gaps).astype(float), origin)
+
+
+def load_pair(cohort: Cohort, features: slice | Indices) -> tuple[Floats, Mask]:
+    """The shifted values and their mask, for work that has no use for the origin."""
+    values = load(cohort, features)
+    return values.shifted, values.mask

@@ -1,0 +1,171 @@
+"""What a cohort must satisfy before a verdict on it can be trusted."""
+
+import math
+import shlex
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from agesift._errors import InputError
+from agesift._wording import counted, listing
+from agesift.cohort._cohort import Cohort, is_categorical
+from agesift.cohort._design import covariate_design, regressors
+from agesift.cohort._roles import NAMED_LIKE_AGE
+from agesift.stats._arrays import Flags, Floats, Indices, ratio
+from agesift.stats._linear import Projector, orthonormal
+
+FEWEST_SUBJECTS = 12
+FEWEST_AGES = 3
+# Samples needed beyond one for the intercept and one for each covariate column.
+FEWEST_SPARE_SAMPLES = 10
+MOST_COVARIATE_COLUMNS = 100
+# With gaps, memory grows with the samples times the square of the covariate columns.
+MOST_CELLS_WITH_GAPS = 10**8
+# It also grows with the square of one subject's samples.
+MOST_VISITS = 200
+# With fewer distinct ages than this, a large oldest group is a matter of design.
+FEWEST_AGES_FOR_TOP_CODING = 13
+
+
+class ConfoundedError(InputError):
+    """The covariates leave nothing of age to study."""
+
+
+def _left_out(cohort: Cohort, kind: str) -> str:
+    return "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == kind)
+
+
+def check_not_empty(cohort: Cohort) -> None:
+    """The least that any curve over age needs, with or without a verdict."""
+    if cohort.n_features == 0:
+        raise InputError(
+            f"No column is left as a feature. Name the features with --features.{_left_out(cohort, 'column')}"
+        )
+    if len(np.unique(cohort.age)) < 2:
+        raise InputError(
+            f"Too few samples or distinct ages: '{cohort.age_name}' does not vary over the "
+            f"{counted(cohort.n_samples, 'sample')}.{_left_out(cohort, 'sample')}"
+        )
+
+
+def check_design(cohort: Cohort) -> None:
+    check_not_empty(cohort)
+    if cohort.subjects.count < FEWEST_SUBJECTS:
+        have = counted(cohort.subjects.count, "subject" if cohort.subjects.repeated else "sample")
+        raise InputError(
+            f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{_left_out(cohort, 'sample')}"
+        )
+    if cohort.subjects.sizes.max() > MOST_VISITS:
+        raise InputError(
+            f"One subject has {cohort.subjects.sizes.max():,} samples, and the limit is {MOST_VISITS}. Check "
+            "--subject, or average the samples of each visit."
+        )
+    distinct = np.unique(cohort.age)
+    if len(distinct) < FEWEST_AGES:
+        raise InputError(
+            f"Too few distinct ages: '{cohort.age_name}' takes only {listing(f'{age:g}' for age in distinct)}. "
+            f"Telling a curve from a straight line needs at least {FEWEST_AGES} ages."
+        )
+    check_covariates(cohort)
+
+
+def check_covariates(cohort: Cohort) -> None:
+    widths = {
+        str(name): column.nunique() - 1 if is_categorical(column) else 1 for name, column in cohort.covariates.items()
+    }
+    room = min(cohort.n_samples - 1 - FEWEST_SPARE_SAMPLES, MOST_COVARIATE_COLUMNS)
+    if cohort.has_gaps:
+        room = min(room, math.isqrt(MOST_CELLS_WITH_GAPS // cohort.n_samples))
+    if sum(widths.values()) > room:
+        raise InputError(
+            f"The covariates ({listing(widths)}) take {sum(widths.values())} columns, one per number or further "
+            f"category, and {cohort.n_samples:,} samples allow at most {room}. Drop a covariate or merge "
+            f"categories, starting with '{max(widths, key=lambda name: widths[name])}'."
+        )
+    intercept = np.ones((cohort.n_samples, 1))
+    designs = {f"'{name}'": np.hstack([intercept, regressors(column)]) for name, column in cohort.covariates.items()}
+    designs[f"{listing(designs)}, together,"] = covariate_design(cohort)
+    for name, design in designs.items():
+        if share_explained(cohort.age, design) > 0.99:
+            raise ConfoundedError(
+                f"The covariate {name} determines age almost exactly, so its effect cannot be told from "
+                "aging. Leave it out of the covariates, and bear in mind that the two are confounded."
+            )
+
+
+def share_explained(values: Floats, design: Floats) -> float:
+    centred = values - values.mean()
+    return float(np.sum((orthonormal(design).T @ centred) ** 2) / np.sum(centred**2))
+
+
+def top_coding(cohort: Cohort) -> tuple[str, str] | None:
+    """If people past some age seem to be recorded as that age: a sentence, and the range of the ages below it."""
+    ages, counts = np.unique(cohort.age[cohort.subjects.first_samples], return_counts=True)
+    if len(ages) < FEWEST_AGES_FOR_TOP_CODING:
+        return None
+    usual_step = max(1.5 * np.median(np.diff(ages)), (ages[-1] - ages[0]) / 8)
+    oldest = np.flatnonzero((counts >= 4) & (np.arange(len(ages)) >= 0.75 * len(ages)))
+    piles = [k for k in oldest.tolist() if ages[k] - ages[k - 1] <= usual_step and _is_pile(counts, k)]
+    if not piles:
+        return None
+    found, below = " and ".join(f"{counts[k]:,} at {ages[k]:g}" for k in piles), piles[0] - 1
+    sentence = (
+        f"The ages in '{cohort.age_name}' look top-coded: samples pile up, {found}, against {counts[below]:,} at "
+        f"{ages[below]:g}."
+    )
+    return sentence, f"{ages[0]:.15g}:{ages[below]:.15g}"
+
+
+def check_top_coding(cohort: Cohort) -> None:
+    if found := top_coding(cohort):
+        raise InputError(
+            f"{found[0]} Older people recorded at one age fake nonlinearity. Leave them out with --age-range "
+            f"{found[1]}, or pass --exact-ages if these are their true ages."
+        )
+
+
+def _is_pile(counts: Indices, k: int) -> bool:
+    younger, older = counts[:k], counts[k + 1 : k + 6]
+    usual = younger[-3:].mean()
+    # Surveys merged into one file may each have had their own limit, past which their people are missing.
+    at_limit = not len(older) or (np.median(older) < 0.6 * usual and counts[k] >= younger.max())
+    if not at_limit or counts[k] < max(2 * usual, counts.sum() / 200):
+        return False
+    # Is this age's share of the repeats beyond chance? Few neighbours suit a falling density, many a sparse one.
+    repeats = [younger[-width:] - 1 for width in (3, 10, 30)]
+    chances = [bdtrc(counts[k] - 2, counts[k] - 1 + near.sum(), 1 / (len(near) + 1)) for near in repeats]
+    return bool(min(chances) < 5e-5)
+
+
+def check_age_copies(misfits: pd.DataFrame) -> None:
+    """From the share of each feature's variance that a line of age leaves, and that a spline leaves."""
+    line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
+    # A spline also fits a gene that is seen only in the one oldest animal; a line does not.
+    is_copy = _stands_alone(line, 0.01) | (_stands_alone(curve, 1e-4) & (line < 0.25))
+    for k in np.flatnonzero(line < 0.1).tolist():
+        is_copy[k] |= NAMED_LIKE_AGE.search(misfits.index[k]) is not None
+    if is_copy.any():
+        copies = misfits.index[is_copy]
+        raise InputError(
+            f"The feature {listing(map(repr, copies))} is nearly age itself, or computed from it, and would "
+            f"swamp the molecules. Leave it out with --exclude {shlex.quote(','.join(copies[:5]))}."
+        )
+
+
+def check_for_copies_of_age(values: Floats, age: Floats, markers: "pd.Index[str]") -> None:
+    """On a few hundred rows across the ages, which is plenty to tell a copy."""
+    rows = slice(None, None, max(len(age) // 500, 1))
+    measured = ~np.isnan(values[rows])
+    shifted, mask = np.where(measured, values[rows] - np.fmin.reduce(values[rows]), 0.0), measured.astype(float)
+    design = np.column_stack([np.ones(len(mask)), age[rows] - age.mean()])
+    flat, line = (Projector(orthonormal(design[:, :width])).fit(shifted, mask) for width in (1, 2))
+    misfit = np.where((flat.rss > 0) & (line.df >= FEWEST_SUBJECTS), ratio(line.rss, flat.rss), 1.0)
+    check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0}, index=markers))
+
+
+def _stands_alone(misfit: Floats, limit: float) -> Flags:
+    """Strong markers come with others nearly as strong; a copy of age fits ten times better than the rest."""
+    runner_up = np.sort(misfit)[min(5, len(misfit) - 1)] if len(misfit) > 1 else limit
+    alone: Flags = misfit < max(min(limit, runner_up / 10), 1e-10)
+    return alone

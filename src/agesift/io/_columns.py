@@ -1,0 +1,132 @@
+"""Giving a table's columns their roles."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agesift._errors import InputError
+from agesift._wording import listing
+from agesift.cohort._record import LeftOut
+from agesift.cohort._roles import role_of
+from agesift.io._survey import ID, TWO_VALUES, Survey
+from agesift.io._table import Table, folded
+from agesift.stats._arrays import Indices
+
+DESIGN_NAME, TEXT, DESCRIBES = "a design name", "text", "describes the samples"
+EXCLUDED, NOT_NAMED = "named in --exclude", "not named in --features"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`candidates` are the columns that are features by name and type; `features` those that their values allow."""
+
+    candidates: Indices
+    features: Indices
+    names: list[str]
+    annotations: pd.DataFrame
+    left_out: list[LeftOut]
+    like_counts: bool
+
+
+def variable(table: Table, column: int, categorical: bool = False) -> "pd.Series[Any]":
+    """A covariate or annotation: numbers, or categories that ignore letter case."""
+    if not categorical and table.is_numeric(column):
+        numbers = table.numbers(column, f", or name the column in --categorical '{table.names[column]}'")
+        if role_of(table.names[column]) != "label" or (numbers.dropna() % 1).any():
+            return numbers
+    return table.text(column).map(folded, na_action="ignore").astype("category")
+
+
+def identifiers(table: Table, named: int | None, subject: int | None, taken: Collection[int]) -> int | None:
+    """The column of sample IDs, if there is one. It must not repeat."""
+    roles = {k: role_of(table.names[k]) for k in sorted(table.own) if k not in taken}
+    unnamed_first = [0] if 0 in roles and not table.names[0] and table.text(0).notna().any() else []
+    candidates = sorted(
+        (k for k in roles if roles[k] == "sample" and table.text(k).notna().any()),
+        key=lambda k: "sample" not in folded(table.names[k]),
+    )
+    column = next(iter([*candidates, *unnamed_first]), None) if named is None else named
+    if column is None:
+        # A first column of text that hardly repeats holds IDs, whatever its name.
+        if roles.get(0, "taken") or table.is_numeric(0) or table.text(0).nunique() < 0.8 * len(table.rows):
+            return None
+        column = 0
+    ids = table.text(column).dropna()
+    repeated = ids[ids.duplicated(keep=False)]
+    if len(repeated):
+        name, first = table.names[column] or "column 1", repeated.iloc[0]
+        other = f" If the rows are visits of one person, pass --subject {name}." if subject is None else ""
+        raise InputError(
+            f"The sample ID '{first}' is repeated in '{name}', in rows {listing(repeated.index[repeated == first])}. "
+            f"Keep one row per sample, or name the column of sample IDs with --id.{other}"
+        )
+    return column
+
+
+def _reason(table: Table, column: int) -> str:
+    if role := role_of(table.names[column]):
+        return DESIGN_NAME if role in ("label", "design") else ID
+    if column in table.described:
+        return DESCRIBES
+    return "" if table.is_numeric(column) else TEXT
+
+
+def split_columns(
+    table: Table, taken: Collection[int | None], features: list[int] | None, excluded: Collection[int], others: bool
+) -> Columns:
+    """Sorts the columns without a role yet into features, annotations and the rest.
+
+    Named features are taken as they are, and with `others` so is every column that could be one.
+    """
+    named, excluded = set(features or ()), set(excluded)
+    free = (column for column in range(len(table.names)) if column not in taken)
+    by_default = features is None or others
+    reasons = {
+        k: EXCLUDED if k in excluded else "" if k in named else _reason(table, k) if by_default else NOT_NAMED
+        for k in free
+    }
+    candidates = np.array([column for column, reason in reasons.items() if not reason], dtype=np.intp)
+    survey = Survey.of(table, candidates, any(k in taken and role_of(table.names[k]) == "sample" for k in table.own))
+    unfit = survey.unfit() if features is None else np.full(len(candidates), "")
+    reasons.update(zip(candidates[unfit != ""].tolist(), unfit[unfit != ""].tolist(), strict=True))
+    kept, names = candidates[unfit == ""], distinct_names(table.names)
+
+    groups = defaultdict(list)
+    for column, reason in reasons.items():
+        if reason and (table.names[column] or reason != "empty"):
+            groups[reason].append(column)
+    annotations = {names[column]: _annotation(table, column) for column in _worth_checking(table, groups, len(kept))}
+    left_out = [LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()]
+    return Columns(candidates, kept, names, pd.DataFrame(annotations, index=table.rows), left_out, survey.like_counts)
+
+
+def _worth_checking(table: Table, groups: dict[str, list[int]], n_features: int) -> list[int]:
+    """The unused columns that could describe the design, and so be confounded with age."""
+    columns = groups.get(DESIGN_NAME, []) + groups.get(TEXT, []) + groups.get(DESCRIBES, [])
+    # In a wide table, many columns of these kinds are molecules, which would be associated with age by right.
+    for reason in (TWO_VALUES, EXCLUDED):
+        if len(groups.get(reason, [])) <= 20 or n_features <= 100:
+            columns += groups.get(reason, [])
+    unnamed = groups.get(NOT_NAMED, [])
+    columns += [k for k in unnamed if _reason(table, k) in (DESIGN_NAME, TEXT, DESCRIBES)]
+    return sorted(columns)
+
+
+def _annotation(table: Table, column: int) -> "pd.Series[Any]":
+    try:
+        return variable(table, column)
+    except InputError:
+        return variable(table, column, categorical=True)
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """Columns that share a name, or have none, are told apart by their position."""
+    uses = Counter(names)
+    return [
+        name if name and uses[name] == 1 else f"{name} (column {k})" if name else f"column {k}"
+        for k, name in enumerate(names, 1)
+    ]

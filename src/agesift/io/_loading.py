@@ -1,0 +1,84 @@
+"""From any source to one table with a row per sample."""
+
+import hashlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from agesift._errors import InputError, about_file
+from agesift.cohort._roles import role_of
+from agesift.io import _sample_sheet as sample_sheet
+from agesift.io._options import Chosen, Options
+from agesift.io._table import MISSING, Request, Table, folded
+from agesift.io.assays import _long_table as long_table
+from agesift.io.formats._choice import read_table
+
+# Without other anchors, these find the header of a matrix that has its samples in rows.
+USUAL_HEADINGS = ("sample", "id", "sampleid", "sample id", "sample_id")
+
+
+def path_of(source: Any) -> Path | None:
+    return Path(source) if isinstance(source, str | PathLike) else None
+
+
+def checksum(source: Any) -> "Future[str | None]":
+    """Computed beside the reading, since a large file takes seconds."""
+
+    def compute() -> str | None:
+        if (path := path_of(source)) is None:
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(compute)
+    pool.shutdown(wait=False)
+    return future
+
+
+def _table(source: Any, request: Request, part_option: str | None = None) -> Table:
+    if path := path_of(source):
+        return read_table(path, request, part_option)
+    if isinstance(source, pd.DataFrame):
+        return Table.of(source, request)
+    if all(hasattr(source, name) for name in ("X", "obs", "var", "layers")):
+        from agesift.io.formats._annotated import from_anndata
+
+        return from_anndata(source, request)
+    raise InputError(
+        f"read takes a path, a DataFrame or an AnnData, not {type(source).__name__}. For arrays, use Cohort."
+    )
+
+
+def load(source: Any, sheet_source: Any, options: Options, chosen: Chosen | None, spool: Path | None = None) -> Table:
+    labels = {folded(name) for name in (options.id, options.subject, options.by, *options.categorical) if name}
+    labels |= {folded(name) for name in options.long[:1]}
+
+    def is_label(position: int, name: str) -> bool:
+        return (
+            (position == 0 and (sheet_source is not None or not name))
+            or role_of(name) in ("sample", "subject")
+            or (bool(labels) and folded(name) in labels)
+        )
+
+    parts = {name: value for name in ("sheet", "layer", "object") if (value := getattr(options, name))}
+    if len(parts) > 1:
+        raise InputError(f"Only one of --{' and --'.join(parts)} can apply to a file.")
+    option, part = next(iter(parts.items()), (None, None))
+    anchors = [options.age or "age", *((*USUAL_HEADINGS, *chosen.likely) if chosen else ())]
+    request = Request(anchors, is_label, {*MISSING, *options.missing})
+
+    sheet, wanted, in_data = None, None, request
+    if sheet_source is not None:
+        with about_file(path_of(sheet_source) and f"its sample sheet {sheet_source}"):
+            sheet = _table(sheet_source, request)
+        wanted = {folded(name) for k in sample_sheet.id_columns(sheet, options.id) for name in sheet.text(k).dropna()}
+        in_data = replace(request, anchors=(*USUAL_HEADINGS, *labels))
+    table = _table(source, replace(in_data, part=part, spool=spool), option)
+    if columns := long_table.layout(table, options.long, options.id):
+        table = long_table.widened(table, columns, wanted, request)
+    return table if sheet is None else sample_sheet.joined(table, sheet, options.id)

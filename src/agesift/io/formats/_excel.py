@@ -1,0 +1,33 @@
+"""Excel and OpenDocument workbooks. A sheet is read as the CSV file that it would be saved as."""
+
+import csv
+import io
+from pathlib import Path
+
+from python_calamine import CalamineWorkbook
+
+from agesift.io._table import Request, Table, choose_part, folded
+from agesift.io.formats._delimited import parse_lines
+from agesift.io.formats._dialect import MOST_TITLE_ROWS
+
+
+def _cell(value: object) -> object:
+    """Every number is stored as a float, and an ID of 7 must not become 7.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def read_excel(path: Path, request: Request) -> Table:
+    with CalamineWorkbook.from_path(path) as book:
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+    filled, anchors = [name for name, sheet in sheets.items() if sheet.height], set(map(folded, request.anchors))
+    heads = {name: sheets[name].to_python(nrows=MOST_TITLE_ROWS) for name in filled}
+    anchored = [
+        name for name in filled if any(folded(str(_cell(value))) in anchors for row in heads[name] for value in row)
+    ]
+    sheet = sheets[choose_part("sheet", "--sheet", filled, anchored or filled, request.part)]
+    content = io.StringIO()
+    csv.writer(content, lineterminator="\n").writerows(
+        map(_cell, row) for row in sheet.to_python(skip_empty_area=False)
+    )
+    content.seek(0)
+    return parse_lines(content, request)

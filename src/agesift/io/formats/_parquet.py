@@ -1,0 +1,73 @@
+"""Parquet files, whose columns of numbers stay on disk."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from agesift._errors import InputError
+from agesift.cohort._matrix import Columns, OnDisk
+from agesift.io._table import Request, Table, places_of
+from agesift.io.formats._choice import check_memory
+from agesift.stats._arrays import Floats, Indices
+
+
+def _open(path: Path, metadata: Any = None) -> Any:
+    # The default limits on the footer refuse tables with many columns.
+    return pq.ParquetFile(
+        path,
+        metadata=metadata,
+        pre_buffer=False,
+        thrift_string_size_limit=2**31 - 1,
+        thrift_container_size_limit=2**31 - 1,
+    )
+
+
+def _read(file: Any, positions: Indices) -> Any:
+    """By position, since names may repeat."""
+    return file.reader.read_all(column_indices=positions.tolist())
+
+
+class _Numbers(OnDisk):
+    def __init__(self, path: Path, metadata: Any, positions: Indices, single: bool) -> None:
+        super().__init__(path, (metadata.num_rows, len(positions)))
+        self._metadata, self._positions, self._single = metadata, positions, single
+
+    def _load(self, columns: Columns) -> Floats:
+        positions = self._positions[columns]
+        values = np.empty((len(positions), self.shape[0]), dtype=np.float32 if self._single else float)
+        try:
+            with _open(self.path, self._metadata) as file:
+                for row, column in zip(values, _read(file, positions).columns, strict=True):
+                    row[:] = column.to_numpy()
+        except (pa.ArrowException, ValueError) as error:
+            raise InputError(f"The file is damaged: {error}") from error
+        return values.T
+
+
+def read_parquet(path: Path, request: Request) -> Table:
+    with _open(path) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+        if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
+            raise InputError(f"The column '{nested[0]}' holds lists or records. Save one plain value per cell.")
+        check_memory((metadata.num_rows, len(schema)), on_disk=True)
+        names = [" ".join(name.split()) for name in schema.names]
+        # pandas stores an index without a name under this one, after the columns.
+        order = np.argsort([name != "__index_level_0__" for name in names], kind="stable")
+        names, kinds = (
+            ["" if names[k] == "__index_level_0__" else names[k] for k in order],
+            [schema.field(int(k)).type for k in order],
+        )
+        is_number = (pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in kinds)
+        plain = np.array(
+            [number and not request.is_label(k, names[k]) for k, number in enumerate(is_number)], dtype=bool
+        )
+        rows, others = pd.RangeIndex(1, metadata.num_rows + 1), np.flatnonzero(~plain)
+        columns = (_read(file, order[[k]]).column(0).to_pandas(integer_object_nulls=True) for k in others)
+        own = {int(k): cells.set_axis(rows) for k, cells in zip(others, columns, strict=True)}
+    single = all(kinds[k] == pa.float32() for k in np.flatnonzero(plain))
+    matrix = _Numbers(path, metadata, order[plain], single)
+    return Table(names=names, rows=rows, matrix=matrix, places=places_of(plain), own=own, missing=request.missing)

@@ -1,0 +1,1 @@
+"""The one map-reduce over chunks: threads, processes and Dask."""

@@ -1,0 +1,29 @@
+"""Many small, independent analyses. Threads would spend their time waiting for the interpreter."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+from agesift.parallel._chunks import Progress, tuned_for_chunks
+
+Item = TypeVar("Item")
+Part = TypeVar("Part")
+
+
+def _tuned(work: Callable[[Item], Part], item: Item) -> Part:
+    with tuned_for_chunks():
+        return work(item)
+
+
+def in_processes(
+    stage: str, work: Callable[[Item], Part], items: Sequence[Item], jobs: int, progress: Progress | None
+) -> list[Part]:
+    """The function's results, in the order of the items."""
+    parts = []
+    for part in Parallel(jobs, return_as="generator")(map(delayed(partial(_tuned, work)), items)):
+        parts.append(part)
+        if progress:
+            progress(stage, len(parts), len(items))
+    return parts

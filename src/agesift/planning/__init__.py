@@ -1,0 +1,1 @@
+"""What a design can show, and how often a test errs on it."""

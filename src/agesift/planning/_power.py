@@ -1,0 +1,230 @@
+"""`power`: the false waves that a design invites, and the smallest true wave that it can show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from agesift import _options as options
+from agesift._errors import InputError, about_file
+from agesift._result import Result
+from agesift.cohort import _requirements as requirements
+from agesift.cohort._cohort import Cohort
+from agesift.parallel._chunks import Progress, tuned_for_chunks
+from agesift.parallel._processes import in_processes
+from agesift.planning._lookalike import Lookalike
+from agesift.planning._staircase import Threshold, find_threshold
+from agesift.simulate._scenarios import Scenario, wave
+from agesift.smoothing._smoother import SpanError
+from agesift.waves._analysis import crests_alone
+from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST
+from agesift.windows._analysis import deswan
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+POWER = 0.8
+LEAST_EFFECT, MOST_EFFECT = 0.02, 20.0
+# Shares of the age range: the step's logistic scale, and how near a crest must be to count. 2 and 6 years in 60.
+SCALE, TOLERANCE = 1 / 30, 1 / 10
+AGE_QUANTILES = (0.1, 0.9)
+N_AGES = 7
+SIZES = (0.5, 2, 4)
+NULL_RESAMPLES = 199
+FEWEST_RUNS = 20
+# Every trial analyses a cohort of this many values, held in memory.
+MOST_CELLS = 50_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PowerResult(Result):
+    """What a design can and cannot show. docs/simulation.md describes every column.
+
+    Attributes
+    ----------
+    detectable : The smallest wave found with 80% power, at each age and number of subjects.
+    power_curves : The predicted power at half to twice that size.
+    false_waves : The counts that DE-SWAN draws from straight lines, and LOESS + DE-SWAN from noise.
+    from_cohort : Whether the noise is a real cohort's, or simulated for a list of ages.
+    """
+
+    REPORT = "power"
+
+    detectable: pd.DataFrame
+    power_curves: pd.DataFrame
+    false_waves: pd.DataFrame
+    from_cohort: bool
+    share: float
+    scale: float
+    half_width: float
+    runs: int
+
+    @property
+    def by_age(self) -> pd.DataFrame:
+        """The rows of `detectable` for this cohort's size."""
+        return self.detectable[self.detectable["n_subjects"] == self.record.n_subjects].sort_values("age")
+
+    @property
+    def sentence(self) -> str:
+        table = self.by_age
+        best, worst = (table.iloc[pick(table["effect"])] for pick in (np.argmin, np.argmax))
+        if np.isinf(best["effect"]):
+            return f"This design does not reach 80% power for a wave of up to {MOST_EFFECT:g} SDs at any age tried."
+        hardest = "none reaches that" if np.isinf(worst["effect"]) else f"it takes {worst['effect']:.2g} SDs"
+        return (
+            f"With 80% power, this design finds a step of {best['effect']:.2g} SDs in {self.share:.0%} of the features "
+            f"at age {best['age']:.3g}{f'; at {worst.age:.3g} {hardest}' * (len(table) > 1)}. A finding of no wave "
+            "says little about smaller ones."
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        simulated = (
+            "Only ages were given, so the noise is simulated: Gaussian, of equal variance, and with the correlation "
+            "that was asked for. Real noise usually leaves less power."
+        )
+        return [] if self.from_cohort else [simulated]
+
+    def plot_by_age(self, ax: "Axes | None" = None) -> "Axes":
+        """The smallest detectable wave at each age."""
+        return self._plot("by_age", ax)
+
+    def plot_by_size(self, ax: "Axes | None" = None) -> "Axes":
+        """The smallest detectable wave for each number of subjects."""
+        return self._plot("by_size", ax)
+
+    def plot_false_waves(self, smoothed: bool = False, ax: "Axes | None" = None) -> "Axes":
+        """DE-SWAN's counts on straight lines, or LOESS + DE-SWAN's on noise."""
+        return self._plot("false_waves", ax, smoothed)
+
+
+def power(
+    design: Cohort | Scenario | ArrayLike | str,
+    seed: int = 0,
+    *,
+    at: ArrayLike | str | None = None,
+    sizes: Sequence[int] | str | None = None,
+    share: float = 0.2,
+    runs: int = 80,
+    n_features: int = 1000,
+    factors: int = 5,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> PowerResult:
+    """Finds by simulation the smallest wave that `find_waves` detects with 80% power, and DE-SWAN's false waves.
+
+    The wave is a step up or down in some of the features, on top of their straight lines. The cost is `runs`
+    analyses for each age and each size.
+
+    Parameters
+    ----------
+    design : A cohort, whose own residuals are then the noise; or only its ages.
+    at : The wave's ages. By default seven, from the 10th to the 90th percentile.
+    sizes : Other numbers of subjects, tried at the middle one of those ages. By default half, twice and four times.
+    share : Of the features that take part in the wave.
+    n_features, factors : For a list of ages: the features, and the shared factors that carry 30% of their noise.
+    seed, jobs, progress : As for `find_waves`.
+
+    Examples
+    --------
+    >>> list(power(range(20, 80), at=50, sizes=[], n_features=100, runs=20).detectable)
+    ['n_subjects', 'age', 'effect', 'low', 'high']
+    """
+    jobs = options.checked_jobs(seed, jobs)
+    if not 0 < share <= 1 or runs < FEWEST_RUNS:
+        raise InputError(f"share must be above 0 and at most 1, and runs at least {FEWEST_RUNS}.")
+    rng = np.random.default_rng([seed, 5])
+    real = design if isinstance(design, Cohort) and design.n_features else None
+    cohort = real or _stand_in(design.age if isinstance(design, Cohort) else design, n_features, factors, rng)
+    with about_file(cohort.source.file), tuned_for_chunks():
+        cells = _cells(cohort, at, sizes)
+        false_waves, half_width = _false_waves(cohort, seed, jobs, progress)
+        scale = SCALE * float(np.ptp(cohort.age))
+        search = partial(_threshold, cohort, Lookalike(cohort, rng), share, runs, seed)
+        found = dict(zip(cells, in_processes("Planting waves", search, cells, jobs, progress), strict=True))
+    detectable = [(*cell, one.effect, one.low, one.high) for cell, one in sorted(found.items())]
+    curves = [
+        (*cell, *point) for cell, one in sorted(found.items()) for point in zip(one.effects, one.powers, strict=True)
+    ]
+    return PowerResult(
+        detectable=pd.DataFrame(detectable, columns=["n_subjects", "age", "effect", "low", "high"]),
+        power_curves=pd.DataFrame(curves, columns=["n_subjects", "age", "effect", "power"]),
+        false_waves=false_waves,
+        from_cohort=real is not None,
+        share=share,
+        scale=scale,
+        half_width=half_width,
+        runs=runs,
+        record=cohort.record(),
+        seed=seed,
+    )
+
+
+def _stand_in(design: Scenario | ArrayLike | str, n_features: int, factors: int, rng: np.random.Generator) -> Cohort:
+    """Straight lines that change by about one SD of the noise across the ages."""
+    if isinstance(design, Scenario):
+        return design.draw(rng).cohort
+    ages = design if isinstance(design, str) else np.sort(options.numbers("ages", design)).tolist()
+    scenario = Scenario(ages=ages, n_features=n_features, factors=factors)
+    drawn = replace(scenario, n_features=1).draw(rng).cohort.age
+    return replace(scenario, ages=drawn.tolist(), slope_sd=1 / float(np.ptp(drawn))).draw(rng).cohort
+
+
+def _cells(cohort: Cohort, at: ArrayLike | str | None, sizes: Sequence[int] | str | None) -> list[tuple[int, float]]:
+    """The numbers of subjects and the ages to try, the slowest first."""
+    requirements.check_design(cohort)
+    if len(np.unique(cohort.age)) < FEWEST_AGES_FOR_A_CREST:
+        raise InputError(f"No wave of any size can be shown with under {FEWEST_AGES_FOR_A_CREST} distinct ages.")
+    low, high = np.quantile(cohort.age, AGE_QUANTILES)
+    ages = np.linspace(low, high, N_AGES) if at is None else np.unique(options.numbers("at", at))
+    if ages[0] < cohort.age[0] or ages[-1] > cohort.age[-1]:
+        raise InputError(f"A wave must lie among the ages, which run from {cohort.age[0]:g} to {cohort.age[-1]:g}.")
+    own = cohort.subjects.count
+    fewest = requirements.FEWEST_SUBJECTS + 2 * len(cohort.covariates.columns)
+    most = MOST_CELLS * own // (cohort.n_samples * cohort.n_features)
+    usual = [count for factor in SIZES if fewest <= (count := round(factor * own)) <= most]
+    counts = usual if sizes is None else options.numbers("sizes", sizes).astype(int).tolist() if len(sizes) else []
+    if min(counts, default=fewest) < fewest or max([own, *counts]) > most:
+        raise InputError(
+            f"With these features and covariates, power can be simulated for {fewest} to {most:,} subjects "
+            f"({MOST_CELLS:,} values). Change --sizes, or take some of the features with --features."
+        )
+    cells = {(own, float(age)) for age in ages} | {(count, float(ages[len(ages) // 2])) for count in counts}
+    return sorted(cells, reverse=True)
+
+
+def _false_waves(cohort: Cohort, seed: int, jobs: int, progress: Progress | None) -> tuple[pd.DataFrame, float]:
+    run = partial(deswan, cohort, n_resamples=NULL_RESAMPLES, seed=seed, jobs=jobs, progress=progress)
+    raw = run(exact_ages=True)
+    names = {"null_mean": "mean", "null_low": "low", "null_high": "high"}
+    table = raw.curve[["center", "n_younger", "n_older"]].join(
+        raw.curve[list(names)].rename(columns=names).add_prefix("deswan_")
+    )
+    try:
+        smoothed = run(
+            half_width=raw.plan.half_widths[0], smooth="loess", test="lm" if cohort.covariates.size else "wilcoxon"
+        ).curve
+    except SpanError:
+        # Nobody could run LOESS on this design either.
+        smoothed = raw.curve * np.nan
+    return table.join(smoothed[list(names)].rename(columns=names).add_prefix("smoothed_")), raw.plan.half_widths[0]
+
+
+def _threshold(
+    cohort: Cohort, lookalike: Lookalike, share: float, runs: int, seed: int, cell: tuple[int, float]
+) -> Threshold:
+    n_subjects, crest = cell
+    rng = np.random.default_rng([seed, n_subjects, int(np.float64(crest).view(np.uint64))])
+    extent, p = float(np.ptp(cohort.age)), cohort.n_features
+    shape = wave(cohort.age, crest, SCALE * extent)
+
+    def detects(effect: float) -> bool:
+        sizes = effect * (rng.permutation(p) < max(round(share * p), 1)) * rng.choice([-1, 1], p)
+        found = crests_alone(lookalike.draw(rng, n_subjects, shape, sizes), int(rng.integers(2**31)))
+        return any(abs(other.age - crest) <= TOLERANCE * extent for other in found)
+
+    return find_threshold(detects, POWER, LEAST_EFFECT, MOST_EFFECT, runs)

@@ -1,0 +1,153 @@
+"""The one report frame. An analysis supplies a verdict, sections, tables and a summary."""
+
+import base64
+import io
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from agesift._result import Result
+from agesift._version import __version__
+from agesift._wording import counted, listing
+from agesift.cohort._record import SCALES, Record
+from agesift.io._writing import csv_bytes
+from agesift.report._folder import write_folder
+from agesift.report._style import house_style
+
+ROWS_SHOWN = 10
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("agesift.report"), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, shown in the report and saved as figures/<name>.svg."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+    @cached_property
+    def svg(self) -> bytes:
+        buffer = io.BytesIO()
+        with house_style():
+            self.figure.savefig(buffer, format="svg", metadata={"Date": None})
+        return buffer.getvalue()
+
+    @property
+    def data_url(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A small table of text."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """Its parts are paragraphs, bullet lists, pictures and listings."""
+
+    title: str
+    parts: Sequence[str | list[str] | Picture | Listing]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """`answers` holds a question, its answer and the evidence, for each step to the verdict."""
+
+    title: str
+    headline: str
+    verdict: str
+    answers: Sequence[tuple[str, str, str]]
+    cautions: Sequence[str]
+    sections: Sequence[Section]
+    methods: str
+    tables: Mapping[str, pd.DataFrame]
+    summary: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    record: Record
+    seed: int
+
+    def html(self) -> str:
+        return _TEMPLATES.get_template("report.html").render(
+            report=self, scale=SCALES[self.record.transform], version=__version__
+        )
+
+    def notebook_view(self) -> str:
+        """The report in a frame of its own, so that its styles stay out of the notebook."""
+        frame = '<iframe sandbox title="agesift report" srcdoc="{{ page }}" style="{{ style }}"></iframe>'
+        return _TEMPLATES.from_string(frame).render(page=self.html(), style="width:100%;height:46rem;border:0")
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for section in self.sections for part in section.parts if isinstance(part, Picture)]
+
+    def files(self) -> dict[str, bytes]:
+        return {
+            "report.html": self.html().encode(),
+            "summary.json": json.dumps(_plain(self._summary()), indent=2, ensure_ascii=False, allow_nan=False).encode(),
+            **{f"{name}.csv": csv_bytes(table) for name, table in self.tables.items()},
+            **{f"figures/{picture.name}.svg": picture.svg for picture in self.pictures},
+        }
+
+    def save(self, directory: Path) -> Path:
+        write_folder(directory, self.files())
+        return directory / "report.html"
+
+    def _summary(self) -> dict[str, Any]:
+        record = self.record
+        return {
+            **self.summary,
+            "n_samples": record.n_samples,
+            "n_subjects": record.n_subjects,
+            "n_features": record.n_features,
+            "covariates": record.covariates,
+            "transform": record.transform,
+            "left_out": [asdict(entry) for entry in record.left_out],
+            "settings": {**record.source.options, **self.settings},
+            "seed": self.seed,
+            "version": __version__,
+            "input": {"file": record.source.file, "sha256": record.source.sha256},
+            "methods": self.methods,
+        }
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no arrays of NumPy's, and no NaN."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def format_q(q: float) -> str:
+    return "not testable" if q != q else "< 1e-15" if q < 1e-15 else f"{q:.2g}"
+
+
+def methods_opening(result: Result) -> str:
+    record = result.record
+    subjects = f" from {record.n_subjects:,} subjects" if record.n_subjects < record.n_samples else ""
+    adjusted = f", adjusting for {listing(record.covariates, 100)}" if record.covariates else ""
+    gaps = " Missing values were not imputed: each feature was analysed on the samples in which it was measured."
+    return (
+        f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with agesift "
+        f"{__version__} (seed {result.seed}), with the values {SCALES[record.transform]}{adjusted}."
+    ) + gaps * record.has_gaps

@@ -1,0 +1,157 @@
+"""The figures of `find_waves`. Each `draw_` function fills one axes."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from agesift.report._style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    heatmap,
+    heatmap_sheet,
+    label_age,
+    legend_above,
+    panels,
+    points,
+    sheet,
+    shortened,
+)
+from agesift.waves._result import WavesResult
+
+
+def has_modules(result: WavesResult) -> bool:
+    """Whether counting each module once takes a tenth off the number of features."""
+    return bool((1 / result.features["module_size"]).mean() < 0.9)
+
+
+def draw_rate(result: WavesResult, ax: Axes) -> None:
+    rate = result.rate
+    ax.fill_between(
+        rate["age"],
+        rate["low"],
+        rate["high"],
+        color=BLUE,
+        alpha=0.16,
+        lw=0,
+        label="95% band, all ages at once",
+    )
+    ax.plot(rate["age"], rate["rate"], color=BLUE, lw=2, label="Rate of change")
+    if "rate_without_factors" in rate:
+        ax.plot(
+            rate["age"],
+            rate["rate_without_factors"],
+            color=INK,
+            lw=1,
+            ls="--",
+            label="Without shared noise factors",
+        )
+    if has_modules(result):
+        ax.plot(rate["age"], rate["rate_by_module"], color=GREEN, lw=1.6, ls=":", label="Each module once")
+    for number, (age, low, high) in enumerate(result.crests[["age", "age_low", "age_high"]].to_numpy()):
+        ax.axvspan(low, high, color=ORANGE, alpha=0.15, lw=0, label=None if number else "Crest, 95% interval")
+        ax.axvline(age, color=ORANGE, lw=1.2)
+        ax.annotate(
+            result.format_age(age),
+            (age, 1),
+            (4, -2),
+            ("data", "axes fraction"),
+            "offset points",
+            color=ORANGE,
+            va="top",
+        )
+    # The band can be many times wider at a thinly sampled end, and must not flatten the rest.
+    highest = rate.filter(like="rate").to_numpy().max()
+    ax.set_ylim(0, 1.1 * max(highest, min(rate["high"].max(), 2 * rate["high"].median())))
+    ax.set_ylabel("Rate of change (SD per unit of age)")
+    legend_above(ax, 3)
+    label_age(result, ax)
+
+
+def draw_ages(result: WavesResult, ax: Axes) -> None:
+    ages = result.samples["age"].to_numpy()
+    distinct, counts = np.unique(ages, return_counts=True)
+    step = np.diff(distinct).min()
+    # Rounded ages get a bar each, since bins that hold unequal numbers of them draw false spikes.
+    if np.ptp(ages) / step <= 120 or len(distinct) <= 12:
+        ax.bar(distinct, counts, width=max(0.9 * step, np.ptp(ages) / 150), color=GREY)
+    else:
+        ax.hist(ages, bins=40, color=GREY, rwidth=0.9)
+    for number, (low, high) in enumerate(result.checks.thin_ranges):
+        ax.axvspan(low, high, color=GREY, alpha=0.18, lw=0, label=None if number else "Thinly sampled")
+    ax.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
+    ax.set_ylabel("Samples")
+    label_age(result, ax)
+
+
+def draw_feature(result: WavesResult, ax: Axes, rank: int = 0) -> None:
+    grid, feature = result.trajectories.grid, result.trajectories.leading[rank]
+    points(ax, feature.ages, feature.values)
+    ax.fill_between(grid, feature.low, feature.high, color=BLUE, alpha=0.2, lw=0, zorder=3)
+    ax.plot(grid, feature.fit, color=BLUE, lw=1.6, zorder=4)
+    for age in result.crests["age"]:
+        ax.axvline(age, color=ORANGE, lw=0.8)
+    ax.set_title(shortened(feature.feature))
+    label_age(result, ax)
+
+
+def draw_heatmap(result: WavesResult, ax: Axes) -> None:
+    grid, curves = result.trajectories.grid, result.trajectories.curves
+    steps = np.nan_to_num(np.diff(curves.to_numpy(), axis=1))
+    fastest = np.abs(steps).argmax(axis=1)
+    curves = curves.iloc[np.lexsort((fastest, steps[np.arange(len(steps)), fastest] > 0))]
+    limit = max(float(np.nanquantile(np.abs(curves), 0.99)), 0.5)
+    heatmap(ax, curves, limit, "SD from mean", (grid[0], grid[-1]))
+    label_age(result, ax)
+
+
+def draw_noise(result: WavesResult, ax: Axes) -> None:
+    samples = result.samples
+    usual, outlying = samples[~samples["outlying"]], samples[samples["outlying"]]
+    points(ax, usual["age"], usual["noise_sd"])
+    ax.axhline(1, color=INK, lw=0.8)
+    if len(outlying):
+        points(ax, outlying["age"], outlying["noise_sd"], ORANGE, "Outlying")
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel("Noise SD, relative")
+    label_age(result, ax)
+
+
+DRAWINGS = {
+    "rate": draw_rate,
+    "ages": draw_ages,
+    "feature": draw_feature,
+    "heatmap": draw_heatmap,
+    "noise": draw_noise,
+}
+
+
+def rate_figure(result: WavesResult) -> Figure:
+    figure = sheet(4.8, top=0.5)
+    above, below = figure.subplots(2, sharex=True, height_ratios=(3.4, 1), gridspec_kw={"hspace": 0.08})
+    draw_rate(result, above)
+    draw_ages(result, below)
+    above.set_xlabel("")
+    return figure
+
+
+def features_figure(result: WavesResult) -> Figure:
+    figure, axes = panels(len(result.trajectories.leading))
+    for rank, ax in enumerate(axes):
+        draw_feature(result, ax, rank)
+    return figure
+
+
+def heatmap_figure(result: WavesResult) -> Figure:
+    figure = heatmap_sheet(result.trajectories.curves.index)
+    draw_heatmap(result, figure.add_subplot())
+    return figure
+
+
+def noise_figure(result: WavesResult) -> Figure:
+    figure = sheet(2.5)
+    draw_noise(result, figure.add_subplot())
+    return figure

@@ -1,0 +1,213 @@
+"""Least squares for many features at once, each on the samples where it was measured."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, ratio
+
+# A direction that keeps less than this share of its squared length counts as linearly dependent.
+DEPENDENT = 1e-10
+# A fit that leaves less than this share of the sum of squares counts as perfect.
+ROUNDING = 1e-13
+# From this many rows on, visiting each feature's gaps is quicker than a product with its whole mask.
+TALL = 4000
+
+
+def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
+    """An orthonormal basis of `design`, after the orthonormal columns of `against` are projected out."""
+    lengths = np.sqrt(column_squares(design))
+    design = design / np.where(lengths > 0, lengths, 1.0)
+    if against is not None:
+        design = design - against @ (against.T @ design)
+    return spanning_columns(design)
+
+
+def spanning_columns(design: Floats) -> Floats:
+    """Orthonormal bases of designs, (..., samples, q), of about unit size. Narrower ones end in zeros."""
+    vectors, singular, _ = np.linalg.svd(design, full_matrices=False)
+    kept = singular**2 > DEPENDENT
+    bases: Floats = (vectors * kept[..., None, :])[..., : kept.sum(axis=-1).max()]
+    return bases
+
+
+def pair_products(design: Floats) -> Floats:
+    """Products of all pairs of columns, (..., pairs, samples): times a mask, they give Gram matrices."""
+    first, second = np.triu_indices(design.shape[-1])
+    columns = np.ascontiguousarray(design.swapaxes(-1, -2))
+    products = columns.take(first, axis=-2)
+    products *= columns.take(second, axis=-2)
+    return products
+
+
+@cache
+def _pair_positions(n_pairs: int) -> Indices:
+    size = int(np.sqrt(2 * n_pairs))
+    positions = np.zeros((size, size), dtype=np.intp)
+    first, second = np.triu_indices(size)
+    positions[first, second] = positions[second, first] = np.arange(n_pairs)
+    return positions
+
+
+def unpack(packed: Floats) -> Floats:
+    """Sums of `pair_products`, (..., pairs, features), as symmetric matrices, (q, q, ..., features)."""
+    return np.moveaxis(packed, -2, 0)[_pair_positions(packed.shape[-2])]
+
+
+class Cholesky:
+    """Factors many small Gram matrices, (q, q, ...), at once. Dependent columns get a zero coefficient.
+
+    Gaps can empty a covariate's level for one feature and not the next, which LAPACK's solvers refuse.
+    `scale` is the size that a pivot is judged against: the matrix's own diagonal unless given.
+    """
+
+    def __init__(self, gram: Floats, scale: float | None = None) -> None:
+        self._lower = np.zeros_like(gram)
+        self._inverse_pivots = np.zeros(gram.shape[1:])
+        for k in range(len(gram)):
+            column = gram[k:, k] - np.einsum("ij...,j...->i...", self._lower[k:, :k], self._lower[k, :k])
+            kept = column[0] > DEPENDENT * (gram[k, k] if scale is None else scale)
+            self._inverse_pivots[k] = kept / np.sqrt(np.where(kept, column[0], 1.0))
+            self._lower[k:, k] = column * self._inverse_pivots[k]
+
+    @property
+    def rank(self) -> Indices:
+        rank: Indices = np.count_nonzero(self._inverse_pivots, axis=0)
+        return rank
+
+    @property
+    def dependent(self) -> Flags:
+        """Which columns, (q, ...), were dropped."""
+        dependent: Flags = self._inverse_pivots == 0
+        return dependent
+
+    @property
+    def last_pivot(self) -> Floats:
+        """The squared length of the last column once the others are projected out; 0 if it is dependent."""
+        pivot: Floats = np.square(self._lower[-1, -1])
+        return pivot
+
+    def whiten(self, right: Floats) -> Floats:
+        """L^-1 right, whose squares add up to right' gram^-1 right."""
+        whitened = np.empty(right.shape)
+        for k in range(len(right)):
+            known = np.einsum("j...,j...->...", self._lower[k, :k], whitened[:k])
+            whitened[k] = (right[k] - known) * self._inverse_pivots[k]
+        return whitened
+
+    def solve(self, right: Floats) -> Floats:
+        """gram^-1 right."""
+        solution = self.whiten(right)
+        for k in reversed(range(len(right))):
+            known = np.einsum("j...,j...->...", self._lower[k + 1 :, k], solution[k + 1 :])
+            solution[k] = (solution[k] - known) * self._inverse_pivots[k]
+        return solution
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Every feature's least-squares fit. `df` counts what is left for the residuals."""
+
+    basis: Floats
+    values: Floats
+    mask: Mask
+    coefficients: Floats
+    total: Floats
+    rss: Floats
+    df: Floats
+    # With gaps, the basis's Gram matrix on each feature's samples.
+    gram: Cholesky | None
+
+    @property
+    def inverse_sd(self) -> Floats:
+        """0 where the fit is perfect."""
+        return np.sqrt(ratio(self.df, self.rss))
+
+    def residuals(self) -> Floats:
+        """A fresh array, with 0 at the gaps."""
+        # NumPy's matrix product is slow for a single column.
+        residuals = self.basis * self.coefficients if self.basis.shape[-1] == 1 else self.basis @ self.coefficients
+        np.subtract(self.values, residuals, out=residuals)
+        if self.mask is not None:
+            residuals *= self.mask
+        return residuals
+
+    def residuals_of(self, rows: Indices) -> Floats:
+        residuals: Floats = self.values[rows] - self.basis[rows] @ self.coefficients
+        return residuals if self.mask is None else residuals * self.mask[rows]
+
+
+class Projector:
+    """Fits orthonormal columns, (..., samples, q). Leading axes hold separate fits, padded with zeros."""
+
+    def __init__(self, basis: Floats) -> None:
+        self.basis = basis
+        self._transposed = np.ascontiguousarray(basis.swapaxes(-1, -2))
+        self.leverage: Floats = column_squares(self._transposed)
+        self._df = (np.count_nonzero(self.leverage, axis=-1) - self.leverage.sum(axis=-1)).round()
+
+    @cached_property
+    def _pairs(self) -> Floats:
+        return pair_products(self.basis)
+
+    def gram(self, mask: Floats) -> Floats:
+        """The basis's Gram matrix on each feature's measured samples, (q, q, ..., features)."""
+        basis = self.basis
+        if basis.ndim > 2 or len(basis) < TALL or not mask.size:
+            return unpack(self._pairs @ mask)
+        grams = []
+        for gaps in np.ascontiguousarray((mask == 0).T):
+            few = 2 * np.count_nonzero(gaps) < len(gaps)
+            rows = self._rows.take(np.flatnonzero(gaps if few else ~gaps), axis=0)
+            grams.append(self._whole_gram - rows.T @ rows if few else rows.T @ rows)
+        return np.stack(grams, axis=-1)
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return np.ascontiguousarray(self.basis)
+
+    @cached_property
+    def _whole_gram(self) -> Floats:
+        return self._transposed @ self.basis
+
+    def fit(self, values: Floats, mask: Mask = None, gram: Cholesky | None = None) -> Fit:
+        """`gram` is that of an earlier fit with the same mask, if there is one."""
+        return self._solve(values, mask, self._transposed @ values, column_squares(values), gram)
+
+    def refit(self, richer: Fit) -> Fit:
+        """The fit, given one of a basis that starts with this one's columns."""
+        if richer.mask is not None:
+            return self.fit(richer.values, richer.mask)
+        return self._solve(richer.values, None, richer.coefficients[: self.basis.shape[1]], richer.total)
+
+    def score(self, values: Floats, mask: Mask, columns: Floats) -> tuple[Fit, Floats]:
+        """The fit, and its residuals' products with further columns that are orthogonal to the basis."""
+        rows = columns.swapaxes(-1, -2)
+        if mask is not None:
+            fit = self.fit(values, mask)
+            return fit, rows @ fit.residuals()
+        # Without gaps the values give the same products, and one pass over them serves both.
+        moments = np.concatenate([self._transposed, rows], axis=-2) @ values
+        width = self.basis.shape[-1]
+        return self._solve(values, None, moments[..., :width, :], column_squares(values)), moments[..., width:, :]
+
+    def _solve(self, values: Floats, mask: Mask, moments: Floats, total: Floats, gram: Cholesky | None = None) -> Fit:
+        coefficients = moments
+        if mask is None:
+            df = np.repeat(self._df[..., None], values.shape[-1], axis=-1)
+        else:
+            gram = gram or Cholesky(self.gram(mask), scale=1.0)
+            coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
+            df = mask.sum(axis=-2) - gram.rank
+        rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
+        return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df, gram)
+
+
+def positive_root(symmetric: Floats) -> Floats:
+    """The symmetric square root of a matrix's positive part."""
+    eigenvalues, vectors = np.linalg.eigh(symmetric)
+    positive = np.maximum(eigenvalues, 0.0)
+    # A plain root would blow rounding errors of 1e-16 in the smallest eigenvalues up to 1e-8.
+    root: Floats = (vectors * ratio(positive, np.sqrt(positive + 1e-6 * positive.max()))) @ vectors.T
+    return root

@@ -1,0 +1,108 @@
+"""Crests of a rate curve: ages where change is significantly faster than at an earlier and a later age."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agesift.stats._arrays import Floats, Indices
+from agesift.waves._rate import RateCurve, gaussian_draws
+
+# Gaps and covariates can bend a level curve by this share of the squared rate, which a large enough cohort
+# would detect.
+MARGIN = 0.04
+# The share of an age's variance that its neighbours are not trusted to share.
+NUGGET = 0.01
+INTERVAL_Z = 1.96
+# Slow, fast and slow change take three steps between ages.
+FEWEST_AGES_FOR_A_CREST = 4
+
+
+@dataclass(frozen=True)
+class Crest:
+    age: float
+    age_low: float
+    age_high: float
+    p: float
+    grid_index: int
+    strength: float
+
+
+def find_crests(
+    curves: list[RateCurve], sampled_ages: Floats, level: float, rng: np.random.Generator
+) -> tuple[list[Crest], int]:
+    """The crests of whichever curve supports most, and that curve's index. The curves share the level."""
+    if len(sampled_ages) < FEWEST_AGES_FOR_A_CREST:
+        return [], 0
+    found = [_crests_of(curve, sampled_ages, level, len(curves), rng) for curve in curves]
+    best = max(range(len(curves)), key=lambda k: (len(found[k]), sum(crest.strength for crest in found[k])))
+    return found[best], best
+
+
+def _difference_variance(curve: RateCurve) -> Floats:
+    variance = np.diag(curve.covariance)
+    difference: Floats = (1 + NUGGET) * (variance[:, None] + variance) - 2 * curve.covariance
+    return difference
+
+
+def _crests_of(
+    curve: RateCurve, sampled_ages: Floats, level: float, n_curves: int, rng: np.random.Generator
+) -> list[Crest]:
+    height = curve.squared
+    if len(height) < 3:
+        return []
+    variance = _difference_variance(curve)
+    # A false crest needs a false fall where the truth rises, or a false rise where it falls. Each pair of
+    # ages can err in one direction only, so the maximum over one direction bounds the error.
+    draws = gaussian_draws(curve.covariance, rng).T.copy()
+    scale = variance[:, :, None] ** -0.5
+    maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
+
+    excess = np.maximum(height[:, None] - height - MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
+    above = excess / np.sqrt(variance + curve.unit * excess)
+    p_above = n_curves * (1 + len(maxima) - np.searchsorted(np.sort(maxima), above)) / (1 + len(maxima))
+    supported = p_above <= level
+
+    crests = []
+    chain = longest_chain(np.where(supported, above, 0.0))
+    for before, after in zip(chain[:-1:2], chain[2::2], strict=True):
+        between = np.arange(before + 1, after)
+        candidates = between[supported[between, before] & supported[between, after]]
+        peak = int(candidates[np.argmax(height[candidates])])
+        plausible = between[height[peak] - height[between] <= INTERVAL_Z * np.sqrt(variance[peak, between])]
+        low, high = curve.ages[plausible[0] - 1], curve.ages[plausible[-1] + 1]
+        age = _summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2])
+        # Change cannot be placed more finely than between two sampled ages.
+        low = np.max(sampled_ages[sampled_ages < age], initial=sampled_ages[0]).clip(max=low)
+        high = np.min(sampled_ages[sampled_ages > age], initial=sampled_ages[-1]).clip(min=high)
+        p = max(p_above[peak, before], p_above[peak, after])
+        strength = min(above[peak, before], above[peak, after])
+        crests.append(Crest(age, float(low), float(high), float(p), peak, float(strength)))
+    return crests
+
+
+def longest_chain(above: Floats) -> Indices:
+    """Positions low, peak, low, ..., low, where `above[peak, low]` is positive for all neighbours.
+
+    Of the chains with most peaks, the one whose steps add up to most.
+    """
+    steps = np.where(above > 0, above, -np.inf)
+    earlier = np.tri(len(above), k=-1, dtype=bool)
+    moves = np.where(earlier, steps, -np.inf), np.where(earlier, steps.T, -np.inf)
+    totals = [np.zeros(len(above))]
+    origins: list[Indices] = []
+    while np.isfinite(totals[-1]).any():
+        extended = moves[len(origins) % 2] + totals[-1]
+        origins.append(extended.argmax(axis=1))
+        totals.append(extended.max(axis=1))
+    length = (len(origins) - 1) // 2 * 2
+    chain = [int(totals[length].argmax())]
+    for origin in reversed(origins[:length]):
+        chain.append(int(origin[chain[-1]]))
+    return np.array(chain[::-1])
+
+
+def _summit(ages: Floats, heights: Floats) -> float:
+    """The top of the parabola through three grid points."""
+    bend = heights[0] - 2 * heights[1] + heights[2]
+    offset = (heights[0] - heights[2]) / (2 * bend) if bend < 0 else 0.0
+    return float(np.interp(np.clip(offset, -0.5, 0.5), [-1, 0, 1], ages))

@@ -1,0 +1,1 @@
+"""The array kernels that only `find_waves` uses."""

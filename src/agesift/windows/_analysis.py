@@ -1,0 +1,213 @@
+"""`deswan`: the count curve, and the curves that its null would have drawn."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from agesift import _options as options
+from agesift._errors import InputError, about_file
+from agesift._level import LEVEL
+from agesift._wording import listing
+from agesift.cohort import _requirements as requirements
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._confounding import confounding_cautions
+from agesift.cohort._design import covariate_design, load_pair
+from agesift.cohort._record import LeftOut
+from agesift.parallel._chunks import Progress, Runner, tuned_for_chunks
+from agesift.smoothing._smoother import Smoother, Smoothing, age_grid
+from agesift.stats._arrays import Floats
+from agesift.stats._fdr import count_discoveries
+from agesift.stats._resampling import Move, NullCurves, Resampler
+from agesift.waves._analysis import change_tests
+from agesift.windows import _plan as planning
+from agesift.windows import _tables as tables
+from agesift.windows._least_squares import FEWEST_IN_A_HALF
+from agesift.windows._plan import Plan
+from agesift.windows._result import DeswanResult
+from agesift.windows._scan import Scanner
+
+DEFAULT_SPAN = 0.6
+# Rows of the tables of tests, at about 100 bytes each.
+MOST_TESTS = 50_000_000
+# On the scale of the counts' roots: a window that is nearly always empty must not turn one discovery into a finding.
+LEAST_SD = 0.25
+
+
+def deswan(
+    cohort: Cohort,
+    centers: ArrayLike | str | None = None,
+    half_width: float | Sequence[float] | str | None = None,
+    test: str = "lm",
+    smooth: str | None = None,
+    span: float | Sequence[float] | str | None = None,
+    grid: ArrayLike | str | None = None,
+    convention: str = "standard",
+    null: str | None = None,
+    n_resamples: int = 1000,
+    seed: int = 0,
+    *,
+    thresholds: float | Sequence[float] | str = (0.05, 0.01, 0.001),
+    degree: int = 2,
+    surface: str = "interpolate",
+    exact_ages: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> DeswanResult:
+    """Counts the features that differ between the halves of each window of age, and tests the curve of counts.
+
+    The count follows statistical power as well as change, so its peaks are not waves. `p_curve` says whether the
+    null could have drawn the curve; `find_waves` says whether change crests. The cost is a pass over the values
+    for each resample.
+
+    Parameters
+    ----------
+    centers : Ages, "FIRST:LAST:STEP", or "quantiles:N". By default round ages a half-width from the ends.
+    half_width : By default about a sixth of the age range. Further ones go into `sensitivity`.
+    test : "lm", which adjusts for covariates, or "wilcoxon".
+    smooth : "loess" tests points on each feature's curve, as Shen et al. did. Those p-values are only nominal.
+    span, grid, degree, surface : As for `loess`. By default the span is 0.6, with 20 points to a half-width.
+    convention : "deswan" takes the R package's windows, p-values and defaults.
+    null : "linear" keeps each feature's straight line; "shuffle" keeps nothing of age. By default the first for
+        raw data and the second after smoothing.
+    n_resamples : 0 skips the null.
+    thresholds : A feature counts if its q-value is under the first. All go into `sensitivity`.
+    seed, exact_ages, jobs, progress : As for `find_waves`.
+
+    Examples
+    --------
+    >>> from agesift.simulate import Scenario
+    >>> cohort = Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort
+    >>> deswan(cohort, centers="30:70:5", half_width=10, n_resamples=99).p_curve
+    0.01
+    """
+    jobs = options.checked_jobs(seed, jobs)
+    null = null or ("shuffle" if smooth else "linear")
+    options.check_choice("test", test, planning.TESTS)
+    options.check_choice("smooth", smooth, (None, "loess"))
+    options.check_choice("convention", convention, planning.CONVENTIONS)
+    options.check_choice("null", null, planning.NULLS)
+    options.check_resamples(n_resamples)
+    if not smooth and (span is not None or grid is not None):
+        raise InputError("A span or a grid applies only after smoothing. Add --smooth loess, or leave them out.")
+    with about_file(cohort.source.file), tuned_for_chunks():
+        requirements.check_not_empty(cohort)
+        if test == "wilcoxon" and len(cohort.covariates.columns):
+            raise InputError(
+                f"The Wilcoxon test cannot adjust for covariates ({listing(cohort.covariates)}). Use --test lm, or "
+                "leave the covariates out."
+            )
+        if len(cohort.covariates.columns):
+            requirements.check_covariates(cohort)
+        widths = planning.half_widths(half_width, cohort.age, convention)
+        step = widths[0] / planning.GRID_STEPS_IN_HALF_WIDTH
+        plan = Plan(
+            centers=planning.centers(centers, cohort.age, widths[0], convention),
+            half_widths=widths,
+            thresholds=planning.thresholds(thresholds),
+            test=test,
+            convention=convention,
+            smoothing=Smoothing.checked(cohort, DEFAULT_SPAN if span is None else span, degree, surface)
+            if smooth
+            else None,
+            grid=np.unique(age_grid(grid, cohort.age, step)) if smooth else None,
+            null=null,
+            n_resamples=n_resamples,
+        )
+        if n_resamples and null == "linear" and not exact_ages:
+            requirements.check_top_coding(cohort)
+        return _Analysis(cohort, plan, seed, jobs, progress).result()
+
+
+class _Analysis:
+    def __init__(self, cohort: Cohort, plan: Plan, seed: int, jobs: int, progress: Progress | None) -> None:
+        self._cohort, self._plan, self._seed = cohort, plan, seed
+        rows = cohort.n_features * len(plan.centers) * (covariate_design(cohort).shape[1] if not plan.smoothing else 1)
+        if rows > MOST_TESTS:
+            raise InputError(
+                f"The tests of every feature and covariate in every window would fill {rows:,} rows, and the limit "
+                f"is {MOST_TESTS:,}. Use fewer centers or features."
+            )
+        self._smoother = None
+        if plan.smoothing and plan.grid is not None:
+            inside = (cohort.age[0] <= plan.grid) & (plan.grid <= cohort.age[-1])
+            self._smoother = Smoother(cohort, plan.grid[inside], plan.smoothing)
+        self._scanner = Scanner(cohort, plan, plan.half_widths[0], self._smoother)
+        self._runner = Runner(cohort.n_features, self._scanner.cells_per_feature, jobs, progress)
+
+    def _scan(self, scanner: Scanner, *, in_full: bool = False) -> dict[str, Floats]:
+        def work(features: slice) -> dict[str, Floats]:
+            return scanner.tests(*load_pair(self._cohort, features), in_full=in_full)
+
+        parts = list(self._runner.map("Testing windows", work))
+        found = {name: np.concatenate([part.pop(name) for part in parts], axis=-1) for name in list(parts[0])}
+        return found | {"q": tables.q_values(found["p"])}
+
+    def result(self) -> DeswanResult:
+        cohort, plan = self._cohort, self._plan
+        found = self._scan(self._scanner, in_full=True)
+        tested = ~np.isnan(found["p"])
+        if not tested.any():
+            raise InputError(
+                f"No window can be tested. Each half needs {FEWEST_IN_A_HALF} samples, with values that vary and "
+                f"covariates that do not tell the halves apart. The ages run from {cohort.age[0]:g} to "
+                f"{cohort.age[-1]:g}, the centers from {plan.centers[0]:g} to {plan.centers[-1]:g}, and the "
+                f"half-width is {plan.half_widths[0]:g}."
+            )
+        samples = plan.windows(cohort.age, plan.half_widths[0])
+        curve = {"center": plan.centers, "n_younger": samples.n_lower, "n_older": samples.n_upper}
+        curve |= {"n_tested": tested.sum(axis=1)} | tables.counts(found, "q", plan.thresholds[0])
+        envelope, p_envelope, p_means = self._null(np.asarray(curve["n_significant"]), tested.sum(axis=1))
+        curve |= envelope
+        if self._smoother:
+            raw = self._scan(Scanner(cohort, plan, plan.half_widths[0], None))
+            curve["n_unsmoothed"] = tables.counts(raw, "q", plan.thresholds[0])["n_significant"]
+        by_half_width = {plan.half_widths[0]: found} | {
+            width: self._scan(Scanner(cohort, plan, width, self._smoother)) for width in plan.half_widths[1:]
+        }
+
+        suffix = "_nominal" * (plan.smoothing is not None or cohort.subjects.repeated)
+        never = np.asarray(~tested.any(axis=0))
+        left_out = [LeftOut("feature", "constant or too few values in every window", tuple(cohort.features[never]))]
+        return DeswanResult(
+            p_curve=float(np.maximum(p_envelope, p_means)),
+            p_envelope=p_envelope,
+            p_means=p_means,
+            curve=pd.DataFrame(curve),
+            tests=tables.tests(cohort.features, plan.centers, found, suffix),
+            covariate_tests=tables.covariate_tests(cohort.features, plan.centers, found, self._scanner.terms, suffix),
+            sensitivity=tables.sensitivity(plan.centers, by_half_width, plan.thresholds, suffix),
+            plan=plan,
+            confounding=confounding_cautions(cohort),
+            record=cohort.record(int((~never).sum()), left_out * bool(never.any())),
+            seed=self._seed,
+        )
+
+    def _null(self, observed: Floats, n_tested: ArrayLike) -> tuple[dict[str, Floats], float, float]:
+        """The envelope's columns, its p-value, and that of the same null by a test that assumes less of the noise."""
+        cohort, plan = self._cohort, self._plan
+        mean, low, high = np.full((3, len(observed)), np.nan)
+        envelope = {"null_mean": mean, "null_low": low, "null_high": high}
+        if not plan.n_resamples:
+            return envelope, np.nan, np.nan
+        linear = plan.null == "linear"
+        means = change_tests(cohort, self._seed, self._runner.jobs, self._runner.progress)
+        design = np.column_stack([covariate_design(cohort), *[cohort.age - cohort.age.mean()] * linear])
+        counted = ~np.isnan(observed)
+        move: Move = "flip" if linear else "shuffle"
+        counts = Resampler(design, cohort.subjects, move, self._seed, means.scales if linear else None).run(
+            plan.n_resamples,
+            self._runner,
+            partial(load_pair, cohort),
+            self._scanner.resampled_p,
+            partial(count_discoveries, level=plan.thresholds[0]),
+            len(observed),
+        )[:, counted]
+        roots = np.sqrt(observed[counted])
+        null = NullCurves.of(roots, np.sqrt(counts), least_sd=LEAST_SD, two_sided=True)
+        lowest, highest = np.square(np.maximum(null.envelope(LEVEL), 0))
+        mean[counted], low[counted] = counts.mean(axis=0), np.ceil(lowest)
+        high[counted] = np.minimum(np.floor(highest), np.asarray(n_tested)[counted])
+        return envelope, null.p(null.deviations(roots).max()), means.p_nonlinear if linear else means.p_age

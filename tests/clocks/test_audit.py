@@ -1,0 +1,178 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+from agesift import Cohort, InputError, audit_clocks, read
+from agesift.cli import main
+from agesift.parallel import _chunks as chunks
+from agesift.simulate import ClockScenario
+
+TABLE = pd.read_csv(Path(__file__).parents[1] / "reference" / "survival.csv").drop(columns=["months", "stratum"])
+OUTCOME = {"time": "years", "time_unit": "years", "event": "status"}
+SMALL = ClockScenario(n_samples=300, n_features=8, mean_age=72, slope_sd=0.06)
+
+
+def rebuilt(table, **changes):
+    parts = {name: table[name] for name in ("age", "time", "event")}
+    return Cohort(table.filter(like="feature"), **parts | changes)
+
+
+def test_the_papers_protocol_reproduces_r_on_nhanes(real_data):
+    markers = "albumin_gL,alp,bun,creat_umol,lncrp,hba1c,lymph,mcv,rdw,sbp,totchol,wbc"
+    outcome = {"time": "time", "time_unit": "months", "event": "status"}
+    cohort = read(real_data / "nhanes3.csv.gz", features=markers, covariates="gender", **outcome)
+    result = audit_clocks(cohort, ["ridge", "mlr", "equal"], in_sample=True)
+    assert (result.n_samples, result.n_events) == (14_711, 3013)
+    table = result.clocks[["log_hr", "se"]]
+    np.testing.assert_allclose(table[:1], [[0.244, 0.016]], atol=5e-4)
+    np.testing.assert_allclose(table[1:], [[0.24101, 0.01612], [0.22863, 0.01692]], atol=5e-6)
+    np.testing.assert_allclose(
+        result.random_weights["log_hr"].quantile([0.025, 0.5, 0.975]), [0.05, 0.2, 0.3], atol=0.025
+    )
+    assert result.clocks["share_random_better"][1] == pytest.approx(0.25, abs=0.05)
+    assert any("top-coded" in caution for caution in result.cautions)
+
+
+def test_no_clock_sees_the_markers_or_the_death_of_a_person_it_scores():
+    table = SMALL.draw(0).cohort.to_frame()
+    table.loc[::9, "feature_2"] = np.nan
+    before = audit_clocks(rebuilt(table), n_random=0, impute="median").scores
+    unscored = before["cox"].isna()
+    assert unscored.mean() == pytest.approx(0.4)
+    # Changing one person reaches the others only through training, which spares that person's fold.
+    person = unscored.idxmin()
+    changed = table.copy()
+    changed.loc[person, ["feature_1", "feature_2", "time", "event"]] = [9.0, 9.0, 0.1, 1]
+    after = audit_clocks(rebuilt(changed), n_random=0, impute="median").scores
+    same_fold = (after["mlr"] == before["mlr"]) & (after.index != person)
+    assert same_fold.sum() == 59
+    methods = [name for name in before.columns[2:] if not name.endswith("_divergence")]
+    pd.testing.assert_frame_equal(after.loc[same_fold, methods], before.loc[same_fold, methods])
+
+
+def test_clocks_trained_on_unrelated_deaths_find_nothing_with_more_markers_than_samples():
+    scenario = ClockScenario(n_samples=100, n_features=150, mean_age=78, divergence_sd=0)
+    tables = [
+        audit_clocks(scenario.draw(seed).cohort, ["cox", "gompertz"], n_random=0, seed=seed).clocks
+        for seed in range(40)
+    ]
+    z = np.array([table["log_hr"] / table["se"] for table in tables])
+    assert np.isfinite(z).mean() > 0.9
+    assert (np.sum(np.abs(z) > 1.96, axis=0) <= stats.binom.ppf(0.999, 40, 0.05)).all()
+
+
+@pytest.mark.parametrize("association", ["identical", "inverse", "unrelated", "partial"])
+def test_the_markers_resemble_the_scenario_they_were_drawn_from(association):
+    cohort = (
+        ClockScenario(
+            n_samples=4000, n_features=100, association=association, mean_age=70, slope_sd=0.02, nuisance_factors=0
+        )
+        .draw(0)
+        .cohort
+    )
+    result = audit_clocks(cohort, ["ridge", "cox"], n_random=0)
+    assert result.scenario == association
+    assert "cox" in result.predictive
+    if association == "inverse":
+        assert result.clocks["high"][0] < 0
+
+
+def test_a_score_of_ones_own_is_matched_to_its_rows_and_compared_on_them():
+    simulated = SMALL.draw(1)
+    truth = pd.Series(simulated.divergence).mask(np.arange(300) < 50)
+    ages = simulated.cohort.age[np.argsort(simulated.cohort.input_rows)]
+    scores = {"truth": truth.to_numpy(), "flipped": -truth.to_numpy(), "calendar": 2 * ages}
+    result = audit_clocks(simulated.cohort, ["equal"], scores, n_random=50)
+    table = result.clocks.set_index("clock")
+    assert table["n"].tolist() == [300, 250, 250, 300]
+    assert table.loc["truth", "low"] > 0
+    assert table.loc["flipped", "log_hr"] == pytest.approx(-table.loc["truth", "log_hr"])
+    assert table.loc["flipped", "share_random_better"] > table.loc["truth", "share_random_better"]
+    assert "no divergence" in table.loc["calendar", "note"]
+    np.testing.assert_array_equal(result.scores["truth"], truth)
+
+
+def test_results_depend_on_the_seed_alone(monkeypatch):
+    table = SMALL.draw(0).cohort.to_frame().round({"age": 0}).assign(sex=np.arange(300) % 2)
+    first = audit_clocks(rebuilt(table, group=table["sex"]), n_random=40, jobs=1)
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 1)
+    table = table.sample(frac=1, random_state=0)
+    second = audit_clocks(rebuilt(table, group=table["sex"]), n_random=40, jobs=2)
+    assert first.clocks["log_hr"].notna().all()
+    for name in ("clocks", "random_weights", "markers"):
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), atol=1e-6)
+
+
+def test_each_subject_counts_once_and_rows_left_out_are_counted_by_reason(saved):
+    first = TABLE.assign(patient=np.arange(240))
+    first.loc[0, "years"], first.loc[1, "status"], first.loc[2:3, "x1"] = 0, np.nan, np.nan
+    later = first.tail(40).assign(age=first["age"] + 0.5, x1=0.0)
+    results = [
+        audit_clocks(read(saved(table), subject="patient", **OUTCOME), ["mlr"], n_random=0)
+        for table in (first, pd.concat([later, first]))
+    ]
+    pd.testing.assert_frame_equal(results[0].clocks, results[1].clocks)
+    reasons = {entry.reason: len(entry.names) for entry in results[1].record.left_out if entry.kind == "sample"}
+    assert reasons == {"a later visit": 40, "no outcome": 1, "no follow-up time": 1, "a missing marker": 2}
+    assert results[1].markers["marker"].tolist() == ["bmi", "x1", "x2", "x3", "x4"]
+
+
+def test_follow_up_runs_from_the_first_row_even_if_that_is_left_out():
+    visits = {"age": [50, 53, 61, 60], "subject": list("aabb"), "time": [10, 10, np.nan, 4], "event": [1, 1, np.nan, 0]}
+    cohort = Cohort([np.nan, 1, 2, 3], **visits)
+    assert (cohort.time.tolist(), cohort.event.tolist()) == ([7, 4, 3], [1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("coding", "value"), [(["alive", "Dead"], None), ([False, True], None), ([1, 2], 2), (["1", "died"], "DIED")]
+)
+def test_events_are_read_in_any_plain_coding(coding, value, saved):
+    cohort = read(saved(TABLE.assign(status=np.array(coding)[TABLE["status"]])), event_value=value, **OUTCOME)
+    assert cohort.event.tolist() == TABLE["status"][cohort.input_rows].tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "cause"),
+    [
+        ({}, {"time_unit": None}, "needs its unit"),
+        ({"age": TABLE["age"] / 3}, {}, "--age-unit"),
+        ({"years": TABLE["years"] * 12}, {}, "someone would reach"),
+        ({"years": TABLE["years"] - 2}, {}, "negative"),
+        ({"status": TABLE["status"] + 1}, {}, "Either could mean death"),
+        ({"status": np.arange(240) % 3}, {}, "not two-valued"),
+        ({}, {"event_value": 7}, "no event '7'"),
+        ({"status": 0}, {}, "no events"),
+        ({}, {"event": None}, "needs both"),
+        ({}, {"features": "x1,years"}, "cannot be both"),
+        ({"x2": TABLE["x2"][:100], "x4": TABLE["x4"][:230]}, {}, r"responsible are x2 \(58% missing\)\."),
+    ],
+)
+def test_bad_outcomes_are_refused_with_the_cause(change, options, cause, saved):
+    with pytest.raises(InputError, match=cause):
+        audit_clocks(read(saved(TABLE.assign(**change)), **OUTCOME | options))
+
+
+@pytest.mark.parametrize("with_outcome", [True, False])
+def test_the_command_writes_its_report(with_outcome, saved, tmp_path, capsys):
+    outcome = (
+        ["--time", "years", "--time-unit", "years", "--event", "status"] if with_outcome else ["--exclude", "years"]
+    )
+    data, out = saved(TABLE.rename(columns={"x4": "=mine"})), tmp_path / "out"
+    assert main(["clock", "audit", str(data), *outcome, "--score", "=mine", "--random", "20", "--out", str(out)]) == 0
+    assert ("validity cannot be tested" in capsys.readouterr().out) != with_outcome
+    table = pd.read_csv(out / "clocks.csv")
+    assert table["clock"].iloc[-1] == pd.read_csv(out / "correlations.csv").columns[-1] == "'=mine"
+    assert table["log_hr"].notna().all() == with_outcome
+    assert len(pd.read_csv(out / "random_weights.csv")) == 20 * with_outcome
+    assert json.loads((out / "summary.json").read_bytes())["n_features"] == 4
+
+
+def test_plots_draw_on_the_given_axes():
+    result = audit_clocks(SMALL.draw(0).cohort, ["ridge", "mlr", "cox"], n_random=20)
+    for name in ("random", "against_equal", "paradox", "markers", "correlations"):
+        assert getattr(result, f"plot_{name}")(ax=Figure().add_subplot()).has_data()

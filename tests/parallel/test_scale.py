@@ -1,0 +1,142 @@
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+from agesift import cluster_trajectories, convert, deswan, find_waves, loess, on_cluster, read
+from agesift.cli import main
+from agesift.cohort import _matrix as matrix
+from agesift.io.formats import _delimited as delimited
+from agesift.parallel import _chunks as chunks
+from agesift.simulate import Scenario
+
+
+@pytest.fixture(scope="module")
+def table():
+    return (
+        Scenario(n_samples=120, n_features=400, trajectory="wave", effect=3, gaps=0.01, covariates=True)
+        .draw(0)
+        .cohort.to_frame()
+    )
+
+
+def results(path, **run):
+    cohort = read(path, covariates="sex,weight")
+    waves, windows = find_waves(cohort, **run), deswan(cohort, n_resamples=19, **run)
+    clusters = cluster_trajectories(cohort, n_resamples=0, **run)
+    p = pd.DataFrame([waves.p_age, waves.p_nonlinear, windows.p_curve])
+    return (
+        p,
+        waves.rate,
+        waves.features,
+        waves.crests,
+        waves.drivers,
+        windows.curve,
+        windows.tests,
+        clusters.features,
+        loess(cohort, **run).se,
+    )
+
+
+# Dask's own threads and sockets warn as they close, most of all when a worker is killed.
+@pytest.mark.filterwarnings("ignore")
+def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_agree(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 40_000)
+    path, killed = tmp_path / "cohort.parquet", []
+    table.to_parquet(path)
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, on_cluster(cluster.scheduler_address):
+
+        def kill_a_worker_once(stage, done, total):
+            if not killed and done > total / 4:
+                killed.append(next(iter(cluster.workers.values())).pid)
+                os.kill(killed[0], signal.SIGKILL)
+
+        remote = results(path, progress=kill_a_worker_once)
+        assert cluster.scheduler.n_tasks > 20
+    assert killed
+    for alone, threaded, spread in zip(results(path, jobs=1), results(path, jobs=2), remote, strict=True):
+        pd.testing.assert_frame_equal(alone, threaded, rtol=1e-9, atol=1e-12)
+        pd.testing.assert_frame_equal(alone, spread, rtol=1e-9, atol=1e-12)
+
+
+def test_memory_is_set_by_the_chunk_and_not_by_the_file(tmp_path, monkeypatch):
+    for module, name in (
+        (chunks, "CHUNK_CELLS"),
+        (matrix, "CHUNK_CELLS"),
+        (matrix, "BLOCK_CELLS"),
+        (delimited, "MOST_BLOCK_CELLS"),
+    ):
+        monkeypatch.setattr(module, name, 60_000)
+    monkeypatch.setattr("agesift.io.formats._annotated.BLOCK_CELLS", 60_000)
+    rng, peaks = np.random.default_rng(0), []
+    for width in (200, 1600):
+        values = np.column_stack([rng.uniform(20, 80, 600), rng.normal(size=(600, width))])
+        np.savetxt(
+            tmp_path / "cohort.csv",
+            values,
+            "%.3f",
+            ",",
+            header=",".join(["age", *map("f{}".format, range(width))]),
+            comments="",
+        )
+        tracemalloc.start()
+        convert(tmp_path / "cohort.csv", tmp_path / "cohort.h5ad")
+        assert loess(read(tmp_path / "cohort.h5ad"), [50], jobs=1).n_features == width
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < values.nbytes / 3
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("command", ["waves", "convert"])
+def test_a_full_disk_leaves_the_earlier_result_whole(command, table, saved, tmp_path):
+    words = [
+        command,
+        str(saved(table)),
+        "--quiet",
+        "--out",
+        str(tmp_path / ("out" if command == "waves" else "out.h5ad")),
+    ]
+    assert main(words) == 0
+    before = contents(tmp_path)
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    run = subprocess.run(
+        [sys.executable, "-m", "agesift", *words, "--seed", "1"],
+        preexec_fn=fill_the_disk,
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert "cannot be written" in run.stderr
+    assert contents(tmp_path) == before
+
+
+def test_ctrl_c_leaves_the_earlier_result_whole(table, saved, tmp_path):
+    words = ["deswan", str(saved(table)), "--out", str(tmp_path / "out"), "--resamples"]
+    assert main([*words, "0"]) == 0
+    before = contents(tmp_path)
+    with subprocess.Popen(
+        [sys.executable, "-m", "agesift", *words, "100000"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as run:
+        assert any("s left" in line for line in run.stderr)
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.stderr.read()
+    assert run.returncode == 130
+    assert contents(tmp_path) == before

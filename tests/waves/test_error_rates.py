@@ -1,0 +1,91 @@
+"""A small version of benchmarks/calibration.py, on the designs that break careless methods."""
+
+import measures
+import numpy as np
+import pandas as pd
+import pytest
+from cells import CORRELATED, PLANTED, cell
+from scipy import stats
+
+from agesift import Cohort, find_waves
+from agesift.cohort._requirements import check_top_coding
+
+COHORTS = 100
+# A rate that is truly 5% passes this 999 times in 1,000.
+MOST_FALSE = stats.binom.ppf(0.999, COHORTS, 0.05) / COHORTS
+
+
+def rates(measure, scenario, cohorts=COHORTS):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame([measure(scenario, rng) for _ in range(cohorts)]).astype(float).mean()
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        cell(32, 5000, slope_sd=0.02, variance="middle", noise="lognormal"),
+        cell(32, 100, slope_sd=0.02, variance="ends", noise="exponential", **CORRELATED),
+        cell(60, 50, slope_sd=0.05, ages="tied", covariates=True, gaps=0.1, gaps_in_old=True),
+        cell(1000, 10, slope_sd=0.02, variance="mixed", noise="lognormal"),
+        cell(300, 50, slope_sd=0.02, most_visits=10),
+    ],
+)
+def test_straight_lines(scenario):
+    found = rates(measures.on_lines, scenario)
+    assert found["p_nonlinear"] <= MOST_FALSE
+    assert found["waves"] <= 0.05
+    assert found["band"] >= 1 - MOST_FALSE
+
+
+def test_counts_at_tied_ages_are_no_change():
+    rng = np.random.default_rng(0)
+    age = np.repeat([3.0, 6, 12, 18, 24], 12)
+    p = [find_waves(Cohort(rng.poisson(2, (60, 1)), age)).p_age for _ in range(COHORTS)]
+    assert np.mean(np.array(p) <= 0.05) <= MOST_FALSE
+
+
+def test_a_sharp_hinge_is_no_wave():
+    found = rates(measures.on_curves, cell(2000, 100, trajectory="hinge", effect=10, covariates=True), 30)
+    assert found["waves"] <= 0.1
+
+
+def test_a_steep_variance_trend_at_the_edge_is_no_wave():
+    scenario = cell(100, 3000, trajectory="hinge", effect=3, ages="gaussian", variance="early")
+    assert rates(measures.on_curves, scenario, 30)["waves"] <= 0.1
+
+
+def test_per_feature_fdr():
+    scenario = cell(100, 1000, trajectory="quadratic", share=0.1, effect=2.5, variance="mixed", noise="exponential")
+    found = rates(measures.on_some_curved, scenario, 30)
+    assert found["fdr"] <= 0.07
+    assert found["power"] > 0.5
+
+
+def test_power_beside_the_f_test():
+    found = rates(measures.against_f_test, cell(100, 1000, trajectory="quadratic", share=0.1, effect=1.39), 20)
+    assert found["power"] >= found["f_test"] - 0.05
+
+
+def test_a_features_band_covers_its_line():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(COHORTS):
+        age = rng.normal(50, 10, 60)
+        values = np.where(rng.random(60) < 0.1, np.nan, 3 + 0.05 * age + age / 50 * rng.normal(size=60))
+        curves = find_waves(Cohort(values, age)).trajectories
+        (feature,), truth = curves.leading, 3 + 0.05 * curves.grid
+        covered.append(np.isfinite(feature.low).any() and not ((truth < feature.low) | (truth > feature.high)).any())
+    assert np.mean(covered) >= 1 - MOST_FALSE
+
+
+def test_planted_wave():
+    found = rates(measures.on_waves, PLANTED, 30)
+    assert min(found["power"], found["interval"]) >= 0.9
+    assert found["fdr"] <= 0.07
+
+
+@pytest.mark.parametrize("n_samples", [50, 300, 3000])
+def test_ordinary_whole_year_ages_pass_as_not_top_coded(n_samples):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        age = rng.integers(20, 81, n_samples)
+        assert check_top_coding(Cohort(np.ones(n_samples), age)) is None
