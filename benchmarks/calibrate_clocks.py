@@ -7,10 +7,10 @@ from measures import LEVEL
 from rates import print_table
 
 from agesift import audit_clocks
-from agesift.clocks._audit import DEFAULT_METHODS
+from agesift.clocks._methods import METHODS
 from agesift.simulate import ClockScenario
 
-COLUMNS = {name: (name, 0, 0.07) for name in DEFAULT_METHODS} | {
+COLUMNS = {name: (name, 0, 0.07) for name, method in METHODS.items() if method.audited} | {
     "claim": ("Any claim", 0, 0.07),
     "paired": ("Paired", 0, 0.07),
     "hazards": ("Hazards", 0, 0.07),

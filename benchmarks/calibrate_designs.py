@@ -41,7 +41,7 @@ def analysed(scenario, rng, *, grouped=False, sets=None):
         older = (first_ages + rng.normal(0, 30, len(first_ages)) > 50)[cohort.subjects.codes]
         values = cohort.chunk(slice(None)) + np.outer(older, rng.normal(size=cohort.n_features))
         cohort = Cohort(values, cohort.age, subject=cohort.subjects.codes, group=older)
-    return simulated, find_waves(cohort, int(rng.integers(2**31)), gene_sets=sets, exact_ages=True, jobs=1)
+    return simulated, find_waves(cohort, seed=int(rng.integers(2**31)), gene_sets=sets, exact_ages=True, jobs=1)
 
 
 def on_noise(scenario, rng):

@@ -28,7 +28,7 @@ def directly(effect, scenario, rng):
     sizes = effect * (rng.permutation(p) < 0.2 * p) * rng.choice([-1, 1], p)
     step = wave(cohort.age, CREST, SCALE * np.ptp(cohort.age))
     planted = Cohort(cohort.chunk(slice(None)) + np.outer(step, sizes), cohort.age)
-    result = find_waves(planted, int(rng.integers(2**31)), exact_ages=True, jobs=1)
+    result = find_waves(planted, seed=int(rng.integers(2**31)), exact_ages=True, jobs=1)
     return {"found": (np.abs(result.crests["age"] - CREST) <= TOLERANCE * np.ptp(cohort.age)).any()}
 
 

@@ -34,7 +34,7 @@ def scipy_permutation(operator, values):
 
 def permutations():
     values, age = drawn(cell(97, 8556))
-    operator = loess(Cohort(np.eye(97), age), GRID, 0.6).fit.to_numpy()
+    operator = loess(Cohort(np.eye(97), age), grid=GRID, span=0.6).fit.to_numpy()
     baseline = 1000 * seconds(partial(scipy_permutation, operator, values), 5)
     for span in (0.6, "cv"):
         deswan(Cohort(values[:, :50], age), span=span, n_resamples=19, **SHEN)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 @pytest.fixture
 def real_data():
     if not SHARED_DATA.is_dir():
-        pytest.skip("the public cohorts are not beside this checkout")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the public cohorts are not beside this checkout")
     return SHARED_DATA
 
 
@@ -53,3 +54,9 @@ def saved(tmp_path):
 def wave():
     simulated = Scenario(n_samples=300, n_features=300, trajectory="wave", slope_sd=0.01, factors=3).draw(0)
     return simulated, find_waves(simulated.cohort)
+
+
+@pytest.fixture
+def contents(tmp_path):
+    """Everything in the test's folder: each file's bytes, and None for a folder."""
+    return lambda: {path: path.read_bytes() if path.is_file() else None for path in tmp_path.rglob("*")}

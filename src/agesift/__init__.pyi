@@ -6,9 +6,9 @@ from ._errors import InputError as InputError
 from ._version import __version__ as __version__
 from .clocks._audit import audit_clocks as audit_clocks
 from .clocks._fitting import fit_clock as fit_clock
+from .clocks._loading import load_clock as load_clock
 from .clocks._model import Clock as Clock
 from .clocks._result import AuditResult as AuditResult
-from .clocks._storage import load_clock as load_clock
 from .clusters._analysis import cluster_trajectories as cluster_trajectories
 from .clusters._result import ClustersResult as ClustersResult
 from .cohort._cohort import Cohort as Cohort

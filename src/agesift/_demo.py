@@ -1,8 +1,6 @@
 """Simulated cohorts with a known truth, through every analysis."""
 
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +8,9 @@ from agesift._result import Result
 from agesift.clocks._audit import audit_clocks
 from agesift.clocks._result import AuditResult
 from agesift.clusters._analysis import cluster_trajectories
+from agesift.cohort._record import NO_COHORT
 from agesift.parallel._chunks import Progress
+from agesift.parallel._settings import Seed, checked_seed
 from agesift.simulate._mortality import ClockScenario, SimulatedClocks
 from agesift.simulate._scenarios import Scenario, Simulated
 from agesift.waves._analysis import find_waves
@@ -43,28 +43,60 @@ class DemoCase:
         return self.result.verdict == self.true_verdict
 
 
-@dataclass(frozen=True)
-class Demo:
-    """`audit` is that of the clocks on the cohort `mortality`."""
+@dataclass(frozen=True, repr=False, eq=False)
+class Demo(Result):
+    """Every analysis on cohorts whose truth is known.
+
+    Attributes
+    ----------
+    cases : list
+        Each cohort, its truth and its results.
+    mortality : SimulatedClocks
+        A cohort with deaths.
+    audit : AuditResult
+        That of the clocks on it.
+    """
+
+    REPORT = "demo"
 
     cases: list[DemoCase]
     mortality: SimulatedClocks
     audit: AuditResult
 
-    def save(self, directory: str | PathLike[str]) -> Path:
-        """Writes an overview, and each cohort's data and full output. Returns the overview's path."""
-        from agesift.report import _demo as report
-
-        return report.save(self, Path(directory))
+    @property
+    def sentence(self) -> str:
+        return f"{sum(case.is_right for case in self.cases)} of {len(self.cases)} simulated cohorts judged rightly"
 
 
-def demo(seed: int = 0, *, jobs: int | None = None, progress: Progress | None = None) -> Demo:
-    """Analyses cohorts with uneven ages: linear, with a wave, and of pure noise. Audits clocks on a fourth."""
+def demo(*, seed: Seed = 0, jobs: int | None = None, progress: Progress | None = None) -> Demo:
+    """Analyse cohorts with uneven ages: linear, with a wave, and of pure noise; and audit clocks on a fourth.
+
+    Parameters
+    ----------
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    Demo
+        Its `save` writes an overview, and each cohort's data and full output.
+
+    Examples
+    --------
+    >>> import agesift
+    >>> [case.result.verdict for case in agesift.demo().cases]
+    ['linear', 'waves', 'no-change']
+    """
+    seed = checked_seed(seed)
     cases = []
     for number, (name, (truth, verdict, scenario)) in enumerate(_CASES.items()):
-        simulated = scenario.draw(np.random.default_rng([abs(seed), number]))
+        simulated = scenario.draw(np.random.default_rng([seed, number]))
         cohort, smooth = simulated.cohort, "loess" if name == "noise" else None
-        result = find_waves(cohort, seed, jobs=jobs, progress=progress)
+        result = find_waves(cohort, seed=seed, jobs=jobs, progress=progress)
         others: dict[str, Result] = {
             "deswan": deswan(cohort, smooth=smooth, n_resamples=RESAMPLES, seed=seed, jobs=jobs, progress=progress)
         }
@@ -76,4 +108,5 @@ def demo(seed: int = 0, *, jobs: int | None = None, progress: Progress | None = 
     mortality = ClockScenario(n_features=20, association="identical", slope_sd=0.04).draw(
         np.random.default_rng([seed, len(cases)])
     )
-    return Demo(cases, mortality, audit_clocks(mortality.cohort, seed=seed, jobs=jobs, progress=progress))
+    audit = audit_clocks(mortality.cohort, seed=seed, jobs=jobs, progress=progress)
+    return Demo(cases, mortality, audit, record=NO_COHORT, seed=seed)

@@ -1,17 +1,18 @@
 """What every analysis's result has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from agesift._declaration import Function
 from agesift.cohort._record import Record
+from agesift.io._output import Output
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from agesift.report._frame import Report
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -47,24 +48,50 @@ class Result:
         return []
 
     def save(self, directory: str | PathLike[str]) -> Path:
-        """Writes the report, summary, tables and figures to a folder, and returns the report's path."""
-        return self.report().save(Path(directory))
+        """Write the report, summary, tables and figures.
 
-    def report(self) -> "Report":
-        report: Report = _report(self.REPORT).build(self)
-        return report
+        Parameters
+        ----------
+        directory : path
+            A new folder, an empty one, or one that holds only unchanged output of agesift, which is replaced whole.
+
+        Returns
+        -------
+        Path
+            That of report.html.
+        """
+        output = Output.folder(directory, self.record.source.paths)
+        output.check()
+        output.write_files(self._report().files())
+        return output.path / "report.html"
+
+    def _report(self) -> Any:
+        return _reporter(self.REPORT).build(self)
 
     def _plot(self, name: str, ax: "Axes | None", *arguments: object) -> "Axes":
-        drawn: Axes = _report("style").plot(_report(self.REPORT).DRAWINGS[name], self, ax, *arguments)
+        drawn: Axes = _reporter("style").plot(_reporter(self.REPORT).DRAWINGS[name], self, ax, *arguments)
         return drawn
 
     def _repr_html_(self) -> str:
-        return self.report().notebook_view()
+        return str(self._report().notebook_view())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.sentence}>"
 
 
-def _report(module: str) -> Any:
+def plotting(**parameters: tuple[str, str]) -> Callable[[Function], Function]:
+    """Completes a plot method's docstring. Each keyword is a parameter before `ax`, with its type and meaning."""
+
+    def decorate(method: Function) -> Function:
+        entries = parameters | {"ax": ("Axes, optional", "By default those of a new pyplot figure.")}
+        listed = "".join(f"{name} : {kind}\n    {meaning}\n" for name, (kind, meaning) in entries.items())
+        returns = "Returns\n-------\nAxes\n    Those that were drawn on."
+        method.__doc__ = f"{method.__doc__}\n\nParameters\n----------\n{listed}\n{returns}"
+        return method
+
+    return decorate
+
+
+def _reporter(module: str) -> Any:
     """Imported late, so that computing never loads Matplotlib."""
     return import_module(f"agesift.report._{module}")

@@ -87,7 +87,7 @@ def test_a_score_of_ones_own_is_matched_to_its_rows_and_compared_on_them():
     truth = pd.Series(simulated.divergence).mask(np.arange(300) < 50)
     ages = simulated.cohort.age[np.argsort(simulated.cohort.input_rows)]
     scores = {"truth": truth.to_numpy(), "flipped": -truth.to_numpy(), "calendar": 2 * ages}
-    result = audit_clocks(simulated.cohort, ["equal"], scores, n_random=50)
+    result = audit_clocks(simulated.cohort, ["equal"], scores=scores, n_random=50)
     table = result.clocks.set_index("clock")
     assert table["n"].tolist() == [300, 250, 250, 300]
     assert table.loc["truth", "low"] > 0
@@ -140,7 +140,7 @@ def test_events_are_read_in_any_plain_coding(coding, value, saved):
     ("change", "options", "cause"),
     [
         ({}, {"time_unit": None}, "needs its unit"),
-        ({"age": TABLE["age"] / 3}, {}, "--age-unit"),
+        ({"age": TABLE["age"] / 3}, {}, "`age_unit`"),
         ({"years": TABLE["years"] * 12}, {}, "someone would reach"),
         ({"years": TABLE["years"] - 2}, {}, "negative"),
         ({"status": TABLE["status"] + 1}, {}, "Either could mean death"),

@@ -187,6 +187,6 @@ def test_a_clock_is_refused_where_its_data_cannot_give_one():
     with pytest.raises(InputError, match="learns from an outcome"):
         fit_clock(Cohort(noise, age), "cox")
     with pytest.raises(InputError, match="does not rise with age"):
-        fit_clock(Cohort(noise, age, time=rng.exponential(age**3 / 1e4), event=np.ones(200)), "gompertz")
+        fit_clock(Cohort(noise, age, time=rng.exponential(age**3 / 1e5), event=np.ones(200)), "gompertz")
     with pytest.raises(InputError, match="nearly age itself"):
         fit_clock(Cohort(np.column_stack([noise, 2000 - age]), age), "ridge")

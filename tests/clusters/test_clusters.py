@@ -127,7 +127,7 @@ def test_the_command_writes_every_table(table, saved, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"k": 0}, "k must be"), ({"k": 7}, "needs 7 curves"), ({"fuzzifier": 2}, "needs --method fuzzy")],
+    [({"k": 0}, "`k` must be"), ({"k": 7}, "needs 7 curves"), ({"fuzzifier": 2}, "without `method='fuzzy'`")],
 )
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):

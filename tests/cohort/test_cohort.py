@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agesift import Cohort, InputError
+from agesift import Cohort, InputError, read
 
 VALUES = pd.DataFrame({"a": [1.0, 2.0, 3.0]}, index=["x", "y", "z"])
 
@@ -19,7 +19,7 @@ def test_series_are_matched_by_label():
 
 
 def test_unusable_samples_are_listed():
-    cohort = Cohort(VALUES, [np.nan, 20, 30], pd.DataFrame({"sex": ["f", None, "m"]}))
+    cohort = Cohort(VALUES, [np.nan, 20, 30], pd.DataFrame({"sex": ["f", None, "m"]}, VALUES.index))
     assert [(entry.reason, entry.names) for entry in cohort.left_out] == [("no age", ("x",)), ("no sex", ("y",))]
     assert list(cohort.samples) == ["z"]
 
@@ -44,3 +44,66 @@ def test_nullable_and_masked_values_become_gaps():
 def test_refusals(values, age, message):
     with pytest.raises(InputError, match=message):
         Cohort(values, age)
+
+
+def test_labelled_values_are_never_matched_by_position_to_a_default_index():
+    numbered = pd.Series([1, 2, 3])
+    for values, keywords in (
+        (VALUES, {"age": numbered}),
+        (VALUES["a"], {"age": numbered}),
+        (VALUES.reset_index(drop=True), {"age": VALUES["a"]}),
+        *((VALUES, {"age": [1, 2, 3], name: numbered}) for name in ("covariates", "subject", "group", "scores")),
+        (VALUES, {"age": [1, 2, 3], "scores": {"mine": numbered}}),
+    ):
+        with pytest.raises(InputError, match="does not match"):
+            Cohort(values, **keywords)
+    with pytest.raises(InputError, match="another order"):
+        Cohort(VALUES.to_numpy(), VALUES["a"], VALUES[::-1])
+
+
+RNG = np.random.default_rng(0)
+AGES, PAIRS = np.linspace(30, 80, 40), np.arange(40) // 2
+MEASURED = pd.DataFrame(RNG.normal(size=(40, 60))).add_prefix("f")
+FOLLOWED = {"time": np.full(40, 7300.0), "event": PAIRS % 2}
+
+
+@pytest.mark.parametrize(
+    ("values", "given", "message"),
+    [
+        (pd.DataFrame(RNG.poisson(80, (40, 60))).add_prefix("f"), {}, "raw sequencing counts"),
+        (MEASURED.set_axis([f"S{k}" for k in PAIRS]), {}, "'S0' is repeated"),
+        (MEASURED.assign(patient=PAIRS), {}, "not independent"),
+        (MEASURED, {"annotations": {"donor": [f"{'dD'[k % 2]}{k // 2}" for k in range(40)]}}, "not independent"),
+        (MEASURED, FOLLOWED, "would reach 7,380 years"),
+        (MEASURED, {"age_range": (90, 100)}, "No sample is within"),
+    ],
+)
+def test_a_cohort_has_the_same_guards_however_it_is_made(values, given, message):
+    with pytest.raises(InputError, match=message):
+        Cohort(values, AGES, **given)
+    followed = "time" in given
+    table = values.assign(age=AGES, **given.get("annotations", {}), **(FOLLOWED if followed else {}))
+    options = {"time": "time", "time_unit": "years", "event": "event"} if followed else {}
+    with pytest.raises(InputError, match=message):
+        read(table, age_range=given.get("age_range"), **options)
+
+
+def test_each_guard_has_a_way_on():
+    counts, visits = RNG.poisson(80, (40, 60)), MEASURED.set_axis(PAIRS)
+    assert Cohort(counts, AGES, transform="none").n_features == 60
+    assert Cohort(visits, AGES, subject=PAIRS).subjects.count == 20
+    assert Cohort(visits, AGES, subject="none").subjects.count == 40
+    assert Cohort(MEASURED, AGES, **FOLLOWED, time_unit="days").time[0] == pytest.approx(7300 / 365.25)
+    with pytest.raises(InputError, match="far beyond all the ages"):
+        Cohort(MEASURED, AGES / 5, **FOLLOWED)
+    assert Cohort(MEASURED, AGES / 5, **FOLLOWED, age_unit="days").time[0] == 7300
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_one_fraction_far_down_each_column_shows_that_they_are_no_counts(order, monkeypatch):
+    monkeypatch.setattr("agesift.cohort._matrix.CHUNK_CELLS", 300)
+    values = np.array(RNG.poisson(80, (40, 60)), dtype=float, order=order)
+    with pytest.raises(InputError, match="counts"):
+        Cohort(values, AGES)
+    values[-1] += 0.5
+    assert Cohort(values, AGES).n_samples == 40

@@ -16,10 +16,10 @@ def counts(seed, n=60, p=1500, slope=0.0):
 
 
 def test_raw_counts_are_refused_and_logcpm_takes_depth_out(tmp_path):
-    with pytest.raises(InputError, match=r"raw sequencing counts.*--transform logcpm"):
+    with pytest.raises(InputError, match=r"raw sequencing counts.*transform='logcpm'"):
         read(counts(0))
     assert find_waves(read(counts(0), transform="log1p")).p_age < 0.001
-    results = [find_waves(read(counts(seed), transform="logcpm"), seed) for seed in range(12)]
+    results = [find_waves(read(counts(seed), transform="logcpm"), seed=seed) for seed in range(12)]
     assert sum(result.p_age <= 0.05 for result in results) <= 3
     assert results[0].adjusted[0].column == "log library size"
     assert "counts per million" in results[0].save(tmp_path / "out").read_text("utf-8")

@@ -1,11 +1,11 @@
 import gzip
 import pickle
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from scipy import sparse
 
 from agesift import InputError, convert, find_waves, read
@@ -77,7 +77,7 @@ def as_long(table, folder):
 def as_anndata(table, folder):
     values, _ = sheet_of(table, folder)
     obs = table.set_index("sample").drop(columns=values.columns)
-    return SimpleNamespace(X=sparse.csr_array(values.to_numpy()), obs=obs, var=values.T[[]], layers={}), {}
+    return AnnData(sparse.csr_array(values.to_numpy()), obs, values.T[[]]), {}
 
 
 def as_series_matrix(table, folder):
@@ -141,6 +141,7 @@ def test_a_random_cohort_comes_back_from_every_format(write, seed, tmp_path, mon
         ("cohort.h5ad", {"layer": "by_row"}),
         ("cohort.h5ad", {"layer": "by_column"}),
         ("format1.h5ad", {}),
+        ("format2.h5ad", {}),
     ],
 )
 def test_files_that_other_programs_and_earlier_releases_wrote(name, options):
@@ -220,7 +221,7 @@ def test_one_protein_on_two_panels_stays_two_features(saved):
         ),
         (FILES / "genes.txt", {"sample_sheet": pd.concat([TABLE, TABLE[:1]])}, "'001' is repeated in the sample sheet"),
         (FILES / "genes.txt", {"sample_sheet": FILES / "absent.csv"}, "its sample sheet .* cannot be read"),
-        (FILES / "genes.txt", {}, "no column 'age'.*--sample-sheet"),
+        (FILES / "genes.txt", {}, "no column 'age'.*`sample_sheet`"),
         (TABLE.assign(age=1), {"sample_sheet": TABLE[DESIGN]}, "both have 'age', with different values"),
         (
             pd.DataFrame(np.eye(14), [*TABLE["sample"]], [*TABLE["sample"]]),
@@ -229,10 +230,10 @@ def test_one_protein_on_two_panels_stays_two_features(saved):
         ),
         (pd.concat([LONG, LONG[:1]]), {}, "'001' has 'IL-6' twice, in rows 1 and 43"),
         (LONG.assign(age=np.arange(42)), {}, "'age' differs between the rows"),
-        (FILES / "both.rda", {}, "--object. The file has samples, genes"),
-        (FILES / "cohort.h5ad", {"layer": "counts"}, "--layer. The file has X, by_"),
+        (FILES / "both.rda", {}, "`object`. The file has samples, genes"),
+        (FILES / "cohort.h5ad", {"layer": "counts"}, "`layer`. The file has X, by_"),
         (FILES / "cohort.csv", {"layer": "counts"}, "does not apply"),
-        (TABLE.replace({"age": {TABLE["age"][3]: "90+"}}), {}, r"top-coded.*--missing '90\+'"),
+        (TABLE.replace({"age": {TABLE["age"][3]: "90+"}}), {}, r"top-coded.*missing=\['90\+'"),
         (TABLE.assign(age="60-69"), {}, "binned"),
         (TABLE.assign(age=["3 months", "2 years"] * 7), {}, "has the text '3 months'"),
     ],
@@ -283,7 +284,12 @@ def test_convert_keeps_the_design_remembers_its_options_and_overwrites_only_its_
     foreign = saved((FILES / "cohort.h5ad").read_bytes(), "theirs.h5ad")
     for target in (foreign, out):
         assert main(["convert", str(out), "--out", str(target)]) == 2
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["cohort.csv", "cohort.h5ad", "theirs.h5ad"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        ".cohort.h5ad.agesift.json",
+        "cohort.csv",
+        "cohort.h5ad",
+        "theirs.h5ad",
+    ]
 
 
 @pytest.mark.parametrize("text_at", [None, 5, 1150])

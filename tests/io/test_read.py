@@ -62,7 +62,7 @@ def test_columns_that_are_no_features_are_listed(table, saved):
     assert list(cohort.features) == ["IL-6 (pg/mL)", "platelets", "NO"]
     assert {entry.reason: entry.names for entry in cohort.left_out} == {
         "a design name": ("sex", "Batch"),
-        "named in --exclude": ("CRP",),
+        "excluded by name": ("CRP",),
         "only two values": ("smoker",),
         "text": ("note",),
         "constant": ("same",),
@@ -95,7 +95,7 @@ def test_age_range_and_missing(table, saved):
 
 def test_repeated_subjects_need_a_decision(table, saved):
     path = saved(table.assign(patient=np.arange(40) // 2))
-    with pytest.raises(InputError, match="--subject patient"):
+    with pytest.raises(InputError, match="subject='patient'"):
         read(path)
     assert read(path, subject="patient").subjects.count == 20
     assert read(path, subject="none").subjects.count == 40
@@ -106,7 +106,7 @@ def test_repeated_subjects_need_a_decision(table, saved):
     [
         (lambda t: text(t).replace("age", "age_years"), {}, "no column 'age'.*Similar names: age_years"),
         (lambda t: text(t).replace("platelets", "age"), {}, "any of the columns 2, 6"),
-        (lambda t: text(t, na_rep="<LOD"), {}, "'CRP' has the text '<LOD' in row 5 .*--missing"),
+        (lambda t: text(t, na_rep="<LOD"), {}, "'CRP' has the text '<LOD' in row 5 .*`missing="),
         (lambda t: "Title\n" + text(t, na_rep="x").replace("\n001", "\n\n001"), {}, "'x' in row 7"),
         (lambda t: text(t, na_rep="-Inf"), {}, "'CRP' is infinite in sample 003"),
         (lambda t: text(t.assign(age="(60,80]")), {}, r"'age' has the text '\(60,80\]'"),

@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -10,8 +9,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from agesift import cluster_trajectories, convert, deswan, find_waves, loess, on_cluster, read
-from agesift.cli import main
+from agesift import InputError, cluster_trajectories, convert, deswan, find_waves, loess, on_cluster, read
 from agesift.cohort import _matrix as matrix
 from agesift.io.formats import _delimited as delimited
 from agesift.parallel import _chunks as chunks
@@ -89,54 +87,22 @@ def test_memory_is_set_by_the_chunk_and_not_by_the_file(tmp_path, monkeypatch):
         )
         tracemalloc.start()
         convert(tmp_path / "cohort.csv", tmp_path / "cohort.h5ad")
-        assert loess(read(tmp_path / "cohort.h5ad"), [50], jobs=1).n_features == width
+        assert loess(read(tmp_path / "cohort.h5ad"), grid=[50], jobs=1).n_features == width
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < values.nbytes / 3
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-@pytest.mark.parametrize("command", ["waves", "convert"])
-def test_a_full_disk_leaves_the_earlier_result_whole(command, table, saved, tmp_path):
-    words = [
-        command,
-        str(saved(table)),
-        "--quiet",
-        "--out",
-        str(tmp_path / ("out" if command == "waves" else "out.h5ad")),
-    ]
-    assert main(words) == 0
-    before = contents(tmp_path)
-
-    def fill_the_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    run = subprocess.run(
-        [sys.executable, "-m", "agesift", *words, "--seed", "1"],
-        preexec_fn=fill_the_disk,
-        capture_output=True,
-        text=True,
+@pytest.mark.filterwarnings("ignore")
+def test_a_lost_scheduler_gets_a_message(table, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 2000)
+    monkeypatch.setattr("agesift.parallel._dask.SECONDS_TO_CONNECT", 1)
+    code = (
+        "import time, distributed; cluster = distributed.LocalCluster(n_workers=1, processes=False, protocol='tcp', "
+        "host='127.0.0.1', dashboard_address='127.0.0.1:0'); print(cluster.scheduler_address, flush=True); "
+        "time.sleep(60)"
     )
-    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
-    assert "cannot be written" in run.stderr
-    assert contents(tmp_path) == before
-
-
-def test_ctrl_c_leaves_the_earlier_result_whole(table, saved, tmp_path):
-    words = ["deswan", str(saved(table)), "--out", str(tmp_path / "out"), "--resamples"]
-    assert main([*words, "0"]) == 0
-    before = contents(tmp_path)
-    with subprocess.Popen(
-        [sys.executable, "-m", "agesift", *words, "100000"],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as run:
-        assert any("s left" in line for line in run.stderr)
-        run.send_signal(signal.SIGINT)
-        assert "Traceback" not in run.stderr.read()
-    assert run.returncode == 130
-    assert contents(tmp_path) == before
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as cluster:
+        address = cluster.stdout.readline().strip()
+        with pytest.raises(InputError, match="could not finish"), on_cluster(address):
+            find_waves(read(table), progress=lambda *_: cluster.kill())

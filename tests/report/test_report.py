@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -9,8 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
-from agesift import InputError, find_waves, read
-from agesift.report._folder import write_folder
+from agesift import find_waves, read
 
 HOSTILE = ["<script>alert(1)</script>", "=SUM(A1)", r"$\frac{x_1$", "../白蛋白"]
 
@@ -65,40 +63,3 @@ def test_a_browser_loads_the_report_with_no_network_request(hostile_output):
     assert all(widths)
     assert scripts == 0
     assert all(name in text for name in HOSTILE)
-
-
-def contents(directory):
-    return {path.relative_to(directory): path.read_bytes() for path in directory.rglob("*") if path.is_file()}
-
-
-def test_earlier_output_is_replaced_whole(tmp_path):
-    write_folder(tmp_path / "out", {"old.csv": b"1", "figures/old.svg": b"2"})
-    write_folder(tmp_path / "out", {"new.csv": b"3"})
-    assert {path.name for path in tmp_path.rglob("*")} == {"out", "new.csv", ".agesift.json"}
-
-
-@pytest.mark.parametrize("name", ["notes.txt", "rate.csv", "figures/mine.svg", ".agesift.json"])
-def test_other_peoples_files_and_edits_are_never_overwritten(name, tmp_path):
-    write_folder(tmp_path / "out", {"rate.csv": b"1", "figures/rate.svg": b"2"})
-    (tmp_path / "out" / name).write_text("mine")
-    before = contents(tmp_path)
-    with pytest.raises(InputError, match=name):
-        write_folder(tmp_path / "out", {"rate.csv": b"3"})
-    assert contents(tmp_path) == before
-
-
-@pytest.mark.parametrize("step", ["write_bytes", "rename"])
-def test_a_failure_keeps_the_previous_output(step, tmp_path, monkeypatch):
-    write_folder(tmp_path / "out", {"a.csv": b"1"})
-    before, original, calls = contents(tmp_path), getattr(Path, step), []
-
-    def second_call_fails(path, argument):
-        calls.append(path)
-        if len(calls) == 2:
-            raise OSError(28, "No space left on device")
-        return original(path, argument)
-
-    monkeypatch.setattr(Path, step, second_call_fails)
-    with pytest.raises(InputError, match="No space left"):
-        write_folder(tmp_path / "out", {"a.csv": b"2", "b.csv": b"3"})
-    assert contents(tmp_path) == before

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from agesift import Cohort, find_waves
-from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._linear import Projector, orthonormal
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects
@@ -48,8 +47,3 @@ def test_local_slopes(count):
 def test_reported_slope_is_that_of_lm():
     result = find_waves(Cohort(DATA.filter(regex=r"^y\d"), DATA["age"], DATA[["site", "bmi"]]))
     assert_allclose(result.features["slope"], EXPECTED["slope"], rtol=1e-9)
-
-
-def test_benjamini_hochberg_skips_untested_features():
-    q = benjamini_hochberg(np.insert(EXPECTED["p_age"].to_numpy(), 2, np.nan))
-    assert_allclose(q, np.insert(EXPECTED["q_age"].to_numpy(), 2, np.nan), rtol=1e-12)

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from calibrate_pace import against_the_best
 from matplotlib.figure import Figure
 from scipy import stats
 
-from agesift import Cohort, InputError, audit_clocks, find_waves, pace, read, read_gmt
+from agesift import Cohort, InputError, find_waves, pace, read, read_gmt
 from agesift.cli import main
 from agesift.parallel import _chunks as chunks
 from agesift.simulate import PaceScenario, Scenario
@@ -52,7 +51,7 @@ def test_repeated_visits_do_not_inflate_the_tests():
         cohort = Cohort(
             drawn.chunk(slice(None)), drawn.age, subject=drawn.subjects.codes, group=drawn.subjects.codes % 2
         )
-        result = find_waves(cohort, seed, gene_sets={"half": drawn.features[:10]})
+        result = find_waves(cohort, seed=seed, gene_sets={"half": drawn.features[:10]})
         visits = result.visits
         p = [
             visits.p_within,
@@ -154,84 +153,3 @@ def test_designs_depend_on_the_seed_alone(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CELLS", 1)
     for before, after in zip(first, run(table.sample(frac=1, random_state=0), 2), strict=True):
         pd.testing.assert_frame_equal(before, after, atol=1e-7)
-
-
-@pytest.mark.parametrize("settings", [{}, {"dropout": 0.15, "gaps": 0.05, "visit_factor": 0.1}])
-def test_pace_is_near_the_best_predictor_and_its_intervals_cover(settings):
-    found = pd.DataFrame(
-        against_the_best(PaceScenario(**settings), np.random.default_rng(seed)) for seed in range(3)
-    ).mean()
-    assert found["shortfall"] < 0.05
-    assert found["covers"] > 0.92
-
-
-def test_a_pace_is_audited_from_the_last_visit_by_either_route(saved, tmp_path):
-    simulated = PaceScenario(dropout=0.2, pace_sd=0.5).draw(0)
-    table, out = simulated.cohort.to_frame(), tmp_path / "out"
-    outcome = {"time": "time", "time_unit": "years", "event": "event"}
-    assert (
-        main(
-            [
-                "pace",
-                str(saved(table)),
-                "--subject=subject",
-                *(f"--{name.replace('_', '-')}={value}" for name, value in outcome.items()),
-                f"--out={out}",
-            ]
-        )
-        == 0
-    )
-    ready, by_subject = pd.read_csv(out / "for_audit.csv", index_col="sample"), table.groupby("subject")
-    np.testing.assert_allclose(
-        ready["age"] + ready["time"], (by_subject["age"].min() + by_subject["time"].first())[ready.index]
-    )
-    np.testing.assert_allclose(ready["age"], by_subject["age"].max()[ready.index])
-    merged = table.join(ready["pace"], on="subject", how="inner")
-    cohorts = (
-        read(out / "for_audit.csv", score="pace", **outcome),
-        read(merged, subject="subject", score="pace", **outcome),
-    )
-    direct, from_visits = (audit_clocks(cohort, [], n_random=0).clocks.iloc[0] for cohort in cohorts)
-    assert direct["low"] > 0
-    assert from_visits["log_hr"] == pytest.approx(direct["log_hr"])
-
-
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"visits": 1}, "repeated visits"),
-        ({"n_samples": 20}, "in 30 subjects"),
-        ({"slope": 1e-9, "own_sd": 0}, "No marker is shown"),
-    ],
-)
-def test_a_pace_is_refused_without_the_data_for_one(settings, cause):
-    with pytest.raises(InputError, match=cause):
-        pace(PaceScenario(**settings).draw(1).cohort)
-
-
-@pytest.mark.parametrize("name", ["id", "Mouse", "PID", "family id", "who"])
-def test_repeated_subjects_are_noticed_under_any_name(name):
-    table = VISITS.assign(id="P" + VISITS["id"].astype(str)).rename(columns={"id": name})[::-1].iloc[:, ::-1]
-    with pytest.raises(InputError, match=f"--subject {name}"):
-        read(table)
-    assert read(table, subject="none").subjects.count == len(table)
-    assert read(VISITS.drop(columns="id").assign(tube=[f"T{k % 25}" for k in range(len(table))])).n_samples == len(
-        table
-    )
-
-
-def test_age_at_enrolment_is_refused_beside_age_at_the_visit(real_data):
-    with pytest.raises(InputError, match="--age age_at_visit"):
-        read(real_data / "pbcseq.csv", subject="id")
-    labs = read(
-        real_data / "pbcseq.csv", subject="id", age="age_at_visit", features="bili,albumin,ast,platelet,protime"
-    )
-    assert find_waves(labs).visits.features["within"].gt(0)[:2].tolist() == [True, False]
-    assert pace(labs).pace["pace"].count() == 285
-
-
-def test_a_second_age_column_is_found_by_its_values_and_replicates_pass():
-    enrolled = VISITS.assign(years=VISITS["age"], age=VISITS.groupby("id")["age"].transform("min"))
-    with pytest.raises(InputError, match="'years' looks like the age"):
-        read(enrolled, subject="id")
-    assert find_waves(read(enrolled.drop(columns="years"), subject="id")).visits is None

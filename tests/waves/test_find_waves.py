@@ -158,7 +158,7 @@ def test_a_batch_that_fakes_a_wave_is_found_out():
     batch = age + rng.normal(0, 3, 300) > 50
     values = rng.normal(size=(300, 200)) + np.outer(batch, rng.normal(size=200))
     notes = pd.DataFrame({"batch": batch, "decade": (age // 4).astype(str), "coin": np.arange(300) % 2})
-    result = find_waves(Cohort(values, age, annotations=notes))
+    result = find_waves(Cohort(values, age, subject="none", annotations=notes))
     adjusted = {other.column: other for other in result.adjusted}
     direct = find_waves(Cohort(values, age, notes[["batch"]]))
     assert result.verdict == "waves"
@@ -208,7 +208,7 @@ AGES = np.linspace(20, 80, 60)
         (AGES, {"days": 365.25 * AGES}, None, "'days' is nearly age itself"),
         (AGES, {"visit": AGES + np.sin(7 * AGES)}, None, "'visit' is nearly age itself"),
         (AGES, {"squared": AGES**2}, None, "'squared' is nearly age itself"),
-        (np.minimum(AGES, 72), {}, None, "top-coded.*--age-range 20:71.8"),
+        (np.minimum(AGES, 72), {}, None, "top-coded.*age_range='20:71.8"),
     ],
 )
 def test_refusals(age, features, covariates, message):

@@ -82,7 +82,7 @@ def test_smoothing_tests_the_curves_and_the_null_shuffles_before_it(test, gaps):
     settings = {"centers": "35:65:10", "half_width": 10, "test": test}
     smoothed = settings | {"smooth": "loess", "span": "cv", "grid": "20:80:0.5"}
     result = deswan(cohort, n_resamples=19, **smoothed)
-    curves = loess(cohort, "20:80:0.5", "cv").fit
+    curves = loess(cohort, grid="20:80:0.5", span="cv").fit
     expected = deswan(Cohort(curves.to_numpy(), curves.index), n_resamples=0, **settings).tests
     assert not {"p", "q"} & set(result.tests)
     np.testing.assert_allclose(result.tests[["p_nominal", "q_nominal"]], expected[["p", "q"]], rtol=1e-6)
@@ -156,7 +156,7 @@ def test_results_depend_on_the_seed_alone(settings, monkeypatch):
 def test_a_thin_window_has_no_count_and_a_constant_feature_no_test():
     cohort = Cohort(TABLE[["y1", "y5"]].assign(flat=0.1), TABLE["age"])
     for test in ("lm", "wilcoxon"):
-        result = deswan(cohort, [19, 50], 10, test, n_resamples=19)
+        result = deswan(cohort, [19, 50], 10, test=test, n_resamples=19)
         assert result.curve[["n_significant", "null_mean"]].isna().to_numpy().tolist() == [[True, True], [False, False]]
         assert result.curve["n_tested"].tolist() == [0, 2]
         assert [entry.names for entry in result.record.left_out] == [("flat",)]
@@ -206,9 +206,9 @@ def test_a_result_without_a_null_is_saved_and_drawn(tmp_path):
         ({"centers": "quantiles:x"}, "quantiles:N"),
         ({"half_width": -1}, "above 0"),
         ({"thresholds": 5}, "between 0 and 1"),
-        ({"span": 0.5}, "only after smoothing"),
-        ({"n_resamples": 5}, "from 19"),
-        ({"null": "none"}, "null must be one of"),
+        ({"span": 0.5}, "no effect without"),
+        ({"n_resamples": 5}, "19 or more"),
+        ({"null": "none"}, "`null` must be one of"),
     ],
 )
 def test_bad_options_are_refused(options, cause):

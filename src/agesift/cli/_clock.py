@@ -1,85 +1,35 @@
 """The commands `clock audit`, `clock fit` and `clock predict`."""
 
 import re
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+import agesift
 from agesift._errors import InputError
 from agesift._wording import counted
-from agesift.cli._commands import analyse, read_cohort
-from agesift.cli._options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, RunOptions, TimeUnit, given
-from agesift.cli._terminal import Terminal
+from agesift.cli._commands import analyse, files_among, read_cohort, start
+from agesift.cli._options import (
+    RUN,
+    SEEDED_RUN,
+    CohortFlags,
+    GroupFlags,
+    OutcomeFlags,
+    Run,
+    ScoreFlags,
+    SeededRun,
+    TuningFlags,
+    UnitFlags,
+    given,
+)
+from agesift.io._output import Output
 
 app = App(name="clock", help="Build, apply and audit biological age clocks.")
 
+Impute = Literal["median"] | None
 Pairs = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
-
-
-@Parameter(name="*", group="Outcome")
-@dataclass(frozen=True, kw_only=True)
-class OutcomeOptions:
-    """Follow-up.
-
-    Parameters
-    ----------
-    time
-        The column of follow-up, from the subject's first row.
-    time_unit
-        Its unit.
-    event
-        The column that says how follow-up ended.
-    event_value
-        The value that means death, unless that is plain.
-    age_unit
-        Needed with follow-up, unless the ages are plainly adult human years.
-    """
-
-    time: str | None = None
-    time_unit: TimeUnit | None = None
-    event: str | None = None
-    event_value: str | None = None
-    age_unit: TimeUnit | None = None
-
-
-@Parameter(name="*", group="Clock")
-@dataclass(frozen=True, kw_only=True)
-class TrainingOptions:
-    """How clocks are trained.
-
-    Parameters
-    ----------
-    impute
-        Fill gaps with the training samples' medians. By default a sample that lacks a marker is left out.
-    l1_ratio
-        The elastic net's share of lasso (glmnet's alpha); by default 0.5.
-    components
-        Principal components for kdm and dysregulation; by default only for wide data.
-    reference_age
-        The oldest age in dysregulation's young reference.
-    preselect
-        Screen the markers by age before learning from deaths.
-    life_table
-        AccelerAge's reference: a CSV with the columns age and expectancy.
-    """
-
-    impute: Literal["median"] | None = None
-    l1_ratio: float | None = None
-    components: int | None = None
-    reference_age: float | None = None
-    preselect: bool = False
-    life_table: Path | None = None
-
-    def keywords(self) -> dict[str, Any]:
-        from agesift.clocks._storage import read_life_table
-
-        return given(self) | ({"life_table": read_life_table(self.life_table)} if self.life_table else {})
-
-
-OUTCOME_DEFAULTS, TRAINING_DEFAULTS = OutcomeOptions(), TrainingOptions()
 
 
 @app.command
@@ -89,14 +39,15 @@ def audit(
     *,
     out: Path,
     methods: str | None = None,
-    score: str = "",
+    score: ScoreFlags = None,
     in_sample: bool = False,
     random: int = 1000,
-    by: str | None = None,
-    outcome: OutcomeOptions = OUTCOME_DEFAULTS,
-    training: TrainingOptions = TRAINING_DEFAULTS,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    by: GroupFlags = None,
+    outcome: OutcomeFlags = None,
+    impute: Impute = None,
+    tuning: TuningFlags = None,
+    cohort: CohortFlags = None,
+    run: SeededRun = SEEDED_RUN,
 ) -> None:
     """Do clocks predict death, and do they beat equal and random weights?
 
@@ -108,19 +59,17 @@ def audit(
         The folder for the report, tables and figures.
     methods
         The clocks to build, as in ridge,mlr,equal. By default all.
-    score
-        Columns that hold clocks of your own: A,B
     in_sample
         Score the people that the clocks learned from, as the clocks paper did.
     random
         Draws of random weights.
-    by
-        Build a clock for each group of this column, such as sex.
+    impute
+        Fill gaps with the training samples' medians. By default a sample that lacks a marker is left out.
     """
-    from agesift.clocks._audit import audit_clocks
-
-    analysis = partial(audit_clocks, methods=methods, in_sample=in_sample, n_random=random, **training.keywords())
-    analyse(analysis, data, out, cohort, run, score=score, by=by, **given(outcome))
+    analysis = partial(
+        agesift.audit_clocks, methods=methods, in_sample=in_sample, n_random=random, impute=impute, **given(tuning)
+    )
+    analyse(analysis, data, out, given(cohort, score, by, outcome), run)
 
 
 @app.command
@@ -130,11 +79,12 @@ def fit(
     *,
     method: str,
     out: Path,
-    by: str | None = None,
-    outcome: OutcomeOptions = OUTCOME_DEFAULTS,
-    training: TrainingOptions = TRAINING_DEFAULTS,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    by: GroupFlags = None,
+    outcome: OutcomeFlags = None,
+    impute: Impute = None,
+    tuning: TuningFlags = None,
+    cohort: CohortFlags = None,
+    run: SeededRun = SEEDED_RUN,
 ) -> None:
     """Train a clock and save it.
 
@@ -143,21 +93,17 @@ def fit(
     data
         The cohort's file.
     method
-        mlr, ridge, elastic-net, kdm, kdm-plain, pca, equal, random, dysregulation; or from an outcome gompertz, cox
-        or accelerage.
+        Such as ridge, elastic-net, kdm or, with an outcome, cox. The error for a wrong name lists all.
     out
         The clock's file, ending in .json.
-    by
-        Fit a clock for each group of this column, such as sex.
+    impute
+        Fill gaps with the training samples' medians. By default a sample that lacks a marker is left out.
     """
-    from agesift.clocks._fitting import fit_clock
-    from agesift.clocks._storage import check_clock_path
-
-    check_clock_path(out)
-    terminal = Terminal(run.quiet)
-    samples = read_cohort(data, cohort, terminal, by=by, **given(outcome))
+    reading = given(cohort, by, outcome)
+    terminal = start(Output.file(out, ".json", files_among(data, *reading.values())), run)
+    samples = read_cohort(data, reading, run, terminal)
     with terminal.working("Training"):
-        clock = fit_clock(samples, method, seed=run.seed, jobs=run.jobs, **training.keywords())
+        clock = agesift.fit_clock(samples, method, impute=impute, seed=run.seed, jobs=run.jobs, **given(tuning))
     clock.save(out)
     trained_on = clock.trained_on or {}
     terminal.say(*(f"  Left out {entry}" for entry in clock.left_out[len(samples.left_out) :]), "")
@@ -167,10 +113,10 @@ def fit(
     terminal.say("", f"Clock: {out}")
 
 
-def _pairs(option: str, words: tuple[str, ...]) -> dict[str, str]:
+def _pairs(flag: str, words: tuple[str, ...]) -> dict[str, str]:
     pairs = [pair.partition("=") for word in words for pair in re.split(r",(?=[^,=]+=)", word)]
     if not all(marker and value for marker, _, value in pairs):
-        raise InputError(f"{option} takes MARKER=VALUE, not '{' '.join(words)}'.")
+        raise InputError(f"{flag} takes MARKER=VALUE, not '{' '.join(words)}'.")
     return {marker.strip(): value.strip() for marker, _, value in pairs}
 
 
@@ -183,12 +129,12 @@ def predict(
     out: Path,
     map: Pairs = (),
     unit: Pairs = (),
-    impute: Literal["median"] | None = None,
+    impute: Impute = None,
     age_transform: Literal["horvath"] | None = None,
-    age_unit: TimeUnit | None = None,
-    by: str | None = None,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    age_unit: UnitFlags = None,
+    by: GroupFlags = None,
+    cohort: CohortFlags = None,
+    run: Run = RUN,
 ) -> None:
     """Apply a clock, with one row of output for each row of input.
 
@@ -208,19 +154,17 @@ def predict(
         Fill gaps with medians. By default a row that lacks a marker gets a note and no result.
     age_transform
         Undo the transform of age that a table of weights was trained on.
-    age_unit
-        The ages' unit, if it is not the clock's.
-    by
-        The column of groups, if it is named otherwise than in training.
     """
-    from agesift.clocks._storage import load_clock, save_predictions
+    from agesift.io._csv_writer import csv_bytes
 
-    clock, columns, units = load_clock(model, age_transform=age_transform), _pairs("--map", map), _pairs("--unit", unit)
-    terminal = Terminal(run.quiet)
+    reading, columns, units = given(cohort, by, age_unit), _pairs("--map", map), _pairs("--unit", unit)
+    output = Output.file(out, inputs=files_among(Path(model), data, *reading.values()))
+    terminal = start(output, run)
+    clock = agesift.load_clock(model, age_transform=age_transform)
     with terminal.working(f"Reading {data.name}"):
-        people = clock.read(data, columns, age_unit=age_unit, by=by or clock.group_column, **given(cohort))
+        people = clock.read(data, columns=columns, jobs=run.jobs, **reading)
     predictions = clock.predict(people, columns=columns, units=units, impute=impute)
-    save_predictions(predictions, out)
+    output.write_file(csv_bytes(predictions))
     scored = predictions[clock.output].count()
     terminal.say(f"Scored {scored:,} of {counted(len(predictions), 'row')} with '{clock.method}'.", style="bold")
     notes = predictions["note"][predictions["note"] != ""].value_counts()

@@ -1,47 +1,49 @@
-"""What the analyses' commands share: read, analyse, save, and say what was found."""
+"""What the analyses' commands share: check the output, read, analyse, save, and say what was found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agesift.cli._options import CohortOptions, RunOptions, given
+from agesift.cli._options import Run, SeededRun, SpreadRun
 from agesift.cli._terminal import Terminal
+from agesift.io._output import Output
 
 if TYPE_CHECKING:
     from agesift._result import Result
     from agesift.cohort._cohort import Cohort
 
 
-def read_cohort(data: Path, cohort: CohortOptions, terminal: Terminal, **roles: Any) -> "Cohort":
-    from agesift.io._reader import read
-
-    with terminal.working(f"Reading {data.name}"):
-        samples = read(data, **given(cohort), **roles)
-    first, *rest = samples.record().lines()
-    terminal.say(f"Read {data.name}: {first}", *(f"  {line}" for line in rest))
-    return samples
+def files_among(*values: object) -> list[Path]:
+    return [value for value in values if isinstance(value, Path)]
 
 
-def start(out: Path, run: RunOptions) -> Terminal:
-    """Refuses a folder that cannot take the output before any work is done."""
-    from agesift.report._folder import check_replaceable
-
-    check_replaceable(out)
+def start(output: Output, run: Run) -> Terminal:
+    """Refuses a place that cannot take the output before any work is done."""
+    output.check()
     return Terminal(run.quiet)
 
 
-def conclude(
-    analysis: "Callable[..., Result]", out: Path, run: RunOptions, terminal: Terminal, samples: "Cohort | None"
-) -> None:
-    from agesift.parallel._dask import on_cluster
+def read_cohort(data: Path, reading: Mapping[str, Any], run: Run, terminal: Terminal) -> "Cohort":
+    from agesift import read
 
-    with terminal.working("Preparing"), on_cluster(run.scheduler):
+    with terminal.working(f"Reading {data.name}"):
+        cohort = read(data, jobs=run.jobs, **reading)
+    terminal.describe(data, cohort.record().lines())
+    return cohort
+
+
+def conclude(
+    analysis: "Callable[..., Result]", out: Path, run: SeededRun, terminal: Terminal, cohort: "Cohort | None"
+) -> None:
+    from agesift import on_cluster
+
+    with terminal.working("Preparing"), on_cluster(run.scheduler if isinstance(run, SpreadRun) else None):
         result = analysis(seed=run.seed, jobs=run.jobs, progress=terminal.progress)
     with terminal.working("Writing the report"):
         report = result.save(out)
     terminal.say(
-        *(f"  Left out {entry}" for entry in result.record.left_out if not samples or entry not in samples.left_out), ""
+        *(f"  Left out {entry}" for entry in result.record.left_out if not cohort or entry not in cohort.left_out), ""
     )
     terminal.say(result.finding, style="bold")
     terminal.say(*result.cautions, style="yellow")
@@ -49,9 +51,8 @@ def conclude(
 
 
 def analyse(
-    analysis: "Callable[..., Result]", data: Path, out: Path, cohort: CohortOptions, run: RunOptions, **roles: Any
+    analysis: "Callable[..., Result]", data: Path, out: Path, reading: Mapping[str, Any], run: SeededRun
 ) -> None:
-    """`roles` are further keywords of `read`."""
-    terminal = start(out, run)
-    samples = read_cohort(data, cohort, terminal, **roles)
-    conclude(partial(analysis, samples), out, run, terminal, samples)
+    terminal = start(Output.folder(out, files_among(data, *reading.values())), run)
+    cohort = read_cohort(data, reading, run, terminal)
+    conclude(partial(analysis, cohort), out, run, terminal, cohort)

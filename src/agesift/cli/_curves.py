@@ -4,9 +4,16 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
+import agesift
 from agesift._errors import InputError
 from agesift.cli._commands import analyse
-from agesift.cli._options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, MayStartWithMinus, RunOptions
+from agesift.cli._options import (
+    SPREAD_RUN,
+    CohortFlags,
+    MayStartWithMinus,
+    SpreadRun,
+    given,
+)
 
 Ages = Annotated[str | None, MayStartWithMinus]
 Surface = Literal["interpolate", "direct"]
@@ -25,13 +32,13 @@ def deswan(
     smooth: Literal["loess"] | None = None,
     span: str | None = None,
     grid: Ages = None,
-    degree: int = 2,
-    surface: Surface = "interpolate",
+    degree: int | None = None,
+    surface: Surface | None = None,
     null: Literal["linear", "shuffle"] | None = None,
     resamples: int = 1000,
     exact_ages: bool = False,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    cohort: CohortFlags = None,
+    run: SpreadRun = SPREAD_RUN,
 ) -> None:
     """The DE-SWAN curve, beside the curves that straight lines or noise would draw.
 
@@ -73,10 +80,8 @@ def deswan(
             "A smoothed curve has peaks even in pure noise, so it is only shown with ages shuffled before smoothing. "
             f"Leave out {'--null linear' if resamples else '--resamples 0'}."
         )
-    from agesift.windows import _analysis as windows
-
     analysis = partial(
-        windows.deswan,
+        agesift.deswan,
         centers=centers,
         half_width=half_width,
         test=test,
@@ -91,7 +96,7 @@ def deswan(
         n_resamples=resamples,
         exact_ages=exact_ages,
     )
-    analyse(analysis, data, out, cohort, run)
+    analyse(analysis, data, out, given(cohort), run)
 
 
 def clusters(
@@ -109,8 +114,8 @@ def clusters(
     surface: Surface = "interpolate",
     resamples: int = 1000,
     bootstraps: int | None = None,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    cohort: CohortFlags = None,
+    run: SpreadRun = SPREAD_RUN,
 ) -> None:
     """Clusters of smoothed trajectories, beside the clusters that noise gives.
 
@@ -141,10 +146,8 @@ def clusters(
     bootstraps
         Resamples of the subjects, for stability; by default 20.
     """
-    from agesift.clusters._analysis import cluster_trajectories
-
     analysis = partial(
-        cluster_trajectories,
+        agesift.cluster_trajectories,
         k=k,
         method=method,
         scale=scale,
@@ -156,4 +159,4 @@ def clusters(
         n_resamples=resamples,
         n_bootstraps=bootstraps,
     )
-    analyse(analysis, data, out, cohort, run)
+    analyse(analysis, data, out, given(cohort), run)

@@ -2,26 +2,33 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import agesift
 from agesift._errors import InputError
-from agesift.cli._clock import OUTCOME_DEFAULTS, OutcomeOptions
-from agesift.cli._commands import conclude, read_cohort, start
-from agesift.cli._options import COHORT_DEFAULTS, RUN_DEFAULTS, CohortOptions, MayStartWithMinus, RunOptions, given
+from agesift._options import refuse_unused
+from agesift.cli._commands import conclude, files_among, read_cohort, start
+from agesift.cli._options import (
+    SEEDED_RUN,
+    CohortFlags,
+    MayStartWithMinus,
+    OutcomeFlags,
+    SeededRun,
+    given,
+)
 from agesift.cli._terminal import Terminal
+from agesift.io._output import Output
 
 Ages = Annotated[str | None, MayStartWithMinus]
 
 
+def _file(text: str | None) -> Path | None:
+    return Path(text) if text and Path(text[:255]).is_file() else None
+
+
 def _ages(text: str, column: str | None = None) -> str | list[float]:
     """A file's ages, or else the text."""
-    from agesift.io._reader import read
-
-    return (
-        read(text, age=column or "age", features=(), subject="none").age.tolist()
-        if Path(text[:255]).is_file()
-        else text
-    )
+    return agesift.read(text, age=column, features=(), subject="none").age.tolist() if _file(text) else text
 
 
 def simulate(
@@ -42,7 +49,7 @@ def simulate(
     gaps: float | None = None,
     visits: int | None = None,
     covariates: bool | None = None,
-    run: RunOptions = RUN_DEFAULTS,
+    run: SeededRun = SEEDED_RUN,
 ) -> None:
     """Write a simulated cohort, with its truth beside it.
 
@@ -81,8 +88,9 @@ def simulate(
     covariates
         Add a cohort, a sex and a weight, which affect the features.
     """
-    from agesift.simulate import simulate as draw
+    from agesift.simulate._named import outputs
 
+    outputs(out, files_among(_file(ages)))
     settings = {
         "n_samples": samples,
         "n_features": features,
@@ -92,9 +100,10 @@ def simulate(
     }
     settings |= {"slope_sd": slope_sd, "variance": variance, "noise": noise, "outliers": outliers, "factors": factors}
     settings |= {"gaps": gaps, "most_visits": visits, "covariates": covariates}
+    chosen: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     terminal = Terminal(run.quiet)
     with terminal.working("Simulating"):
-        simulation = draw(scenario, run.seed, **{name: value for name, value in settings.items() if value is not None})
+        simulation = agesift.simulate.simulate(scenario, seed=run.seed, **chosen)
         truth = simulation.save(out)
     terminal.say(f"Simulated '{scenario}': {simulation.cohort.record().lines()[0]}", f"Data: {out}", f"Truth: {truth}")
 
@@ -108,9 +117,9 @@ def reproduce(
     runs: int | None = None,
     data: Path | None = None,
     ages: str | None = None,
-    outcome: OutcomeOptions = OUTCOME_DEFAULTS,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    outcome: OutcomeFlags = None,
+    cohort: CohortFlags = None,
+    run: SeededRun = SEEDED_RUN,
 ) -> None:
     """Rerun figures of the waves paper and the clocks paper, and check their claims.
 
@@ -129,13 +138,21 @@ def reproduce(
     ages
         Real ages in place of the iPOP-like ones: a list, or a file with a column called age.
     """
-    from agesift._options import numbers
-    from agesift.papers._reproduction import reproduce as rerun
+    from agesift._grids import numbers
 
-    terminal = start(out, run)
-    samples = read_cohort(data, cohort, terminal, **given(outcome)) if data else None
+    reading = given(cohort, outcome)
+    if data is None:
+        refuse_unused("without --data", **reading)
+    terminal = start(Output.folder(out, files_among(data, _file(ages), *reading.values())), run)
+    samples = read_cohort(data, reading, run, terminal) if data else None
     listed = numbers("ages", _ages(ages)).tolist() if ages else None
-    conclude(partial(rerun, name, cohort=samples, ages=listed, quick=quick, runs=runs), out, run, terminal, samples)
+    conclude(
+        partial(agesift.reproduce, name, cohort=samples, ages=listed, quick=quick, runs=runs),
+        out,
+        run,
+        terminal,
+        samples,
+    )
 
 
 def power(
@@ -148,10 +165,10 @@ def power(
     sizes: str | None = None,
     share: float = 0.2,
     runs: int = 80,
-    n_features: int = 1000,
-    factors: int = 5,
-    cohort: CohortOptions = COHORT_DEFAULTS,
-    run: RunOptions = RUN_DEFAULTS,
+    n_features: int | None = None,
+    factors: int | None = None,
+    cohort: CohortFlags = None,
+    run: SeededRun = SEEDED_RUN,
 ) -> None:
     """The smallest wave that a design can find, and the false waves that DE-SWAN would draw for it.
 
@@ -172,21 +189,23 @@ def power(
     runs
         Simulated cohorts for each age and size.
     n_features
-        With only ages: the features to simulate.
+        With only ages: the features to simulate; by default 1,000.
     factors
-        With only ages: the shared factors that carry 30% of the noise.
+        With only ages: the shared factors that carry 30% of the noise; by default 5.
     """
-    from agesift.planning._power import power as find_power
-
     if (data is None) == (ages is None):
         raise InputError("Give either a file or --ages.")
-    terminal = start(out, run)
-    samples = read_cohort(data, cohort, terminal) if data else None
-    search = partial(find_power, at=at, sizes=sizes, share=share, runs=runs, n_features=n_features, factors=factors)
-    conclude(partial(search, samples or _ages(ages or "", cohort.age)), out, run, terminal, samples)
+    reading = given(cohort)
+    if data is None:
+        unused = {name: value for name, value in reading.items() if name != "age" or not _file(ages)}
+        refuse_unused("without a cohort's file", **unused)
+    terminal = start(Output.folder(out, files_among(data, _file(ages), *reading.values())), run)
+    samples = read_cohort(data, reading, run, terminal) if data else None
+    search = partial(agesift.power, at=at, sizes=sizes, share=share, runs=runs, n_features=n_features, factors=factors)
+    conclude(partial(search, samples or _ages(ages or "", reading.get("age"))), out, run, terminal, samples)
 
 
-def demo(*, out: Path = Path("agesift-demo"), run: RunOptions = RUN_DEFAULTS) -> None:
+def demo(*, out: Path = Path("agesift-demo"), run: SeededRun = SEEDED_RUN) -> None:
     """Run every analysis on simulated cohorts whose truth is known.
 
     Parameters
@@ -195,11 +214,10 @@ def demo(*, out: Path = Path("agesift-demo"), run: RunOptions = RUN_DEFAULTS) ->
         The folder for the cohorts and their reports.
     """
     from agesift._demo import MORTALITY_TRUTH
-    from agesift._demo import demo as run_demo
 
-    terminal = start(out, run)
+    terminal = start(Output.folder(out), run)
     with terminal.working("Simulating"):
-        result = run_demo(run.seed, jobs=run.jobs, progress=terminal.progress)
+        result = agesift.demo(seed=run.seed, jobs=run.jobs, progress=terminal.progress)
     with terminal.working("Writing the reports"):
         report = result.save(out)
     for case in result.cases:

@@ -1,8 +1,9 @@
 """What the commands print."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -53,6 +54,9 @@ class Terminal:
     def say(self, *lines: str, style: str | None = None) -> None:
         for line in lines:
             self._output.print(printable(line), style=style)
+
+    def describe(self, data: Path, lines: Sequence[str]) -> None:
+        self.say(f"Read {data.name}: {lines[0]}", *(f"  {line}" for line in lines[1:]))
 
     @staticmethod
     def complain(message: str) -> None:

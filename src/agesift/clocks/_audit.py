@@ -1,80 +1,104 @@
 """`audit_clocks`: do clocks predict death, and do they beat equal and random weights?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from agesift import _options as options
-from agesift._errors import InputError, about_file
+from agesift._declaration import NAMES, takes
+from agesift._errors import InputError, option
+from agesift._options import whole_number
 from agesift._wording import counted, listing
 from agesift.clocks._markers import marker_table, scenario
-from agesift.clocks._methods import METHODS, OUTCOME_TRAINED, WITHOUT_AGE_SCALE
+from agesift.clocks._methods import METHODS, OUTCOME_TRAINED, check_methods
 from agesift.clocks._mortality import Divergence, Mortality, Single, Z
 from agesift.clocks._outcome_trained import FEWEST_EVENTS
 from agesift.clocks._people import People, checked_settings
 from agesift.clocks._result import COLUMNS, AuditResult
 from agesift.clocks._scoring import FIRST_FORWARD_FOLD, Scores
 from agesift.clocks._training import Settings
+from agesift.clocks._tuning import Tuning
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design
-from agesift.cohort._requirements import check_covariates
-from agesift.parallel._chunks import Progress, tuned_for_chunks
+from agesift.cohort._requirements import check_covariates, working_on
+from agesift.parallel._chunks import Progress
+from agesift.parallel._settings import Seed
 from agesift.stats._arrays import Flags, Floats, Indices
 
-DEFAULT_METHODS = tuple(method for method in METHODS if method not in ("random", "kdm-plain"))
 MOST_RANDOM = 10_000
 
 
+@takes(Tuning)
 def audit_clocks(
     cohort: Cohort,
     methods: str | Sequence[str] | None = None,
+    *,
     scores: Any = None,
     in_sample: bool = False,
     n_random: int = 1000,
-    seed: int = 0,
-    *,
     impute: str | None = None,
+    seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
-    **tuning: Any,
+    **options: Any,
 ) -> AuditResult:
-    """Builds clocks on the cohort and tests each one's divergence from age against mortality.
+    """Build clocks on a cohort, and test each one's divergence from age against mortality.
 
     Every divergence is scaled to SD 1 and enters a Cox model with age as the time scale, delayed entry and the
     cohort's covariates. Without an outcome, only the clocks' age error and their agreement can be measured.
 
     Parameters
     ----------
-    methods : Those of `fit_clock`. By default all that the cohort allows, except "kdm-plain".
-    scores : Clocks from elsewhere: a DataFrame or dict with an entry for each row of the input. Those of the cohort
-        are audited too.
-    in_sample : Score the people that the cross-sectional clocks learned from, as the clocks paper did.
-    n_random : Draws of random weights.
-    impute, tuning : As for `fit_clock`.
-    seed, jobs, progress : As for `find_waves`.
+    cohort : Cohort
+        Each subject's first sample is used.
+    methods : str or list of str, optional
+        Those of `fit_clock`. By default all that the cohort allows, except "kdm-plain".
+    scores : DataFrame or dict, optional
+        Clocks from elsewhere, with an entry for each row of the input. The cohort's own scores are audited too.
+    in_sample : bool, default False
+        Score the people that the cross-sectional clocks learned from, as the clocks paper did.
+    n_random : int, default 1000
+        Draws of random weights.
+    impute : {'median'}, optional
+        Fills gaps. By default a sample that lacks a marker is left out.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+    **options
+
+    Returns
+    -------
+    AuditResult
+        Each clock's hazard ratio, beside those of equal and random weights.
+
+    References
+    ----------
+    Sluiskes et al., "Clarifying the biological and statistical assumptions of cross-sectional biological age
+    predictors".
 
     Examples
     --------
-    >>> from agesift.simulate import ClockScenario
-    >>> audit_clocks(ClockScenario().draw(seed=0).cohort, ["ridge", "equal"], n_random=100).scenario
-    'partial'
+    >>> import agesift
+    >>> cohort = agesift.simulate.ClockScenario(association="identical", slope_sd=0.04).draw(seed=0).cohort
+    >>> agesift.audit_clocks(cohort, ["ridge", "equal"], n_random=100).predictive
+    ['ridge', 'equal']
     """
-    if not 0 <= n_random <= MOST_RANDOM:
-        raise InputError(f"The number of random draws must be from 0 to {MOST_RANDOM:,}, not {n_random:,}.")
-    with about_file(cohort.source.file), tuned_for_chunks():
-        settings = checked_settings(cohort, seed=seed, jobs=jobs, glmnet_penalties=in_sample, **tuning)
-        chosen = _methods(methods, cohort.time is not None)
+    tuning, n_random = Tuning(**options), whole_number("n_random", n_random, 0, MOST_RANDOM)
+    with working_on(cohort):
+        chosen = _methods(methods, tuning, cohort.time is not None)
+        settings = replace(checked_settings(cohort, tuning, seed, jobs), glmnet_penalties=in_sample)
         given = _brought(cohort, scores)
-        has_pace = cohort.subjects.repeated and any("pace" in name.lower() for name in given)
-        people = People.of(cohort, impute, last_visit=has_pace)
+        people = People.of(cohort, impute)
         if people.outcome and (events := int(people.outcome.event.sum())) < FEWEST_EVENTS:
             raise InputError(
                 f"The {len(people.age):,} samples have {counted(events, 'event') if events else 'no events'}, and an "
-                f"audit needs {FEWEST_EVENTS}. Check --event and --event-value."
+                f"audit needs {FEWEST_EVENTS}. Check {option('event')} and {option('event_value')}."
             )
         if len(cohort.covariates.columns):
             check_covariates(cohort)
@@ -88,14 +112,11 @@ def audit_clocks(
         return audit.result(results, in_sample, progress)
 
 
-def _methods(given: str | Sequence[str] | None, has_outcome: bool) -> list[str]:
+def _methods(given: str | Sequence[str] | None, tuning: Tuning, has_outcome: bool) -> list[str]:
     if given is None:
-        return [method for method in DEFAULT_METHODS if has_outcome or method not in OUTCOME_TRAINED]
-    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given)
-    for name in names:
-        options.check_choice("method", name, METHODS)
-        if name in OUTCOME_TRAINED and not has_outcome:
-            raise InputError(f"'{name}' learns from an outcome. Name it with --time, --time-unit and --event.")
+        given = [one.name for one in METHODS.values() if one.audited and (has_outcome or not one.learns_from_outcome)]
+    names = NAMES.checked("methods", given)
+    check_methods("methods", names, tuning, has_outcome=has_outcome)
     # Random weights have a table of their own.
     return [name for name in dict.fromkeys(names) if name != "random"]
 
@@ -164,7 +185,7 @@ class _Audit:
             divergence = arena.divergence(results[rows, None])
             divergences[rows] = divergence[:, 0]
             rmse = float(np.sqrt(np.mean((results[rows] - age) ** 2)))
-            like_age = name not in WITHOUT_AGE_SCALE if name in METHODS else rmse < min(age.mean() / 2, 3 * age.std())
+            like_age = METHODS[name].has_age_scale if name in METHODS else rmse < min(age.mean() / 2, 3 * age.std())
             entry["rmse"] = rmse if like_age else np.nan
             if not divergence.any():
                 notes.append("It is constant or a straight line of age, so it has no divergence.")
@@ -201,6 +222,11 @@ class _Audit:
             cautions.append(
                 f"The audit of {listing(brought)} holds only if it was not trained on these people's outcomes."
             )
+            if cohort.subjects.repeated:
+                cautions.append(
+                    "Everyone is followed from the first visit. A score that rests on later visits, as a pace does, "
+                    "must be audited on a table of the last visits, such as the one that agesift pace writes."
+                )
         return AuditResult(
             clocks=pd.DataFrame(entries).reindex(columns=COLUMNS),
             random_weights=pd.DataFrame({"log_hr": [] if random is None else random}, dtype=float),

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from agesift._wording import counted
+from agesift.clocks._method import Method
 from agesift.clocks._rule import Rule
 from agesift.clocks._training import Training, UntrainableError
 from agesift.clocks.kernels import _ridge as ridge_regression
@@ -12,6 +13,7 @@ from agesift.clocks.kernels._components import Components, short_gram
 from agesift.stats._arrays import Floats, Indices, ratio
 
 CV_FOLDS = 10
+USUAL_L1_RATIO = 0.5
 # Wide data are reduced to one principal component per this many samples, and no more than the next.
 SAMPLES_PER_COMPONENT = 10
 MOST_COMPONENTS = 100
@@ -67,9 +69,8 @@ def elastic_net(training: Training) -> Rule:
     from agesift.clocks.kernels._elastic_net import elastic_net as fit
 
     gram, folds = training.gram if training.n >= training.p else None, training.folds(CV_FOLDS)
-    weights, held_out, _ = fit(
-        training.z, training.standard_age, folds, training.settings.l1_ratio, gram, training.runner
-    )
+    l1_ratio = training.settings.tuning.l1_ratio or USUAL_L1_RATIO
+    weights, held_out, _ = fit(training.z, training.standard_age, folds, l1_ratio, gram, training.runner)
     if not weights.any():
         raise UntrainableError("No marker predicts age.")
     return Rule(training.sd_age * weights, training.mean_age, held_out=training.mean_age + training.sd_age * held_out)
@@ -88,7 +89,7 @@ def _few_components(samples: int) -> int:
 
 def _klemera_doubal(training: Training) -> tuple[Rule, float, float]:
     """The estimate from the markers alone, its precision, and the variance of biological age about chronological."""
-    count = training.settings.components or (_few_components(training.n) if 2 * training.p > training.n else 0)
+    count = training.settings.tuning.components or (_few_components(training.n) if 2 * training.p > training.n else 0)
     r, components = training.correlations, training.components.leading(count) if count else None
     if components:
         sds = np.sqrt(components.squares / (training.n - 1))
@@ -128,7 +129,7 @@ def klemera_doubal(training: Training) -> Rule:
 def dysregulation(training: Training) -> Rule:
     """The Mahalanobis distance from the young."""
     settings, age = training.settings, training.age
-    limit = settings.reference_age
+    limit = settings.tuning.reference_age
     if limit is None:
         adult = YOUNG_ADULT_YEARS * (settings.one_year or -np.inf)
         enough = max(FEWEST_IN_REFERENCE, min(2 * training.p, training.n // 5))
@@ -142,8 +143,21 @@ def dysregulation(training: Training) -> Rule:
     young -= centre
     components = Components.of(young, short_gram(young, training.runner))
     note = f"The reference is the {len(young):,} samples aged {limit:.4g} or less"
-    if training.p > min(len(young) / 2, MOST_DISTANCE_MARKERS) or settings.components:
-        components = components.leading(settings.components or _few_components(len(young)))
+    if training.p > min(len(young) / 2, MOST_DISTANCE_MARKERS) or settings.tuning.components:
+        components = components.leading(settings.tuning.components or _few_components(len(young)))
         note += f", on {counted(len(components.squares), 'principal component')}"
     whitening = components.weights(np.diag(np.sqrt((len(young) - 1) / components.squares)))
     return Rule(whitening, -centre @ whitening, link="distance", notes=(note + ".",))
+
+
+METHODS = (
+    Method("ridge", ridge),
+    Method("mlr", multiple_regression),
+    Method("equal", equal_weights),
+    Method("random", random_weights, audited=False),
+    Method("elastic-net", elastic_net, options=("l1_ratio",)),
+    Method("kdm", klemera_doubal, options=("components",), takes_age=True),
+    Method("kdm-plain", klemera_doubal_plain, options=("components",), audited=False),
+    Method("pca", principal_component),
+    Method("dysregulation", dysregulation, options=("components", "reference_age"), has_age_scale=False),
+)

@@ -1,18 +1,25 @@
 """The clocks as scikit-learn estimators."""
 
+import inspect
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import spearmanr
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from agesift._errors import InputError
-from agesift.clocks._methods import ASSUMPTION, CROSS_SECTIONAL, Trainer
+from agesift.clocks._method import ASSUMPTION, Method
+from agesift.clocks._methods import METHODS, check_methods
 from agesift.clocks._people import checked_settings
 from agesift.clocks._training import Outcome, Training
+from agesift.clocks._tuning import Tuning
+from agesift.clocks.kernels._concordance import concordance
 from agesift.cohort._cohort import Cohort
 from agesift.parallel._chunks import tuned_for_chunks
+from agesift.parallel._settings import Seed
 from agesift.stats._arrays import Floats, ratio
 
 __all__ = [
@@ -29,56 +36,152 @@ __all__ = [
     "RidgeClock",
 ]
 
+_UNSCREENED = ("No marker passes the Bonferroni screen",)
+_PARAMETERS = {
+    "seed": ("int, Generator or None", "Fixes the folds and any random weights."),
+    "jobs": ("int", "Threads; by default, or with -1, one per core."),
+    "use_age": ("bool", "Take chronological age as a further marker."),
+}
+
 
 class _Clock(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Markers without gaps go in `X`, and chronological age in `y`. For a clock per sex, see `agesift.fit_clock`.
 
-    Attributes
-    ----------
-    coef_, intercept_, age_coef_ : The weights, in the markers' own units.
-    notes_ : What a user of the clock must know, its assumption included.
+    They pass scikit-learn's `check_estimator`, except on the data that `refusals` names, which they refuse on purpose.
     """
 
     METHOD: ClassVar[str]
+    # How the messages begin with which `fit` turns down data that cannot give this clock.
+    refusals: ClassVar[tuple[str, ...]] = ()
+    __metadata_request__fit: ClassVar = {"time": True, "event": True}
+    __metadata_request__score: ClassVar = {"time": True, "event": True}
 
-    def __init__(self, *, seed: int = 0, jobs: int | None = None) -> None:
+    def __init__(self, *, seed: Seed = 0, jobs: int | None = None) -> None:
         self.seed, self.jobs = seed, jobs
 
-    def _method(self) -> str:
-        return self.METHOD
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """Lists the parameters in the docstring, from where they are declared."""
+        super().__init_subclass__(**settings)
+        declared = {name: (one.kind.described, one.meaning) for name, one in Tuning.declarations().items()}
+        entries = ["{} : {}\n    {}".format(name, *(declared | _PARAMETERS)[name]) for name in cls._get_param_names()]
+        cls.__doc__ = "\n".join([inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------", *entries])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Only a regression aims at the least error on age.
+        tags.regressor_tags.poor_score = self.METHOD not in ("mlr", "ridge", "elastic-net")
+        return tags
+
+    def _method(self) -> Method:
+        return METHODS[self.METHOD]
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, time: ArrayLike | None = None, event: ArrayLike | None = None) -> Self:
-        """`time` is follow-up in the unit of age, and `event` 1 for death, for the clocks that learn from them."""
+        """Train the clock.
+
+        Parameters
+        ----------
+        X : array_like
+            Samples x markers.
+        y : array_like
+            Chronological ages.
+        time, event : array_like, optional
+            For the clocks that learn from deaths: follow-up in the unit of age, and 1 if it ended in death.
+
+        Returns
+        -------
+        self
+            With `coef_`, `intercept_` and `age_coef_` in the markers' own units, and in `notes_` what a user of the
+            clock must know.
+        """
         values, age = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        parameters, method = self.get_params(), self._method()
+        tuning = Tuning(**{name: parameters[name] for name in method.options})
+        check_methods("method", [method.name], tuning, has_outcome=time is not None)
         # The cohort's order of rows fixes the folds, whatever the input's.
-        cohort = Cohort(values, age, time=time, event=event)
-        outcome = None
-        if cohort.time is not None and cohort.event is not None:
-            if not (cohort.time > 0).all() or np.isnan(cohort.event).any():
-                raise InputError("Every row needs an event and a follow-up above 0. Leave the others out.")
-            outcome = Outcome(cohort.time, cohort.event > 0)
-        chosen = {name: value for name, value in self.get_params().items() if name != "use_age"}
+        cohort = _cohort(values, age, time, event)
+        settings = checked_settings(cohort, tuning, parameters.get("seed", 0), self.jobs)
         with tuned_for_chunks():
-            training = Training(cohort.chunk(slice(None)), cohort.age, outcome, checked_settings(cohort, **chosen))
-            self.rule_, self.scaling_ = Trainer(training).rule(self._method()), training.scaling
+            training = Training(cohort.chunk(slice(None)), cohort.age, _outcome(cohort), settings)
+            self.rule_, self.scaling_ = method.train(training), training.scaling
         self.coef_ = ratio(self.rule_.weights.T, self.scaling_.sds)
         self.intercept_, self.age_coef_ = self.rule_.intercept - self.coef_ @ self.scaling_.means, self.rule_.age_weight
-        self.notes_ = [ASSUMPTION] * (self.METHOD in CROSS_SECTIONAL) + list(self.rule_.notes)
+        self.notes_ = [*([] if method.learns_from_outcome else [ASSUMPTION]), *self.rule_.notes]
         return self
 
     def predict(self, X: ArrayLike, age: ArrayLike | None = None) -> Floats:
-        """Some clocks take chronological age as a marker, and need `age`."""
+        """Apply the clock.
+
+        Parameters
+        ----------
+        X : array_like
+            Samples x markers.
+        age : array_like, optional
+            Chronological ages, for the clocks that take them as a marker.
+
+        Returns
+        -------
+        ndarray
+            Each sample's biological age or score.
+        """
         check_is_fitted(self)
         values = validate_data(self, X, dtype=np.float64, reset=False)
         if self.rule_.needs_age and np.asarray(age).shape != (len(values),):
             raise InputError("This clock uses chronological age. Pass one for each row: predict(X, age=...).")
         return self.rule_(self.scaling_.standardised(values), np.asarray(age, dtype=float))
 
+    def score(
+        self, X: ArrayLike, y: ArrayLike, *, time: ArrayLike | None = None, event: ArrayLike | None = None
+    ) -> float:
+        """Judge the clock by what it was trained for. Higher is better.
+
+        Parameters
+        ----------
+        X : array_like
+            Samples x markers.
+        y : array_like
+            Chronological ages.
+        time, event : array_like, optional
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            For a clock that learns from deaths, Harrell's concordance of its results with them. For one without an age
+            scale, their rank correlation with age. Otherwise the R² for age, of the markers' estimate alone if the
+            clock also takes age.
+        """
+        method, age = self._method(), column_or_1d(y, dtype=np.float64)
+        results = self.predict(X, age)
+        if method.learns_from_outcome:
+            check_methods("method", [method.name], Tuning(), has_outcome=time is not None)
+            cohort = _cohort(results, age, time, event)
+            outcome = _outcome(cohort)
+            assert outcome is not None
+            return concordance(outcome.time, outcome.event, results[cohort.input_rows])
+        if not method.has_age_scale:
+            return float(spearmanr(results, age).statistic)
+        return float(r2_score(age, (results - self.age_coef_ * age) / (1 - self.age_coef_)))
+
+
+def _cohort(values: Floats, age: Floats, time: ArrayLike | None, event: ArrayLike | None) -> Cohort:
+    """As everywhere in scikit-learn, rows are matched by position and values taken as they are."""
+    time, event = (None if given is None else np.asarray(given) for given in (time, event))
+    return Cohort(values, age, time=time, event=event, transform="none")
+
+
+def _outcome(cohort: Cohort) -> Outcome | None:
+    if cohort.time is None or cohort.event is None:
+        return None
+    if not (cohort.time > 0).all() or np.isnan(cohort.event).any():
+        raise InputError("Every row needs an event and a follow-up above 0. Leave the others out.")
+    return Outcome(cohort.time, cohort.event > 0)
+
 
 class MultipleRegressionClock(_Clock):
     """Least squares on the markers that pass a Bonferroni screen for correlation with age."""
 
     METHOD = "mlr"
+    refusals = _UNSCREENED
 
 
 class RidgeClock(_Clock):
@@ -92,7 +195,7 @@ class ElasticNetClock(_Clock):
 
     METHOD = "elastic-net"
 
-    def __init__(self, *, l1_ratio: float = 0.5, seed: int = 0, jobs: int | None = None) -> None:
+    def __init__(self, *, l1_ratio: float = 0.5, seed: Seed = 0, jobs: int | None = None) -> None:
         self.l1_ratio, self.seed, self.jobs = l1_ratio, seed, jobs
 
 
@@ -107,32 +210,36 @@ class KlemeraDoubalClock(_Clock):
     def __init__(self, *, use_age: bool = False, components: int | None = None, jobs: int | None = None) -> None:
         self.use_age, self.components, self.jobs = use_age, components, jobs
 
-    def _method(self) -> str:
-        return "kdm" if self.use_age else "kdm-plain"
+    def _method(self) -> Method:
+        return METHODS["kdm" if self.use_age else "kdm-plain"]
 
 
 class PrincipalComponentClock(_Clock):
     """The first principal component of the screened markers, with the mean and SD of age."""
 
     METHOD = "pca"
+    refusals = _UNSCREENED
 
 
 class EqualWeightsClock(_Clock):
     """The multiple regression's markers and signs, each with its mean absolute weight."""
 
     METHOD = "equal"
+    refusals = _UNSCREENED
 
 
 class RandomWeightsClock(_Clock):
     """The multiple regression's markers and signs, with uniform random weights."""
 
     METHOD = "random"
+    refusals = _UNSCREENED
 
 
 class DysregulationClock(_Clock):
     """The Mahalanobis distance from the samples up to `reference_age`. It has no age scale."""
 
     METHOD = "dysregulation"
+    refusals = ("The young reference needs",)
 
     def __init__(
         self, *, reference_age: float | None = None, components: int | None = None, jobs: int | None = None
@@ -141,7 +248,9 @@ class DysregulationClock(_Clock):
 
 
 class _OutcomeClock(_Clock):
-    def __init__(self, *, preselect: bool = False, seed: int = 0, jobs: int | None = None) -> None:
+    refusals = ("This clock needs", "Mortality does not rise", "AccelerAge counts age from birth")
+
+    def __init__(self, *, preselect: bool = False, seed: Seed = 0, jobs: int | None = None) -> None:
         self.preselect, self.seed, self.jobs = preselect, seed, jobs
 
 
@@ -167,6 +276,6 @@ class AccelerAgeClock(_OutcomeClock):
     METHOD = "accelerage"
 
     def __init__(
-        self, *, life_table: Any = None, preselect: bool = False, seed: int = 0, jobs: int | None = None
+        self, *, life_table: Any = None, preselect: bool = False, seed: Seed = 0, jobs: int | None = None
     ) -> None:
         self.life_table, self.preselect, self.seed, self.jobs = life_table, preselect, seed, jobs

@@ -5,48 +5,66 @@ from typing import Any
 
 import numpy as np
 
-from agesift import _options as options
-from agesift._errors import InputError, about_file
-from agesift.clocks._methods import ASSUMPTION, CROSS_SECTIONAL, METHODS, WITHOUT_AGE_SCALE, Trainer
-from agesift.clocks._model import Clock, Formula, age_line
+from agesift._declaration import takes
+from agesift._errors import InputError, about_file, option
+from agesift.clocks._method import ASSUMPTION
+from agesift.clocks._methods import CROSS_SECTIONAL, METHODS, check_methods
+from agesift.clocks._model import Clock
 from agesift.clocks._people import People, checked_settings
-from agesift.clocks._rule import Scaling
+from agesift.clocks._rule import Formula, Scaling, age_line
 from agesift.clocks._training import Settings, Training
+from agesift.clocks._tuning import Tuning
 from agesift.cohort._cohort import Cohort
-from agesift.parallel._chunks import tuned_for_chunks
+from agesift.cohort._requirements import working_on
+from agesift.parallel._settings import Seed
 from agesift.stats._arrays import Flags
 
 
+@takes(Tuning)
 def fit_clock(
-    cohort: Cohort, method: str, *, impute: str | None = None, seed: int = 0, jobs: int | None = None, **tuning: Any
+    cohort: Cohort, method: str, *, impute: str | None = None, seed: Seed = 0, jobs: int | None = None, **options: Any
 ) -> Clock:
-    """Trains a clock on each subject's first sample, and one per group if the cohort has groups.
+    """Train a clock on each subject's first sample, and one per group if the cohort has groups.
 
     Parameters
     ----------
-    method : "mlr", "ridge", "elastic-net", "kdm", "kdm-plain", "pca", "equal", "random" or "dysregulation"; or, for
-        a cohort with an outcome, "gompertz", "cox" or "accelerage".
-    impute : "median" fills gaps. By default a sample that lacks a marker is left out.
-    tuning : `l1_ratio`, `components`, `reference_age`, `preselect` or `life_table`, as for `agesift.clocks`.
+    cohort : Cohort
+        Without covariates.
+    method : str
+        Such as "ridge", "elastic-net", "kdm" or, with an outcome, "cox". docs/clocks.md defines all.
+    impute : {'median'}, optional
+        Fills gaps. By default a sample that lacks a marker is left out.
+    seed : int, Generator or None, default 0
+        Fixes the folds.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    **options
+
+    Returns
+    -------
+    Clock
+        To `predict` with, or to `save`.
 
     Examples
     --------
-    >>> from agesift.simulate import ClockScenario
-    >>> cohort = ClockScenario().draw(seed=0).cohort
-    >>> list(fit_clock(cohort, "kdm").predict(cohort))
+    >>> import agesift
+    >>> cohort = agesift.simulate.ClockScenario().draw(seed=0).cohort
+    >>> list(agesift.fit_clock(cohort, "kdm").predict(cohort))
     ['sample', 'biological_age', 'note', 'divergence']
     """
-    options.check_choice("method", method, METHODS)
-    with about_file(cohort.source.file), tuned_for_chunks():
-        settings = checked_settings(cohort, seed=seed, jobs=jobs, **tuning)
+    tuning = Tuning(**options)
+    with working_on(cohort):
+        check_methods("method", [method], tuning, has_outcome=cohort.time is not None)
+        settings = checked_settings(cohort, tuning, seed, jobs)
         if len(cohort.covariates.columns):
             raise InputError(
-                "A clock is not adjusted for covariates. Fit one per group with --by, or keep such columns from "
-                "becoming markers with --exclude."
+                f"A clock is not adjusted for covariates, so pass {option('covariates', [])}. Fit one per group with "
+                f"{option('by')}, or keep such columns from becoming markers with {option('exclude')}."
             )
         if cohort.transform == "rank-normal":
             raise InputError(
-                "Ranks depend on who else is in the file, so a clock cannot be saved on them. Use --transform log."
+                "Ranks depend on who else is in the file, so a clock cannot be saved on them. "
+                f"Use {option('transform', 'log')}."
             )
         people = People.of(cohort, impute)
         formulas = [_formula(people, number, method, settings) for number in range(len(people.group_names))]
@@ -60,7 +78,7 @@ def fit_clock(
     record = people.record
     return Clock(
         method=method,
-        output="score" if method in WITHOUT_AGE_SCALE else "biological_age",
+        output="biological_age" if METHODS[method].has_age_scale else "score",
         markers=list(people.markers[used]),
         formulas=[_on_markers(formula, used) for formula in formulas],
         transform=cohort.transform,
@@ -68,11 +86,12 @@ def fit_clock(
         group_column=cohort.group_name,
         notes=notes,
         left_out=record.left_out,
+        inputs=record.source.paths,
         trained_on={
             "n_samples": record.n_samples,
             "age_range": list(record.age_range or ()),
             "left_out": {f"{entry.kind}s, {entry.reason}": len(entry.names) for entry in record.left_out},
-            "seed": seed,
+            "seed": settings.seed,
             "sha256": record.source.sha256,
         },
     )
@@ -83,7 +102,7 @@ def _formula(people: People, group: int, method: str, settings: Settings) -> For
     with about_file(name and f"group '{name}'"):
         outcome = people.outcome[rows] if people.outcome else None
         training = Training(people.values[rows], people.age[rows], outcome, settings, with_medians=True)
-        rule = Trainer(training).rule(method)
+        rule = METHODS[method].train(training)
     results = rule(training.z, training.age) if rule.held_out is None else rule.held_out
     return Formula(name, training.scaling, replace(rule, held_out=None), age_line(results, training.age))
 

@@ -1,51 +1,25 @@
-"""The ways to build a clock, by name."""
+"""Every way to build a clock, by name. Each is declared beside its function."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Collection
 
-from agesift.clocks import _cross_sectional as cross_sectional
-from agesift.clocks._outcome_trained import Learner
-from agesift.clocks._rule import Rule
-from agesift.clocks._training import Training
+from agesift._errors import InputError, option
+from agesift._options import check_choice, refuse_unused
+from agesift._wording import joined
+from agesift.clocks import _cross_sectional, _outcome_trained
+from agesift.clocks._tuning import Tuning
 
-CROSS_SECTIONAL: dict[str, Callable[[Training], Rule]] = {
-    "ridge": cross_sectional.ridge,
-    "mlr": cross_sectional.multiple_regression,
-    "equal": cross_sectional.equal_weights,
-    "random": cross_sectional.random_weights,
-    "elastic-net": cross_sectional.elastic_net,
-    "kdm": cross_sectional.klemera_doubal,
-    "kdm-plain": cross_sectional.klemera_doubal_plain,
-    "pca": cross_sectional.principal_component,
-    "dysregulation": cross_sectional.dysregulation,
-}
-OUTCOME_TRAINED: dict[str, Callable[[Learner], Rule]] = {
-    "gompertz": Learner.gompertz,
-    "cox": Learner.cox,
-    "accelerage": Learner.accelerage,
-}
-METHODS = (*CROSS_SECTIONAL, *OUTCOME_TRAINED)
-USING_AGE = ("kdm", "gompertz", "accelerage")
-WITHOUT_AGE_SCALE = ("dysregulation", "cox")
-
-ASSUMPTION = (
-    "A clock trained on chronological age rests on the identical-association assumption: that a marker's association "
-    "with age equals its association with aging beyond age. Data without outcomes cannot test that. Do not interpret "
-    "such a clock's weights."
-)
+METHODS = {method.name: method for method in (*_cross_sectional.METHODS, *_outcome_trained.METHODS)}
+OUTCOME_TRAINED = [name for name, method in METHODS.items() if method.learns_from_outcome]
+CROSS_SECTIONAL = [name for name in METHODS if name not in OUTCOME_TRAINED]
 
 
-class Trainer:
-    """Trains any of the methods on one training set, and does their common work once."""
-
-    def __init__(self, training: Training) -> None:
-        self.training = training
-
-    @cached_property
-    def _learner(self) -> Learner:
-        return Learner(self.training)
-
-    def rule(self, method: str) -> Rule:
-        if method in OUTCOME_TRAINED:
-            return OUTCOME_TRAINED[method](self._learner)
-        return CROSS_SECTIONAL[method](self.training)
+def check_methods(keyword: str, names: Collection[str], tuning: Tuning, *, has_outcome: bool) -> None:
+    """Each must exist and be possible, and each option must be used by one of them."""
+    for name in names:
+        check_choice(keyword, name, METHODS)
+        if METHODS[name].learns_from_outcome and not has_outcome:
+            raise InputError(f"'{name}' learns from an outcome. Give it with {option('time')} and {option('event')}.")
+    for given, value in tuning.given().items():
+        users = [name for name, method in METHODS.items() if given in method.options]
+        if not set(users) & set(names):
+            refuse_unused(f"on any method but {joined(users)}", **{given: value})

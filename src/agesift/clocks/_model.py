@@ -10,38 +10,26 @@ import numpy as np
 import pandas as pd
 
 from agesift import _options as options
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, about_file, option
+from agesift._options import refuse_unused
 from agesift._wording import listing
-from agesift.clocks._rule import Rule, Scaling
+from agesift.clocks._rule import Formula
+from agesift.clocks._storage import DESCRIBED, to_json
 from agesift.clocks._training import medians
+from agesift.cohort._choices import SCALES, YEARS
 from agesift.cohort._cohort import OUTSIDE_RANGE, Cohort
-from agesift.cohort._record import SCALES, LeftOut
+from agesift.cohort._labels import folded, label_key
+from agesift.cohort._record import LeftOut
+from agesift.cohort._requirements import check_is_cohort
 from agesift.cohort._transforms import Transform
-from agesift.cohort._units import OLDEST_HUMAN, YEARS
-from agesift.io._options import Chosen
-from agesift.io._reader import read
-from agesift.io._table import Names, folded
+from agesift.cohort._units import OLDEST_HUMAN
+from agesift.io._options import Chosen, ReadOptions
+from agesift.io._output import Output
+from agesift.io._reader import read_cohort
+from agesift.io._table import Names
 from agesift.parallel._chunks import Runner
-from agesift.stats._arrays import Flags, Floats, ratio
-
-
-@dataclass(frozen=True)
-class AgeLine:
-    """The training samples' regression of the clock on chronological age, and the SD about it."""
-
-    intercept: float
-    slope: float
-    sd: float
-
-
-@dataclass(frozen=True)
-class Formula:
-    """The clock of one group, or of everyone. `scaling` and `rule` have an entry for each of the clock's markers."""
-
-    group: str | None
-    scaling: Scaling
-    rule: Rule
-    age_line: AgeLine | None = None
+from agesift.parallel._settings import checked_jobs
+from agesift.stats._arrays import Flags, Floats
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,11 +38,20 @@ class Clock:
 
     Attributes
     ----------
-    output : "biological_age", or "score" if the clock has no age scale.
-    transform : That of the training data. The clock applies it to values that have none.
-    notes : What a user of the clock must know.
-    trained_on : The size, settings and checksum of the training data.
-    left_out : What training left out, by name. It is not saved, since clocks get shared.
+    method : str
+        How it was built, or its published name.
+    output : {'biological_age', 'score'}
+        A score has no age scale.
+    markers : list of str
+        The features that it needs.
+    transform : str
+        That of the training data. The clock applies it to values that have none.
+    notes : list of str
+        What a user of the clock must know.
+    trained_on : dict or None
+        The size, settings and checksum of the training data.
+    left_out : list
+        What training left out, by name. It is not saved, since clocks get shared.
     """
 
     method: str
@@ -67,54 +64,89 @@ class Clock:
     notes: Sequence[str] = ()
     trained_on: Mapping[str, Any] | None = None
     left_out: Sequence[LeftOut] = ()
+    inputs: Sequence[Path] = ()
 
     @property
     def needs_age(self) -> bool:
         return any(formula.rule.needs_age for formula in self.formulas)
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Writes readable JSON, which `agesift.load_clock` opens."""
-        from agesift.clocks._storage import save_clock
+        """Write the clock as readable JSON, which `agesift.load_clock` opens.
 
-        return save_clock(self, Path(path))
+        Parameters
+        ----------
+        path : path
+            A new file that ends in .json, or unchanged output of agesift.
 
-    def read(self, path: str | PathLike[str], columns: Mapping[str, str] | None = None, **settings: Any) -> Cohort:
-        """Reads the columns that this clock needs and no others. The settings are those of `agesift.read`."""
-        if "features" in settings:
-            raise InputError("A clock names its own markers. Leave out --features, and rename them with --map.")
-        if settings.get("transform") == self.transform:
-            del settings["transform"]
+        Returns
+        -------
+        Path
+            The file.
+        """
+        if type(self) is not Clock:
+            raise InputError(f"'{self.method}' is built in. Load it by its name.")
+        content = to_json({name: getattr(self, name) for name in DESCRIBED}, self.formulas, self.markers)
+        Output.file(path, ".json", self.inputs).write_file(content)
+        return Path(path)
+
+    def read(
+        self, path: Any, *, columns: Mapping[str, str] | None = None, jobs: int | None = None, **options: Any
+    ) -> Cohort:
+        """Read the columns that this clock needs, and no others.
+
+        Parameters
+        ----------
+        path : path, DataFrame or AnnData
+            The people's data.
+        columns : dict, optional
+            The column that holds each marker, where the names differ.
+        jobs : int, optional
+            Threads; by default, or with -1, one per core.
+        **options
+            Those of `agesift.read`.
+
+        Returns
+        -------
+        Cohort
+            For `predict`.
+        """
+        given = ReadOptions(**options).given()
+        unused = ("features", "covariates", "categorical", *(() if self.group_column else ("by",)))
+        refuse_unused("on a clock that is already built", **{name: given.get(name) for name in unused})
+        if given.get("transform") == self.transform:
+            del given["transform"]
         defaults: dict[str, Any] = {
             "age": "age" if self.needs_age else None,
             "subject": "none",
             "transform": "none",
             "by": self.group_column,
+            "covariates": [],
         }
         chosen = Chosen(
             lambda names: self._columns(names, columns or {}),
             [*(columns or {}).values(), *self.markers],
             self.transform == "logcpm",
         )
-        return read(path, features=chosen, **defaults | settings)
+        return read_cohort(path, ReadOptions(**defaults | given), checked_jobs(jobs), chosen)
 
-    def _marker(self, name: str, option: str) -> str:
+    def _marker(self, name: str, keyword: str) -> str:
         """The marker that a user's name means."""
         for marker in self.markers:
             if folded(marker) == folded(name):
                 return marker
         raise InputError(
-            f"{option} names '{name}', which is not among the clock's markers: {listing(self.markers, 15)}."
+            f"{option(keyword)} names '{name}', which is not among the clock's markers: {listing(self.markers, 15)}."
         )
 
     def _usual_column(self, marker: str, names: Sequence[str]) -> str:
         return marker
 
     def _columns(self, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
-        mapped = {self._marker(marker, "--map"): column for marker, column in columns.items()}
+        mapped = {self._marker(marker, "columns"): column for marker, column in columns.items()}
         wanted = [mapped.get(marker) or self._usual_column(marker, names) for marker in self.markers]
-        found = Names(names).find_all(wanted, "--map MARKER=COLUMN")
+        found = Names(names).find_all(wanted, "columns")
         if len(found) < len(wanted):
-            raise InputError("Two of the clock's markers would come from one column. Correct --map.")
+            raise InputError(f"Two of the clock's markers would come from one column. Correct {option('columns')}.")
         return found
 
     def _prepared(
@@ -122,14 +154,18 @@ class Clock:
     ) -> tuple[Floats, list[tuple[Flags, str]]]:
         """The values as the formula takes them, and the rows that can have no result, with the cause."""
         if units:
-            raise InputError(f"--unit applies to PhenoAge only. Give '{self.method}' the units it was built with.")
+            raise InputError(
+                f"{option('units')} applies to PhenoAge only. Give '{self.method}' the units it was built with."
+            )
         return values, []
 
     def _on_scale(self, cohort: Cohort, values: Floats) -> tuple[Floats, list[tuple[Flags, str]]]:
         if self.trained_on is None or cohort.transform == self.transform:
             return values, []
         if cohort.transform != "none":
-            raise InputError(f"The clock takes values {SCALES[self.transform]}, not --transform {cohort.transform}.")
+            raise InputError(
+                f"The clock takes values {SCALES[self.transform]}, not {option('transform', cohort.transform)}."
+            )
         with np.errstate(all="ignore"):
             scaled = Transform(self.transform, cohort.library_sizes() if self.transform == "logcpm" else None)(values)
         impossible = ~np.isfinite(scaled) & ~np.isnan(values)
@@ -143,7 +179,7 @@ class Clock:
         oldest = np.fmax.reduce(converted, initial=0) * YEARS[self.age_unit]
         if oldest > OLDEST_HUMAN:
             raise InputError(
-                f"The ages reach {oldest:,.0f} years. If they are not in {self.age_unit}, pass --age-unit."
+                f"The ages reach {oldest:,.0f} years. If they are not in {self.age_unit}, pass {option('age_unit')}."
             )
         return converted
 
@@ -155,14 +191,25 @@ class Clock:
         units: Mapping[str, str] | None = None,
         impute: str | None = None,
     ) -> pd.DataFrame:
-        """One row for each row of the input, in its order, with a `note` wherever there is no result.
+        """Apply the clock.
 
         Parameters
         ----------
-        columns : The feature that holds each marker, where the names differ.
-        units : The unit of each of PhenoAge's markers, where it is not the published one. CRP's is always needed.
-        impute : "median" fills gaps with the training medians, or for a clock without any with this cohort's.
+        cohort : Cohort
+            The people.
+        columns : dict, optional
+            The feature that holds each marker, where the names differ.
+        units : dict, optional
+            The unit of each of PhenoAge's markers, where it is not the published one. CRP's is always needed.
+        impute : {'median'}, optional
+            Fills gaps with the training medians, or for a clock without any with this cohort's.
+
+        Returns
+        -------
+        DataFrame
+            One row for each row of the input, in its order, with a `note` wherever there is no result.
         """
+        check_is_cohort(cohort)
         options.check_choice("impute", impute, (None, "median"))
         with about_file(cohort.source.file):
             positions = np.array(self._columns(list(cohort.features), columns or {}))
@@ -171,11 +218,18 @@ class Clock:
             values, faults = self._prepared(values, list(cohort.features[positions]), units or {})
             age = self._ages(rows["age"].to_numpy(), cohort.declared_age_unit)
             if self.group_column and cohort.group_name is None:
-                raise InputError(f"This clock was fitted per {self.group_column}. Name that column with --by.")
-        groups = rows["group"].astype(object).map(lambda label: folded(str(label)), na_action="ignore").to_numpy()
+                raise InputError(
+                    f"This clock was fitted per {self.group_column}. Name that column with {option('by')}."
+                )
+        groups = rows["group"].astype(object).map(label_key, na_action="ignore").to_numpy()
         faults += [*off_scale, (rows["outside"].to_numpy(), OUTSIDE_RANGE), (np.isnan(age) & self.needs_age, "no age")]
         if self.group_column:
-            known = [folded(formula.group or "") for formula in self.formulas]
+            known = [label_key(formula.group) for formula in self.formulas]
+            if len(set(known)) < len(known):
+                raise InputError(
+                    f"The clock was fitted apart on spellings of one {self.group_column}: "
+                    f"{listing(formula.group for formula in self.formulas)}. Fit it again."
+                )
             faults.append(
                 (~pd.Series(groups).isin(known).to_numpy(), f"{self.group_column} is not {' or '.join(known)}")
             )
@@ -183,7 +237,11 @@ class Clock:
         notes = np.full(len(rows), "", dtype=object)
         result, divergence = np.full((2, len(rows)), np.nan)
         for formula in self.formulas:
-            own = np.flatnonzero(groups == folded(formula.group)) if formula.group is not None else np.arange(len(rows))
+            own = (
+                np.flatnonzero(groups == label_key(formula.group))
+                if formula.group is not None
+                else np.arange(len(rows))
+            )
             result[own], notes[own] = self._applied(formula, values[own], age[own], impute)
             if line := formula.age_line:
                 divergence[own] = result[own] - line.intercept - line.slope * age[own]
@@ -212,9 +270,3 @@ class Clock:
 
     def __repr__(self) -> str:
         return f"<Clock '{self.method}' on {listing(self.markers)}>"
-
-
-def age_line(results: Floats, age: Floats) -> AgeLine:
-    centred = age - age.mean()
-    slope = float(ratio(centred @ results, centred @ centred))
-    return AgeLine(float(results.mean() - slope * age.mean()), slope, float((results - slope * centred).std(ddof=1)))

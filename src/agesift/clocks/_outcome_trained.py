@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import exprel
 
 from agesift._wording import counted
+from agesift.clocks._method import Method
 from agesift.clocks._rule import Rule, Survival
 from agesift.clocks._training import Training, UntrainableError
 from agesift.clocks.kernels import _hazards as hazards
@@ -34,13 +35,12 @@ class Learner:
     """What the three clocks share on one training set: the markers' components and the Cox penalty."""
 
     def __init__(self, training: Training) -> None:
-        if training.outcome is None:
-            raise UntrainableError("This clock learns from an outcome. Name it with --time, --time-unit and --event.")
+        assert training.outcome is not None
         self._training, self._outcome = training, training.outcome
         self._n_events = int(self._outcome.event.sum())
         if self._n_events < FEWEST_EVENTS:
             raise UntrainableError(f"This clock needs {FEWEST_EVENTS} events to learn from, not {self._n_events}.")
-        self._markers = training.screened if training.settings.preselect else np.arange(training.p)
+        self._markers = training.screened if training.settings.tuning.preselect else np.arange(training.p)
         self._components = training.components_of(self._markers)
         self._scores = self._components.scores()
         self._cox_penalty = 0.0
@@ -63,7 +63,7 @@ class Learner:
         found = self._maximum(likelihood, self._scores, self._penalty() if scarce or always_penalised else 0.0, further)
         note = f"With under {EVENTS_PER_MARKER} events per marker, the weights have a ridge penalty."
         notes = [note] * (scarce and not always_penalised)
-        if self._training.settings.preselect:
+        if self._training.settings.tuning.preselect:
             notes.append(f"The screen by age kept {counted(len(self._markers), 'marker')}.")
         weights = self._training.spread(self._markers, self._components.weights(found.coefficients))
         return _Fitted(weights, found.further, tuple(notes))
@@ -115,3 +115,18 @@ class Learner:
         link = Survival(*from_birth(*fitted.further), *table)
         scale = hazards.acceleration_scale(fitted.further[1], pivot / unit)
         return Rule(fitted.weights / scale, 0.0, link=link, notes=notes)
+
+
+METHODS = (
+    Method(
+        "gompertz", lambda rows: rows.once(Learner).gompertz(), ("preselect",), learns_from_outcome=True, takes_age=True
+    ),
+    Method("cox", lambda rows: rows.once(Learner).cox(), ("preselect",), learns_from_outcome=True, has_age_scale=False),
+    Method(
+        "accelerage",
+        lambda rows: rows.once(Learner).accelerage(),
+        ("preselect", "life_table"),
+        learns_from_outcome=True,
+        takes_age=True,
+    ),
+)

@@ -1,19 +1,21 @@
 """The rows and markers of a cohort that a clock can use, and the account of those it cannot."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agesift import _options as options
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._wording import counted, listing
+from agesift.clocks._tables import life_table
 from agesift.clocks._training import Outcome, Settings
+from agesift.clocks._tuning import Tuning
 from agesift.cohort import _requirements as requirements
+from agesift.cohort._choices import YEARS
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import LeftOut, Record
-from agesift.cohort._units import YEARS
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Flags, Floats, Indices
 
 FEWEST_PEOPLE = 20
@@ -22,35 +24,20 @@ MOST_GROUPS = 20
 MOST_ON_SHORTER_SIDE = 15_000
 
 
-def checked_settings(
-    cohort: Cohort, *, seed: int = 0, jobs: int | None = None, life_table: Any = None, **others: Any
-) -> Settings:
-    one_year = 1 / YEARS[cohort.age_unit] if cohort.age_unit else None
-    table = None if life_table is None else _life_table(life_table)
-    settings = Settings(seed=seed, jobs=options.checked_jobs(seed, jobs), one_year=one_year, life_table=table, **others)
-    if not 0 < settings.l1_ratio <= 1:
-        raise InputError(f"l1_ratio must be above 0 and at most 1, not {settings.l1_ratio}.")
-    if settings.components is not None and settings.components < 1:
-        raise InputError(f"components must be 1 or more, not {settings.components}.")
+def checked_settings(cohort: Cohort, tuning: Tuning, seed: Seed, jobs: int | None) -> Settings:
+    settings = Settings(
+        seed=checked_seed(seed),
+        jobs=checked_jobs(jobs),
+        one_year=1 / YEARS[cohort.age_unit] if cohort.age_unit else None,
+        tuning=tuning,
+        life_table=None if tuning.life_table is None else life_table(tuning.life_table),
+    )
     if min(cohort.n_samples, cohort.n_features) > MOST_ON_SHORTER_SIDE:
         raise InputError(
             f"Clocks take at most {MOST_ON_SHORTER_SIDE:,} samples or at most as many markers, and there are "
-            f"{cohort.n_samples:,} and {cohort.n_features:,}. Choose markers with --features."
+            f"{cohort.n_samples:,} and {cohort.n_features:,}. Choose markers with {option('features')}."
         )
     return settings
-
-
-def _life_table(given: Any) -> tuple[Floats, Floats]:
-    table = pd.DataFrame(given)
-    if {"age", "expectancy"} <= set(table):
-        ages, expectancies = table.sort_values("age")[["age", "expectancy"]].to_numpy(dtype=float).T
-        # Surviving infancy raises the expectancy, so the table counts from its peak.
-        ages, expectancies = (column[np.argmax(expectancies) :] for column in (ages, expectancies))
-        if len(ages) > 1 and (np.diff(ages) > 0).all() and (np.diff(expectancies) < 0).all() and expectancies[-1] > 0:
-            return ages, expectancies
-    raise InputError(
-        "A life table needs the columns age and expectancy, with positive expectancies that fall with age."
-    )
 
 
 @dataclass(frozen=True)
@@ -69,7 +56,7 @@ class People:
     cautions: list[str]
 
     @classmethod
-    def of(cls, cohort: Cohort, impute: str | None, *, last_visit: bool = False) -> "People":
+    def of(cls, cohort: Cohort, impute: str | None) -> "People":
         options.check_choice("impute", impute, (None, "median"))
         requirements.check_not_empty(cohort)
         kept, left_out = np.ones(cohort.n_samples, dtype=bool), []
@@ -79,8 +66,7 @@ class People:
                 left_out.append(LeftOut("sample", reason, tuple(cohort.samples[rows & kept])))
             kept[rows] = False
 
-        visits = cohort.subjects.last_samples if last_visit else cohort.subjects.first_samples
-        leave_out("an earlier visit" if last_visit else "a later visit", ~np.isin(np.arange(cohort.n_samples), visits))
+        leave_out("a later visit", ~np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples))
         outcome = None
         if cohort.time is not None and cohort.event is not None:
             leave_out("no outcome", np.isnan(cohort.time) | np.isnan(cohort.event))
@@ -117,13 +103,10 @@ class People:
 
         n_imputed = int(np.isnan(values).sum()) if impute else 0
         cautions = [f"{counted(n_imputed, 'missing value')} took the training median."] * bool(n_imputed)
-        cautions += [
-            "A pace rests on all visits, so everyone is taken at the last one, and followed from there."
-        ] * last_visit
         if top_coded := requirements.top_coding(cohort):
             cautions.append(
                 f"{top_coded[0]} They are older than recorded, so a clock gets credit for seeing their true age. "
-                f"To leave them out, pass --age-range {top_coded[1]}."
+                f"The age range {top_coded[1]} leaves them out."
             )
         return cls(
             rows=rows,
@@ -151,5 +134,5 @@ def _check_losses(gaps: Flags, markers: "pd.Index[str]") -> None:
     raise InputError(
         f"{lost:,} of {len(gaps):,} samples lack a marker, so over half would be lost. The markers responsible are "
         f"{listing((f'{markers[k]} ({counts[k] / len(gaps):.0%} missing)' for k in blamed), 12)}. Leave them out "
-        "with --exclude, or pass --impute median."
+        f"with {option('exclude')}, or pass {option('impute')} median."
     )

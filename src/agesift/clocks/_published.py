@@ -9,12 +9,12 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._wording import listing
-from agesift.clocks._model import Clock, Formula
-from agesift.clocks._rule import Rule, Scaling
+from agesift.clocks._model import Clock
+from agesift.clocks._rule import unscaled
 from agesift.cohort._cohort import Cohort
-from agesift.io._table import folded
+from agesift.cohort._labels import folded
 from agesift.stats._arrays import Flags, Floats
 
 # With this many values, their median can be held to what is usual and not only to what is possible.
@@ -68,11 +68,6 @@ METABOLITES = {
 }
 
 
-def unscaled(weights: Sequence[float], intercept: float, age_weight: float = 0.0, horvath: bool = False) -> Formula:
-    rule = Rule(np.array(weights), intercept, age_weight, "horvath" if horvath else "none")
-    return Formula(None, Scaling(np.zeros(len(weights)), np.ones(len(weights))), rule)
-
-
 class _Published(Clock):
     """Its markers go by several names."""
 
@@ -80,22 +75,23 @@ class _Published(Clock):
 
     def _on_scale(self, cohort: Cohort, values: Floats) -> tuple[Floats, list[tuple[Flags, str]]]:
         if cohort.transform != "none":
-            raise InputError(f"{self.method} takes its markers as they were measured. Leave out --transform.")
+            raise InputError(f"{self.method} takes its markers as they were measured. Leave out {option('transform')}.")
         return values, []
 
     def _names(self, marker: str) -> set[str]:
         return {_plain(name) for name in (marker, *self.ALIASES.get(marker, ())) if isinstance(name, str)}
 
-    def _marker(self, name: str, option: str) -> str:
+    def _marker(self, name: str, keyword: str) -> str:
         meant = [marker for marker in self.markers if _plain(name) in self._names(marker)]
-        return meant[0] if meant else super()._marker(name, option)
+        return meant[0] if meant else super()._marker(name, keyword)
 
     def _usual_column(self, marker: str, names: Sequence[str]) -> str:
         known = self._names(marker)
         matches = [name for name in names if _plain(name) in known]
         if len(matches) > 1:
             raise InputError(
-                f"{marker} could be any of the columns {listing(matches)}. Choose with --map {marker}=COLUMN."
+                f"{marker} could be any of the columns {listing(matches)}. Choose with "
+                f"{option('columns', {marker: 'COLUMN'})}."
             )
         return matches[0] if matches else marker
 
@@ -111,11 +107,11 @@ class PhenoAge(_Published):
     def _prepared(
         self, values: Floats, columns: Sequence[str], units: Mapping[str, str]
     ) -> tuple[Floats, list[tuple[Flags, str]]]:
-        declared = {self._marker(marker, "--unit"): unit for marker, unit in units.items()}
+        declared = {self._marker(marker, "units"): unit for marker, unit in units.items()}
         if "crp" not in declared:
             raise InputError(
-                "CRP's values cannot tell mg/dL from mg/L, and the wrong one moves PhenoAge by 2.4 years. Add --unit "
-                "crp=mg/dL or --unit crp=mg/L."
+                "CRP's values cannot tell mg/dL from mg/L, and the wrong one moves PhenoAge by 2.4 years. Add "
+                f"{option('units', {'crp': 'mg/dL'})} or {option('units', {'crp': 'mg/L'})}."
             )
         faults = []
         for column, name, (marker, analyte) in zip(values.T, columns, ANALYTES.items(), strict=True):
@@ -153,9 +149,9 @@ def _check_plausible(values: Floats, column: str, marker: str, unit: str) -> Non
     if not possible or doubted:
         causes = {"lymphocytes": "It may be a count, not a share.", "rdw": "It may be RDW-SD in fL, not RDW-CV."}
         cause = (
-            f"It fits {fitting[0]}: pass --unit {marker}={fitting[0]}."
+            f"It fits {fitting[0]}: pass {option('units', {marker: fitting[0]})}."
             if fitting
-            else causes.get(marker, "Check --map.")
+            else causes.get(marker, f"Check {option('columns')}.")
         )
         raise InputError(f"The median of '{column}', {median:.4g}, is implausible for {marker} in {unit}. {cause}")
 
@@ -167,7 +163,7 @@ class MetaboHealth(_Published):
         self, values: Floats, columns: Sequence[str], units: Mapping[str, str]
     ) -> tuple[Floats, list[tuple[Flags, str]]]:
         if units:
-            raise InputError("MetaboHealth standardises within the cohort, so it needs no --unit.")
+            raise InputError(f"MetaboHealth standardises within the cohort, so it needs no {option('units')}.")
         table = pd.DataFrame(values, columns=list(columns))
         if len(negative := table.columns[(table < 0).any()]):
             raise InputError(

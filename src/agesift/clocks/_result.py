@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from agesift._level import LEVEL
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import counted, joined
-from agesift.clocks._methods import ASSUMPTION, CROSS_SECTIONAL
+from agesift.clocks._method import ASSUMPTION
+from agesift.clocks._methods import CROSS_SECTIONAL
 from agesift.clocks._mortality import Z
 from agesift.clocks._training import Settings
 
@@ -30,14 +31,22 @@ class AuditResult(Result):
 
     Attributes
     ----------
-    clocks : Each clock's log hazard ratio per SD of divergence, its age error, and the comparisons.
-    random_weights : The log hazard ratio of each draw.
-    markers : Each marker's association with age and with death.
-    scores : Each person's results and divergences, in input order.
-    correlations : Between the clocks' divergences.
-    scenario, agreement : Which of the clocks paper's scenarios the markers resemble, if that can be told.
-    n_events : None without an outcome.
-    n_forward : The people on whom outcome-trained clocks are tested.
+    clocks : DataFrame
+        Each clock's log hazard ratio per SD of divergence, its age error, and the comparisons.
+    random_weights : DataFrame
+        The log hazard ratio of each draw.
+    markers : DataFrame
+        Each marker's association with age and with death.
+    scores : DataFrame
+        Each person's results and divergences, in input order.
+    correlations : DataFrame
+        Between the clocks' divergences.
+    scenario, agreement : str or None, float
+        Which of the clocks paper's scenarios the markers resemble, if that can be told.
+    n_events : int or None
+        None without an outcome.
+    n_forward : int
+        The people on whom outcome-trained clocks are tested.
     """
 
     REPORT = "clocks"
@@ -116,22 +125,27 @@ class AuditResult(Result):
             cautions + self.data_cautions + [f"{name}: {note}" for name, note in lacking[["clock", "note"]].to_numpy()]
         )
 
+    @plotting()
     def plot_random(self, ax: "Axes | None" = None) -> "Axes":
         """Each clock's log hazard ratio and interval, over the histogram of random weights."""
         return self._plot("random", ax)
 
+    @plotting()
     def plot_against_equal(self, ax: "Axes | None" = None) -> "Axes":
         """Each clock's gain over equal weights, with its paired interval."""
         return self._plot("against_equal", ax)
 
+    @plotting()
     def plot_paradox(self, ax: "Axes | None" = None) -> "Axes":
         """Age error against mortality signal."""
         return self._plot("paradox", ax)
 
+    @plotting()
     def plot_markers(self, ax: "Axes | None" = None) -> "Axes":
         """Each marker's association with age against its association with death."""
         return self._plot("markers", ax)
 
+    @plotting()
     def plot_correlations(self, ax: "Axes | None" = None) -> "Axes":
         """How far the clocks' divergences agree."""
         return self._plot("correlations", ax)

@@ -1,5 +1,6 @@
 """A clock once it is trained: arithmetic on standardised markers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -76,3 +77,33 @@ class Rule:
         elif self.link == "horvath":
             total = (1 + HORVATH_ADULT_AGE) * np.where(total < 0, np.exp(np.minimum(total, 0)), total + 1) - 1
         return total
+
+
+@dataclass(frozen=True)
+class AgeLine:
+    """The training samples' regression of the clock on chronological age, and the SD about it."""
+
+    intercept: float
+    slope: float
+    sd: float
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The clock of one group, or of everyone. `scaling` and `rule` have an entry for each of the clock's markers."""
+
+    group: str | None
+    scaling: Scaling
+    rule: Rule
+    age_line: AgeLine | None = None
+
+
+def age_line(results: Floats, age: Floats) -> AgeLine:
+    centred = age - age.mean()
+    slope = float(ratio(centred @ results, centred @ centred))
+    return AgeLine(float(results.mean() - slope * age.mean()), slope, float((results - slope * centred).std(ddof=1)))
+
+
+def unscaled(weights: Sequence[float], intercept: float, age_weight: float = 0.0, horvath: bool = False) -> Formula:
+    rule = Rule(np.array(weights), intercept, age_weight, "horvath" if horvath else "none")
+    return Formula(None, Scaling(np.zeros(len(weights)), np.ones(len(weights))), rule)

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from agesift.clocks._cross_sectional import random_draws
-from agesift.clocks._methods import OUTCOME_TRAINED, Trainer
+from agesift.clocks._methods import METHODS, OUTCOME_TRAINED
 from agesift.clocks._people import People
 from agesift.clocks._training import Settings, Training, UntrainableError
 from agesift.parallel._chunks import Progress
@@ -63,10 +63,10 @@ class Scores:
         training = Training(
             people.values[learning], people.age[learning], outcome, self._settings, with_medians=people.n_imputed > 0
         )
-        trainer, standardised = Trainer(training), training.scaling.standardised(people.values[scored])
+        standardised = training.scaling.standardised(people.values[scored])
         for method in methods:
             try:
-                rule = trainer.rule(method)
+                rule = METHODS[method].train(training)
             except UntrainableError as error:
                 self.failures[method] = str(error)
                 continue

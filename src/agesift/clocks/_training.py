@@ -1,7 +1,10 @@
 """The rows that a clock learns from, and what its methods share: scaling, the screen by age, components, folds."""
 
-from dataclasses import dataclass
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import stdtr
@@ -10,12 +13,15 @@ from agesift._errors import InputError
 from agesift._level import LEVEL
 from agesift._wording import counted
 from agesift.clocks._rule import Scaling
+from agesift.clocks._tuning import Tuning
 from agesift.clocks.kernels._components import Components, short_gram
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
 from agesift.stats._linear import ROUNDING
 
 FEWEST_ROWS = 10
+
+Shared = TypeVar("Shared")
 
 
 class UntrainableError(InputError):
@@ -24,15 +30,12 @@ class UntrainableError(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`one_year` is a year in the unit of age, if that is known. docs/clocks.md describes the others."""
+    """`one_year` is a year in the unit of age, if that is known. `life_table` holds ages and expectancies."""
 
     seed: int = 0
     jobs: int = 1
     one_year: float | None = None
-    l1_ratio: float = 0.5
-    components: int | None = None
-    reference_age: float | None = None
-    preselect: bool = False
+    tuning: Tuning = field(default_factory=Tuning)
     life_table: tuple[Floats, Floats] | None = None
     glmnet_penalties: bool = False
 
@@ -84,6 +87,15 @@ class Training:
         self.mean_age, self.sd_age = float(age.mean()), float(age.std(ddof=1))
         self.standard_age = (age - self.mean_age) / self.sd_age
         self.correlations: Floats = self.standard_age @ self.z / (self.n - 1)
+        self._shared: dict[object, Any] = {}
+
+    def once(self, work: Callable[["Training"], Shared]) -> Shared:
+        """Work that several methods have in common."""
+        if work not in self._shared:
+            # Through a proxy, so that no cycle keeps a large training set in memory.
+            self._shared[work] = work(weakref.proxy(self))
+        found: Shared = self._shared[work]
+        return found
 
     @cached_property
     def gram(self) -> Floats:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from agesift import _options as options
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, option
 from agesift._wording import counted
 from agesift.clusters import _grouping as grouping
 from agesift.clusters._grouping import Clustering, Grouping
@@ -19,8 +19,9 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import confounding_cautions
 from agesift.cohort._design import covariate_design, load_pair
 from agesift.cohort._record import LeftOut
-from agesift.cohort._requirements import check_not_empty
-from agesift.parallel._chunks import Progress, Runner, tuned_for_chunks
+from agesift.cohort._requirements import check_not_empty, working_on
+from agesift.parallel._chunks import Progress, Runner
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.smoothing._smoother import Smoother, Smoothing, SpanError, age_grid
 from agesift.stats._arrays import Floats, Indices, Mask
 from agesift.stats._resampling import Resampler
@@ -36,22 +37,22 @@ UNUSABLE = "constant, too few values, or none among the youngest or the oldest t
 
 def cluster_trajectories(
     cohort: Cohort,
+    *,
     k: int = 8,
     method: str = "hierarchical",
     span: float | Sequence[float] | str = 0.6,
     n_resamples: int = 1000,
-    seed: int = 0,
-    *,
     grid: ArrayLike | str | None = None,
     degree: int = 2,
     surface: str = "interpolate",
     scale: str = "features",
     fuzzifier: float | None = None,
     n_bootstraps: int | None = None,
+    seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> ClustersResult:
-    """Smooths every feature with LOESS, clusters the curves, and tests the clusters against noise.
+    """Smooth every feature with LOESS, cluster the curves, and test the clusters against noise.
 
     Smoothed noise falls into clusters with plausible shapes too. The p-values say whether there is more than that,
     not whether k is right. The cost is two passes over the values for each resample, and a clustering for each
@@ -59,45 +60,73 @@ def cluster_trajectories(
 
     Parameters
     ----------
-    k : The number of clusters.
-    method : "hierarchical" (Euclidean distance, complete linkage) or "fuzzy" (c-means).
-    span, grid, degree, surface : As for `loess`.
-    n_resamples : Shuffles of the ages before smoothing, and as many sign flips. 0 skips the tests.
-    scale : "features" gives each feature SD 1 before smoothing; "curves" each curve after, as Mfuzz does; "none"
-        only centres.
-    fuzzifier : Above 1. By default Mfuzz's estimate.
-    n_bootstraps : Resamples of the subjects, for stability. By default 20, or none if `n_resamples` is 0.
-    seed, jobs, progress : As for `find_waves`.
+    cohort : Cohort
+        With resamples, it must meet the requirements of `find_waves`.
+    k : int, default 8
+        The number of clusters.
+    method : {'hierarchical', 'fuzzy'}, default 'hierarchical'
+        Complete linkage of Euclidean distances, or c-means.
+    span : float, list of float or "cv", default 0.6
+        As for `loess`.
+    n_resamples : int, default 1000
+        Shuffles of the ages before smoothing, and as many sign flips. 0 skips the tests.
+    grid : array_like or str, optional
+        The ages at which the curves are read; by default about 100 round ones.
+    degree : {1, 2}, default 2
+        Of the local polynomial.
+    surface : {'interpolate', 'direct'}, default 'interpolate'
+        R's default blends fits at a few ages; "direct" fits at every age.
+    scale : {'features', 'curves', 'none'}, default 'features'
+        Gives SD 1 to each feature before smoothing, or to each curve after it as Mfuzz does, or only centres.
+    fuzzifier : float, optional
+        Above 1. By default Mfuzz's estimate.
+    n_bootstraps : int, optional
+        Resamples of the subjects, for stability. By default 20, or none if `n_resamples` is 0.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    ClustersResult
+        The clusters with their p-values and stability, beside those of noise.
+
+    References
+    ----------
+    "LOESS and DE-SWAN can induce artifactual 'waves' of molecular aging".
 
     Examples
     --------
-    >>> from agesift.simulate import Scenario
-    >>> cohort = Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort
-    >>> cluster_trajectories(cohort, k=3, n_resamples=99).p_structure
+    >>> import agesift
+    >>> cohort = agesift.simulate.Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort
+    >>> agesift.cluster_trajectories(cohort, k=3, n_resamples=99).p_structure
     0.01
     """
-    jobs = options.checked_jobs(seed, jobs)
+    seed, jobs = checked_seed(seed), checked_jobs(jobs)
     options.check_choice("method", method, grouping.METHODS)
     options.check_choice("scale", scale, grouping.SCALES)
     options.check_resamples(n_resamples)
     n_bootstraps = 20 * bool(n_resamples) if n_bootstraps is None else n_bootstraps
-    if k not in range(1, MOST_CLUSTERS + 1):
-        raise InputError(f"k must be a whole number from 1 to {MOST_CLUSTERS}, not {k}.")
-    if not 0 <= n_bootstraps <= MOST_BOOTSTRAPS:
-        raise InputError(f"The number of bootstraps must be from 0 to {MOST_BOOTSTRAPS:,}, not {n_bootstraps:,}.")
-    if fuzzifier is not None and not (method == "fuzzy" and 1 < fuzzifier <= 10):
-        raise InputError(f"A fuzzifier needs --method fuzzy, and must be above 1 and at most 10, not {fuzzifier}.")
-    with about_file(cohort.source.file), tuned_for_chunks():
+    k = options.whole_number("k", k, 1, MOST_CLUSTERS)
+    options.whole_number("n_bootstraps", n_bootstraps, 0, MOST_BOOTSTRAPS)
+    if method != "fuzzy":
+        options.refuse_unused(f"without {option('method', 'fuzzy')}", fuzzifier=fuzzifier)
+    elif fuzzifier is not None:
+        options.number_above("fuzzifier", fuzzifier, 1, 10)
+    with working_on(cohort):
         check_not_empty(cohort)
         if method == "hierarchical" and cohort.n_features > MOST_FOR_HIERARCHICAL:
             raise InputError(
                 f"Hierarchical clustering takes at most {MOST_FOR_HIERARCHICAL:,} features, and there are "
-                f"{cohort.n_features:,}. Use --method fuzzy."
+                f"{cohort.n_features:,}. Use {option('method', 'fuzzy')}."
             )
         smoothing = Smoothing.checked(cohort, span, degree, surface)
         points = np.unique(age_grid(grid, cohort.age))
         runner = Runner(cohort.n_features, 4 * (cohort.n_samples + len(points)), jobs, progress)
-        analysis = _Analysis(cohort, smoothing, points, Clustering(int(k), method, scale, fuzzifier), runner, seed)
+        analysis = _Analysis(cohort, smoothing, points, Clustering(k, method, scale, fuzzifier), runner, seed)
         return analysis.result(n_resamples, n_bootstraps)
 
 
@@ -155,7 +184,7 @@ class _Analysis:
             raise InputError(
                 f"Clustering needs {counted(k, 'curve')} that share {grouping.FEWEST_GRID_POINTS} points of the grid, "
                 f"and the {counted(cohort.n_features, 'feature')} do not give them. A feature has no curve if it is "
-                f"{UNUSABLE}. Lower --k, or keep to the measured ages with --age-range."
+                f"{UNUSABLE}. Lower {option('k')}, or keep to the measured ages with {option('age_range')}."
             )
         resampler = partial(Resampler, covariate_design(cohort), cohort.subjects, seed=self._seed)
         noise = self._group(runner, noise_rng, FUZZY_STARTS, alter=resampler("shuffle").first)

@@ -6,11 +6,11 @@ It follows chains of nearest neighbours (Murtagh 1983), and bounds spare it near
 import math
 
 import numpy as np
-from numba import njit
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from agesift.stats._arrays import Floats, Indices
+from agesift.stats._compiled import compiled
 
 # The leading principal axes, on which candidates are screened.
 SCREEN_AXES = 8
@@ -36,7 +36,7 @@ def complete_linkage(points: Floats, k: int) -> Indices:
     return labels
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")
+@compiled(reordered=True, inline="always")
 def _squared_distance(left: Floats, i: int, right: Floats, j: int) -> float:
     total = 0.0
     for axis in range(left.shape[1]):
@@ -44,7 +44,7 @@ def _squared_distance(left: Floats, i: int, right: Floats, j: int) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(reordered=True)
 def _farthest(
     points: Floats, following: Indices, centres: Floats, a: int, b: int, enough: float, radii: Floats, middle: Floats
 ) -> float:
@@ -80,7 +80,7 @@ def _farthest(
     return greatest
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(reordered=True)
 def _merges(points: Floats) -> tuple[Indices, Floats]:
     """A member from each side of every merge, and the merge's squared height."""
     n, width = points.shape

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agesift._level import LEVEL
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import format_p, listing
 from agesift.clusters._grouping import Clustering, Grouping
 from agesift.smoothing._smoother import Smoothing
@@ -46,12 +46,18 @@ class ClustersResult(Result):
 
     Attributes
     ----------
-    p_structure : Against no change with age; NaN without resamples. It is the largest of the next three.
-    p_shuffle, p_flips : The curves' strength among shuffled ages, and among sign flips, which keep uneven variance.
-    p_means : `p_age` of `find_waves`, which reacts only to the features' means.
-    clusters : Each cluster's size, family-wise p-value, strength and stability.
-    features : Each feature's cluster, stability and any fuzzy memberships, in input order.
-    n_bootstraps : The resamples of subjects that could be clustered.
+    p_structure : float
+        Against no change with age; NaN without resamples. It is the largest of the next three.
+    p_shuffle, p_flips : float
+        The curves' strength among shuffled ages, and among sign flips, which keep uneven variance.
+    p_means : float
+        `p_age` of `find_waves`, which reacts only to the features' means.
+    clusters : DataFrame
+        Each cluster's size, family-wise p-value, strength and stability.
+    features : DataFrame
+        Each feature's cluster, stability and any fuzzy memberships, in input order.
+    n_bootstraps : int
+        The resamples of subjects that could be clustered.
     """
 
     REPORT = "clusters"
@@ -117,10 +123,12 @@ class ClustersResult(Result):
         )
         return [unstable] * bool(len(dissolved)) + self.confounding
 
+    @plotting()
     def plot_centroids(self, ax: "Axes | None" = None) -> "Axes":
         """All centroids, over those from shuffled ages."""
         return self._plot("centroids", ax)
 
+    @plotting(cluster=("int, default 1", "Its number."))
     def plot_cluster(self, cluster: int = 1, ax: "Axes | None" = None) -> "Axes":
         """One centroid, with the spread of its members' curves."""
         return self._plot("cluster", ax, cluster)

@@ -2,58 +2,88 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from agesift._errors import InputError
-from agesift._options import check_choice
+from agesift._errors import InputError, option
+from agesift._options import check_choice, refuse_unused
 from agesift._wording import listing
+from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
-from agesift.cohort._matrix import InMemory, Matrix, Selection
-from agesift.cohort._record import SCALES, LeftOut, Record, Source
+from agesift.cohort._choices import SCALES, age_bounds
+from agesift.cohort._independence import MOST_LOOKED_AT, check_ids, check_not_subjects
+from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled
+from agesift.cohort._labels import as_labels, distinct_names, folded, holds_labels, is_categorical
+from agesift.cohort._matrix import Selection
+from agesift.cohort._record import LeftOut, Record, Source
+from agesift.cohort._roles import role_of
+from agesift.cohort._scan import scan
 from agesift.cohort._units import age_unit_of
 from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.stats._subjects import Subjects
 
-# Squares of larger values would overflow in sums, and no assay produces them.
-LARGEST_VALUE = 1e30
-OUTSIDE_RANGE = "outside --age-range"
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """Values with their names. Without `samples`, other inputs are matched by position."""
-
-    matrix: Matrix
-    samples: "pd.Index[Any] | None"
-    features: "Sequence[str] | pd.Index[str]"
+OUTSIDE_RANGE = "outside the age range"
 
 
 class Cohort:
     """Samples with an age each, and the features measured on them.
 
+    A Series or DataFrame is matched to pandas `values` by its index; anything else by position. Labels that differ only
+    in letter case or padding, or as 1 does from 1.0, are one label.
+
     Parameters
     ----------
-    values : DataFrame or array, samples x features, with NaN for gaps. An array is used in place, not copied.
-    age : One per sample, on any continuous axis.
-    covariates : What to adjust for. Numeric columns enter as straight lines, all others as categories.
-    subject : Whose sample each row is, if people were sampled more than once.
-    time, event : Follow-up from the subject's first sample, in the unit of `age`, and 1 if it ended in the event.
-        The attribute `time` holds what is left of it at each sample.
-    group : A label, such as sex, for analyses that treat groups apart.
-    scores : Clocks computed elsewhere, for `audit_clocks`.
-    age_unit : "days", "weeks", "months" or "years". By default years if the ages are plainly those of adults.
-    age_range : The lowest and highest age to keep.
-    transform : "log", "log1p", "logcpm" or "rank-normal": the scale on which to analyse the values.
-    annotations : Columns that are not adjusted for, but that analyses check for confounding.
+    values : DataFrame or array_like
+        Samples x features, with NaN for gaps. An array is used in place, not copied.
+    age : array_like
+        One per sample, on any continuous axis.
+    covariates : DataFrame, optional
+        What to adjust for. Numbers enter as straight lines. Text, and whole numbers under a name like batch, are
+        categories.
+    subject : array_like or "none", optional
+        Whose sample each row is, if people were sampled more than once. "none" declares the rows independent.
+    time : array_like, optional
+        Follow-up from the subject's first sample.
+    event : array_like, optional
+        1 if follow-up ended in the event, and 0 if not.
+    time_unit : {'days', 'weeks', 'months', 'years'}, optional
+        The unit of `time`; by default that of the ages.
+    group : array_like, optional
+        A label, such as sex, for analyses that treat groups apart.
+    scores : DataFrame, optional
+        Clocks computed elsewhere, for `audit_clocks`.
+    age_unit : {'days', 'weeks', 'months', 'years'}, optional
+        By default years, if the ages are plainly those of adults.
+    age_range : tuple of float, or str, optional
+        The lowest and highest age to keep.
+    transform : {'none', 'log', 'log1p', 'logcpm', 'rank-normal'}, optional
+        The scale on which to analyse the values. Raw counts are refused without one.
+    annotations : DataFrame, optional
+        Columns that are not adjusted for, but that analyses check for confounding.
+    source : Source, optional
+        Where `read` found the cohort.
 
-    A Series or DataFrame is matched to the rows of a DataFrame `values` by its index; anything else by
-    position. Samples that lack an age, a covariate, a subject, a group or all values are listed in `left_out`.
-    The attributes hold the samples sorted by age, in an order that does not depend on the input's.
+    Attributes
+    ----------
+    samples, age : ndarray
+        Sorted by age, in an order that does not depend on the input's. So are all other entries per sample.
+    features : Index
+        The features' names.
+    time : ndarray or None
+        What is left of the follow-up at each sample, in the unit of age.
+    left_out : list
+        The samples that lack an age, a covariate, a subject, a group or all values, by reason.
+
+    Examples
+    --------
+    >>> import agesift, pandas as pd
+    >>> values = pd.DataFrame({"CRP": [0.4, 1.1, 2.5]}, index=["a", "b", "c"])
+    >>> cohort = agesift.Cohort(values, age=pd.Series({"c": 31, "b": 45, "a": 62}))
+    >>> list(cohort.samples)
+    ['c', 'b', 'a']
     """
 
     def __init__(
@@ -62,50 +92,106 @@ class Cohort:
         age: ArrayLike,
         covariates: pd.DataFrame | None = None,
         subject: ArrayLike | None = None,
+        *,
         time: ArrayLike | None = None,
         event: ArrayLike | None = None,
-        *,
+        time_unit: str | None = None,
         group: ArrayLike | None = None,
         scores: pd.DataFrame | None = None,
         age_unit: str | None = None,
-        age_range: tuple[float, float] = (-np.inf, np.inf),
-        transform: str = "none",
+        age_range: tuple[float, float] | str | None = None,
+        transform: str | None = None,
         annotations: pd.DataFrame | None = None,
         source: Source | None = None,
     ) -> None:
         self.source = source or Source()
-        self.age_name = str(getattr(age, "name", None) or "age")
-        given = _labelled(values)
+        given = labelled(values)
         self._values, self.features = given.matrix, pd.Index(given.features, dtype=str)
-        self._labelled = given.samples is not None
-        self._index = index = pd.RangeIndex(given.matrix.shape[0]) if given.samples is None else given.samples
-
-        def table(given: Any, name: str) -> pd.DataFrame:
-            return _aligned(given, name, index, self._labelled)
-
-        self._age, self._age_range = _numbers(table(age, "age"), "age"), age_range
-        self.age_unit, self.declared_age_unit = age_unit_of(self._age, age_unit), age_unit
-        self._covariates = table(covariates, "covariates").infer_objects()
-        self._subject = None if subject is None else table(subject, "subject").iloc[:, 0]
-        self._group = None if group is None else table(group, "group").iloc[:, 0]
-        self.group_name = None if group is None else str(getattr(group, "name", None) or "group")
-        self._scores, self._annotations = table(scores, "scores"), table(annotations, "annotations")
+        index = pd.RangeIndex(given.matrix.shape[0]) if given.samples is None else given.samples
         self._samples = np.array([str(label) for label in index], dtype=object)
-        for name, column in self._covariates.select_dtypes("number").items():
-            _numbers(column.to_frame(), f"covariate '{name}'")
+        self._inputs = inputs = Rows(given)
 
-        if (time is None) != (event is None):
-            raise InputError("An outcome needs both the follow-up (--time) and how it ended (--event).")
-        self._outcome: tuple[Floats, Floats] | None = None
-        if time is not None:
-            self._outcome = self._follow_up(
-                _numbers(table(time, "time"), "time"), _numbers(table(event, "event"), "event")
-            )
+        self.age_name = str(getattr(age, "name", None) or "age")
+        self._age, self._age_range = finite_numbers(inputs.column(age, "age"), "age"), age_bounds(age_range)
+        self.age_unit, self.declared_age_unit = age_unit_of(self._age, age_unit), age_unit
+        self._check_age_range()
+
+        self._merged: list[str] = []
+        independent = isinstance(subject, str) and folded(subject) == "none"
+        self._subject = None if independent else self._labels(subject, "subject")
+        self._group = self._labels(group, "group")
+        self.group_name = None if group is None else str(getattr(group, "name", None) or "group")
+        self._covariates = self._variables(covariates, "covariates")
+        self._annotations = self._variables(annotations, "annotations")
+        self._scores = inputs.table(scores, "scores")
+        for name, column in self._covariates.select_dtypes("number").items():
+            finite_numbers(column, f"covariate '{name}'")
+        if not independent:
+            self._check_independence(index)
+        self._outcome = self._follow_up(time, event, time_unit)
 
         self._wanted = np.ones(len(self._age), dtype=bool)
-        self._prepare(transform)
-        self._fingerprints, self._measured = self._scan()
+        self._prepare(transform or "none")
+        tied = len(np.unique(self._age)) < len(self._age)
+        self._scan = scan(self._values, self._samples, self.features, hashed=tied)
+        if self._scan.like_counts and transform is None:
+            raise InputError(
+                "The values look like raw sequencing counts, in which differences in depth would pass for aging. Pass "
+                f"{option('transform', 'logcpm')}, or {option('transform', 'none')} if they are not counts."
+            )
         self._arrange()
+
+    def _check_age_range(self) -> None:
+        known = ~np.isnan(self._age)
+        if known.any() and self._outside_range()[known].all():
+            ages = f"{self._age[known].min():g} to {self._age[known].max():g}"
+            raise InputError(f"No sample is within {option('age_range')}: the ages run from {ages}.")
+
+    def _labels(self, given: Any, keyword: str) -> "pd.Series[Any] | None":
+        if given is None:
+            return None
+        column = self._inputs.column(given, keyword)
+        if column.dtype.kind in "iu":
+            return column
+        labels, merged = as_labels(column)
+        self._merged += merged
+        return labels
+
+    def _variables(self, given: Any, keyword: str) -> pd.DataFrame:
+        table = self._inputs.table(given, keyword).infer_objects()
+        table.columns = pd.Index(distinct_names(list(table.columns)))
+        for name in table.columns:
+            if holds_labels(name, table[name]):
+                table[name], merged = as_labels(table[name])
+                self._merged += merged
+        return table
+
+    def _check_independence(self, samples: "pd.Index[Any]") -> None:
+        check_ids(samples, self._subject)
+        if self._subject is not None:
+            return
+        ages = pd.Series(self._age)
+        for name, column in self._annotations.items():
+            check_not_subjects(str(name), column, ages, numeric=not is_categorical(column))
+        for position, name in enumerate(self.features[:MOST_LOOKED_AT]):
+            if role_of(name) in ("subject", "sample"):
+                check_not_subjects(name, pd.Series(self._values.read(np.array([position]))[:, 0]), ages, numeric=True)
+
+    def _follow_up(self, time: Any, event: Any, time_unit: str | None) -> tuple[Floats, Floats] | None:
+        if (time is None) != (event is None):
+            raise InputError(
+                f"An outcome needs both the follow-up ({option('time')}) and how it ended ({option('event')})."
+            )
+        if time is None:
+            refuse_unused("without an outcome", time_unit=time_unit)
+            return None
+        lengths = finite_numbers(self._inputs.column(time, "time"), "time")
+        ends = finite_numbers(self._inputs.column(event, "event"), "event")
+        follow_up.check_outcome(lengths, ends, self._samples)
+        lengths = follow_up.in_age_units(lengths, time_unit, self.age_unit)
+        left, ends = follow_up.remaining(self._age, lengths, ends, self._subject)
+        follow_up.check_exits(self._age, left, self.age_unit)
+        return left, ends
 
     def _prepare(self, transform: str) -> None:
         check_choice("transform", transform, SCALES)
@@ -117,56 +203,11 @@ class Cohort:
         if self._transform.depths is not None:
             self._annotations["log library size"] = np.log(self._transform.depths)
 
-    def _follow_up(self, time: Floats, event: Floats) -> tuple[Floats, Floats]:
-        """Each sample's remaining follow-up and its end, from the subject's first sample, even if that is left out."""
-        for row in np.flatnonzero(time < 0)[:1]:
-            raise InputError(
-                f"Follow-up is negative in sample {self._samples[row]}. Correct it, or mark it as missing."
-            )
-        for row in np.flatnonzero(~np.isnan(event) & (event != 0) & (event != 1))[:1]:
-            raise InputError(f"event must be 1 or 0, but is {event[row]:g} in sample {self._samples[row]}.")
-        if self._subject is None:
-            return time, event
-        visits = pd.DataFrame({"age": self._age, "time": time, "event": event})
-        by_subject = visits.sort_values(["age", "time", "event"]).groupby(self._subject, observed=True)
-        first = by_subject.transform("first", skipna=False).sort_index()
-        return (first["time"] - (visits["age"] - first["age"])).to_numpy(), first["event"].to_numpy()
-
-    def _scan(self) -> tuple[Indices, Indices]:
-        """A hash of each row, or 0 if no ages are tied, and how many values the row has."""
-        multipliers = np.random.PCG64(0).random_raw(len(self.features)) | np.uint64(1)
-        fingerprints = np.zeros(len(self._age), dtype=np.uint64)
-        measured = np.full(len(self._age), len(self.features))
-        tied = len(np.unique(self._age)) < len(self._age)
-        for rows, columns, tile in self._values.tiles():
-            # One quick pass tells whether a tile needs a closer look.
-            has_gaps = not float(np.einsum("ij,ij->", tile, tile)) < LARGEST_VALUE
-            if has_gaps:
-                self._refuse_infinite(rows, columns, tile)
-                measured[rows] -= np.count_nonzero(np.isnan(tile), axis=1)
-            if tied:
-                # Single precision, so that a last digit lost in a text file cannot reorder the rows. Adding 0
-                # and taking the minimum leave one bit pattern each for zero and for a gap.
-                single = np.add(tile, 0.0, dtype=np.float32, casting="same_kind")
-                bits = (np.fmin(single, np.inf) if has_gaps else single).view(np.uint32)
-                fingerprints[rows] += np.einsum("ij,j->i", bits, multipliers[columns])
-        return fingerprints, measured
-
-    def _refuse_infinite(self, rows: slice, columns: slice, tile: Floats) -> None:
-        too_large = np.abs(tile) >= LARGEST_VALUE
-        if too_large.any():
-            row, column = np.argwhere(too_large)[0]
-            raise InputError(
-                f"Feature '{self.features[columns][column]}' is "
-                f"{'infinite' if np.isinf(tile[row, column]) else tile[row, column]} in sample "
-                f"{self._samples[rows][row]}. Correct the value, or declare it missing with --missing Inf,-Inf."
-            )
-
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
         ages = self._age
         lacking = {"no age": np.isnan(ages), OUTSIDE_RANGE: self._outside_range()}
-        lacking["no values"] = (self._measured == 0) & (self.n_features > 0)
+        lacking["no values"] = (self._scan.measured == 0) & (self.n_features > 0)
         lacking |= {f"no {name}": column.isna().to_numpy() for name, column in self._covariates.items()}
         if self._subject is not None:
             lacking["no subject"] = self._subject.isna().to_numpy()
@@ -185,14 +226,14 @@ class Cohort:
         ]
         keys = [
             ages,
-            self._fingerprints,
+            self._scan.fingerprints,
             *(self._outcome or ()),
             *(pd.factorize(_sortable(column), sort=True)[0] for column in labels),
         ]
         order = np.lexsort(keys[::-1])
         self._rows = rows = order[kept[order]]
 
-        self.has_gaps = bool((self._measured[rows] < self.n_features).any())
+        self.has_gaps = bool((self._scan.measured[rows] < self.n_features).any())
         self.samples = self._samples[rows]
         self.age = ages[rows]
         self.covariates = self._covariates.iloc[rows].reset_index(drop=True)
@@ -214,7 +255,7 @@ class Cohort:
 
     def aligned(self, given: Any, name: str) -> pd.DataFrame:
         """A further input with an entry for each row of the input, in the order of the samples."""
-        return _aligned(given, name, self._index, self._labelled).iloc[self._rows].reset_index(drop=True)
+        return copy(self._inputs).table(given, name).iloc[self._rows].reset_index(drop=True)
 
     def every_row(self, features: Indices) -> tuple[pd.DataFrame, Floats]:
         """All rows in input order, none left out: their `sample`, `age`, `group` and `outside` range, and values."""
@@ -238,7 +279,18 @@ class Cohort:
         return len(self.features)
 
     def chunk(self, features: slice | Indices) -> Floats:
-        """A fresh samples x features array. Analyses reach the values through this alone."""
+        """Read some features. Analyses reach the values through this alone.
+
+        Parameters
+        ----------
+        features : slice or array of int
+            Their positions.
+
+        Returns
+        -------
+        ndarray
+            A fresh samples x features array, on the cohort's scale, with NaN for gaps.
+        """
         values = self._values.read(features)
         # Files come column by column. Turning them first makes each gathered row one run of memory.
         rows = (
@@ -247,7 +299,13 @@ class Cohort:
         return self._transform(np.ascontiguousarray(rows, dtype=np.float64), self._rows)
 
     def to_frame(self) -> pd.DataFrame:
-        """The samples as a file would hold them, with follow-up in the unit of age."""
+        """Give the samples as a file would hold them.
+
+        Returns
+        -------
+        DataFrame
+            The design, with follow-up in the unit of age, and then the features.
+        """
         design: dict[str, Any] = {"sample": self.samples, self.age_name: self.age}
         if self.subjects.repeated and self._subject is not None:
             design["subject"] = self._subject.iloc[self._rows].to_numpy()
@@ -302,14 +360,11 @@ class Cohort:
             left_out=(*self.left_out, *left_out),
             source=self.source,
             transform=self.transform,
+            merged=tuple(self._merged),
         )
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.record().lines()[0]}>"
-
-
-def is_categorical(column: "pd.Series[Any]") -> bool:
-    return not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column)
 
 
 def _kind(column: "pd.Series[Any]") -> str:
@@ -322,55 +377,3 @@ def _kind(column: "pd.Series[Any]") -> str:
 
 def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return column.astype(str) if is_categorical(column) else column
-
-
-def _labelled(values: pd.DataFrame | ArrayLike | Labelled) -> Labelled:
-    if isinstance(values, Labelled):
-        return values
-    try:
-        if isinstance(values, pd.DataFrame | pd.Series):
-            frame = pd.DataFrame(values)
-            single = all(dtype == np.float32 for dtype in set(frame.dtypes))
-            matrix = frame.to_numpy(dtype=np.float32 if single else np.float64)
-            return Labelled(
-                InMemory(matrix), frame.index if isinstance(values, pd.DataFrame) else None, frame.columns.astype(str)
-            )
-        matrix = np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
-        if matrix.dtype != np.float32:
-            matrix = matrix.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"values must hold numbers, with NaN for gaps: {error}") from error
-    if matrix.ndim not in (1, 2):
-        raise InputError(f"values must be samples x features, but it has {matrix.ndim} dimensions.")
-    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
-    return Labelled(InMemory(matrix), None, [f"feature_{number}" for number in range(1, matrix.shape[1] + 1)])
-
-
-def _aligned(given: Any, name: str, index: "pd.Index[Any]", by_label: bool) -> pd.DataFrame:
-    """A per-sample input as a table in the order of the values' rows."""
-    if given is None:
-        return pd.DataFrame(index=pd.RangeIndex(len(index)))
-    if np.ndim(given) == 0 and not isinstance(given, dict):
-        raise InputError(f"{name} must have one entry per sample, not be the single value {given!r}.")
-    frame = pd.DataFrame(given)
-    if len(frame) != len(index):
-        raise InputError(f"{name} has {len(frame):,} rows but values has {len(index):,}. Samples go in rows.")
-    if by_label and isinstance(given, pd.Series | pd.DataFrame) and not frame.index.equals(index):
-        if index.is_unique and index.isin(frame.index).all():
-            frame = frame.loc[index]
-        elif not any(side.equals(pd.RangeIndex(len(index))) for side in (index, frame.index)):
-            raise InputError(
-                f"The index of {name} ({listing(frame.index, 3)}) does not match that of values "
-                f"({listing(index, 3)}). Give both the same labels, or pass an array to match by position."
-            )
-    return frame.reset_index(drop=True).rename(columns=str)
-
-
-def _numbers(table: pd.DataFrame, name: str) -> Floats:
-    try:
-        (numbers,) = table.to_numpy(dtype=np.float64, na_value=np.nan).T
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be one number per sample: {error}") from error
-    for row in np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)[:1]:
-        raise InputError(f"{name} is {numbers[row]} in data row {row + 1}. Correct it, or mark it as missing.")
-    return np.asarray(numbers)

@@ -4,7 +4,8 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from agesift._wording import format_p
-from agesift.cohort._cohort import Cohort, is_categorical
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._labels import is_categorical
 
 ASSOCIATED_BELOW = 0.01
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift.cohort._cohort import Cohort, is_categorical
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._labels import is_categorical
 from agesift.stats._arrays import Floats, Indices, Mask
 
 

@@ -1,17 +1,11 @@
 """The account of what went into an analysis, which every result carries."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from agesift._wording import counted, listing
-
-SCALES = {
-    "none": "as they were supplied",
-    "log": "as base-2 logarithms",
-    "log1p": "as base-2 logarithms of one plus the value",
-    "logcpm": "as base-2 logarithms of counts per million",
-    "rank-normal": "as normal scores of their ranks",
-}
+from agesift.cohort._choices import SCALES
 
 
 @dataclass(frozen=True)
@@ -28,12 +22,16 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Source:
-    """Where a cohort came from: its file, the options it was read with, and what reading left out."""
+    """Where a cohort came from: its file, the options it was read with, and what reading left out.
+
+    `paths` are the files that were read, which no output may replace.
+    """
 
     file: str | None = None
     sha256: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     left_out: tuple[LeftOut, ...] = ()
+    paths: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,8 @@ class Record:
     left_out: tuple[LeftOut, ...]
     source: Source
     transform: str = "none"
+    # Spellings that were taken for one label.
+    merged: tuple[str, ...] = ()
 
     def lines(self) -> list[str]:
         size = counted(self.n_samples, "sample")
@@ -58,7 +58,10 @@ class Record:
         lines = [f"{size}, {counted(self.n_features, 'feature')}"]
         if self.age_range:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
-        lines += [f"Values {SCALES[self.transform]}"] * (self.transform != "none")
+        if self.transform != "none":
+            lines.append(f"Values {SCALES[self.transform]}")
+        if self.merged:
+            lines.append(f"Taken as one label: {listing(self.merged)}")
         if self.covariates:
             lines.append("Adjusted for " + ", ".join(f"{name} ({kind})" for name, kind in self.covariates.items()))
         return lines + [f"Left out {entry}" for entry in self.left_out]

@@ -1,17 +1,20 @@
 """What a cohort must satisfy before a verdict on it can be trusted."""
 
 import math
-import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from agesift._errors import InputError
+from agesift._errors import InputError, about_file, option
 from agesift._wording import counted, listing
-from agesift.cohort._cohort import Cohort, is_categorical
+from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design, regressors
+from agesift.cohort._labels import is_categorical
 from agesift.cohort._roles import NAMED_LIKE_AGE
+from agesift.parallel._chunks import tuned_for_chunks
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._linear import Projector, orthonormal
 
@@ -32,6 +35,22 @@ class ConfoundedError(InputError):
     """The covariates leave nothing of age to study."""
 
 
+def check_is_cohort(given: object) -> None:
+    if not isinstance(given, Cohort):
+        raise InputError(
+            f"This takes a Cohort, not {type(given).__name__}. Make one from a file or a DataFrame with agesift.read, "
+            "or from arrays with agesift.Cohort."
+        )
+
+
+@contextmanager
+def working_on(cohort: Cohort) -> Iterator[None]:
+    """The frame of every analysis: errors name the cohort's file, and BLAS leaves the threads to the chunks."""
+    check_is_cohort(cohort)
+    with about_file(cohort.source.file), tuned_for_chunks():
+        yield
+
+
 def _left_out(cohort: Cohort, kind: str) -> str:
     return "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == kind)
 
@@ -40,7 +59,7 @@ def check_not_empty(cohort: Cohort) -> None:
     """The least that any curve over age needs, with or without a verdict."""
     if cohort.n_features == 0:
         raise InputError(
-            f"No column is left as a feature. Name the features with --features.{_left_out(cohort, 'column')}"
+            f"No column is left as a feature. Name the features with {option('features')}.{_left_out(cohort, 'column')}"
         )
     if len(np.unique(cohort.age)) < 2:
         raise InputError(
@@ -59,7 +78,7 @@ def check_design(cohort: Cohort) -> None:
     if cohort.subjects.sizes.max() > MOST_VISITS:
         raise InputError(
             f"One subject has {cohort.subjects.sizes.max():,} samples, and the limit is {MOST_VISITS}. Check "
-            "--subject, or average the samples of each visit."
+            f"{option('subject')}, or average the samples of each visit."
         )
     distinct = np.unique(cohort.age)
     if len(distinct) < FEWEST_AGES:
@@ -120,8 +139,8 @@ def top_coding(cohort: Cohort) -> tuple[str, str] | None:
 def check_top_coding(cohort: Cohort) -> None:
     if found := top_coding(cohort):
         raise InputError(
-            f"{found[0]} Older people recorded at one age fake nonlinearity. Leave them out with --age-range "
-            f"{found[1]}, or pass --exact-ages if these are their true ages."
+            f"{found[0]} Older people recorded at one age fake nonlinearity. Leave them out with "
+            f"{option('age_range', found[1])}, or pass {option('exact_ages', True)} if these are their true ages."
         )
 
 
@@ -149,7 +168,7 @@ def check_age_copies(misfits: pd.DataFrame) -> None:
         copies = misfits.index[is_copy]
         raise InputError(
             f"The feature {listing(map(repr, copies))} is nearly age itself, or computed from it, and would "
-            f"swamp the molecules. Leave it out with --exclude {shlex.quote(','.join(copies[:5]))}."
+            f"swamp the molecules. Leave it out with {option('exclude', list(copies[:5]))}."
         )
 
 

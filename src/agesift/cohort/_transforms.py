@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift.cohort._matrix import Matrix
 from agesift.stats._arrays import Flags, Floats
 
@@ -43,13 +43,14 @@ def prepare(name: str, values: Matrix, features: "pd.Index[str]", samples: np.nd
         if unfit.any():
             row, column = np.argwhere(unfit)[0]
             fix = (
-                "Use --transform log1p, or declare zeros missing."
+                f"Use {option('transform', 'log1p')}, or declare zeros missing."
                 if tile[row, column] == 0
                 else "Is it transformed already?"
             )
             raise InputError(
-                f"--transform {name} cannot take the value {tile[row, column]:g} of '{features[columns][column]}' in "
-                f"sample {samples[rows][row]}. {'Counts cannot have gaps.' if np.isnan(tile[row, column]) else fix}"
+                f"{option('transform', name)} cannot take the value {tile[row, column]:g} of "
+                f"'{features[columns][column]}' in sample {samples[rows][row]}. "
+                f"{'Counts cannot have gaps.' if np.isnan(tile[row, column]) else fix}"
             )
         depths[rows] += tile.sum(axis=1, dtype=float)
     if name != "logcpm":

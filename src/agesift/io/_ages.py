@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift.io._table import Table
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
@@ -26,10 +26,11 @@ def read_ages(table: Table, column: int) -> "pd.Series[float]":
     entries = text.dropna().drop_duplicates()
     for pattern, cause, fix in (
         (BINNED, "binned", "Exact ages are needed: a bin's midpoint would invent a step at each of its edges."),
-        (CAPPED, "top-coded or cut off", "Give exact ages, or leave those samples out with --missing '{}'."),
+        (CAPPED, "top-coded or cut off", "Give exact ages, or leave those samples out with {}."),
     ):
         for row, cell in entries[entries.map(pattern.fullmatch).notna()].head(1).items():
-            raise InputError(f"The ages are {cause}: '{name}' has the text '{cell}' in row {row}. {fix.format(cell)}")
+            way_on = fix.format(option("missing", [cell]))
+            raise InputError(f"The ages are {cause}: '{name}' has the text '{cell}' in row {row}. {way_on}")
     matches = [WITH_UNIT.fullmatch(entry) for entry in entries]
     if len({match and match[2][0].lower() for match in matches}) == 1 and matches[0]:
         bare = text.map({match[0]: match[1] for match in matches if match})

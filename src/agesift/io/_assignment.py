@@ -1,63 +1,65 @@
 """Each column's role, from the options, and the cohort that results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
-from agesift.cohort._cohort import Cohort, Labelled
-from agesift.cohort._record import LeftOut, Source
-from agesift.cohort._units import follow_up_in_age_units
+from agesift._errors import InputError, option
+from agesift._options import refuse_unused
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._inputs import Labelled
+from agesift.cohort._labels import folded
+from agesift.cohort._record import Source
 from agesift.io._ages import read_ages
 from agesift.io._columns import identifiers, split_columns, variable
-from agesift.io._options import Chosen, Options
+from agesift.io._options import Chosen, ReadOptions
 from agesift.io._outcome import events
 from agesift.io._survey import FIX
-from agesift.io._table import Table, folded
+from agesift.io._table import Table
 from agesift.io._visits import check_independence, check_visit_ages
 
-# The options whose omission would give a wrong result. A converted file carries them.
-CARRIED = ("age", "id", "subject", "age_range", "transform")
+# The options that say what a file's columns are, which a converted file carries. Each family gives way as a whole.
+CARRIED = (
+    *(("age",), ("id",), ("subject",), ("age_range",), ("transform",), ("by",), ("age_unit",), ("score",)),
+    ("covariates", "categorical"),
+    ("time", "time_unit", "event", "event_value"),
+)
+
+
+def _with_carried(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOptions:
+    families = [family for family in CARRIED if all(getattr(options, name) is None for name in family)]
+    return replace(options, **{name: settings.get(name) for family in families for name in family})
 
 
 class Assignment:
-    def __init__(self, table: Table, options: Options, chosen: Chosen | None) -> None:
-        carried = {
-            name: value for name in CARRIED if getattr(options, name) is None and (value := table.settings.get(name))
-        }
-        self.table, self.options = table, replace(options, **carried)
+    def __init__(self, table: Table, options: ReadOptions, chosen: Chosen | None) -> None:
+        self.table, self.options = table, _with_carried(options, table.settings)
         options, finder = self.options, table.finder
         # Some clocks can be applied without ages.
-        self._age = self._find(
-            "age" if options.age is None and (not chosen or "age" in finder) else options.age, "--age"
-        )
+        has_default_age = options.age is None and (not chosen or "age" in finder)
+        self._age = self._find("age" if has_default_age else options.age, "age")
         self._ages = pd.Series(np.nan, table.rows) if self._age is None else read_ages(table, self._age)
         independent = folded(options.subject or "") == "none"
-        self._subject, self._group = (
-            self._find(None if independent else options.subject, "--subject"),
-            self._find(options.by, "--by"),
-        )
-        self._time, self._event = self._find(options.time, "--time"), self._find(options.event, "--event")
-        self._covariates = finder.find_all(options.covariates, "--covariates")
-        self._scores, excluded = (
-            finder.find_all(options.score, "--score"),
-            finder.find_all(options.exclude, "--exclude"),
-        )
-        features = None if options.features is None else finder.find_all(options.features, "--features")
+        self._subject = self._find(None if independent else options.subject, "subject")
+        self._group = self._find(options.by, "by")
+        self._time, self._event = self._find(options.time, "time"), self._find(options.event, "event")
+        self._categorical = self._find_all("categorical")
+        self._covariates = list(dict.fromkeys(self._find_all("covariates") + self._categorical))
+        self._scores, excluded = self._find_all("score"), self._find_all("exclude")
+        features = None if options.features is None else self._find_all("features")
         if chosen:
             features = chosen.pick(table.names)
         elif features is None and table.settings.get("all_features"):
             features = list(range(len(table.described), len(table.names)))
         taken = self._roles(features or [])
-
         unavailable = {*taken, *excluded}
         if independent:
             named_id = (k for k in table.own if folded(table.names[k]) == "id")
             unavailable |= {k for k in named_id if not table.text(k).dropna().is_unique}
-        self.id_column = identifiers(table, self._find(options.id, "--id"), self._subject, unavailable)
+        self.id_column = identifiers(table, self._find(options.id, "id"), self._subject, unavailable)
         if options.subject is None:
             check_independence(table, taken, self._ages)
         elif self._subject is not None and self._age is not None:
@@ -71,8 +73,11 @@ class Assignment:
             table, self.used_columns, features, excluded, bool(chosen and chosen.and_all_others)
         )
 
-    def _find(self, name: str | None, option: str) -> int | None:
-        return None if name is None else self.table.finder.find(name, option)
+    def _find(self, name: str | None, keyword: str) -> int | None:
+        return None if name is None else self.table.finder.find(name, keyword)
+
+    def _find_all(self, keyword: str) -> list[int]:
+        return self.table.finder.find_all(getattr(self.options, keyword) or (), keyword)
 
     def _roles(self, features: Sequence[int]) -> dict[int, str]:
         roles: dict[str, Sequence[int | None]] = {
@@ -97,44 +102,33 @@ class Assignment:
             self.samples
         )
 
-    def _follow_up(self) -> np.ndarray | None:
-        options = self.options
-        if self._time is None:
-            if options.time_unit or options.event_value:
-                raise InputError("--time-unit and --event-value need --time and --event.")
-            return None
-        time = self.table.numbers(self._time).to_numpy()
-        return follow_up_in_age_units(time, options.time_unit, self._ages.to_numpy(), options.age_unit)
-
-    def cohort(self, source: Callable[[tuple[LeftOut, ...]], Source]) -> Cohort:
+    def cohort(self, source: Source) -> Cohort:
         table, options, columns, ages = self.table, self.options, self.columns, self._ages
-        if options.age_range and not ages.between(*options.bounds).any():
-            raise InputError(f"No sample is within --age-range: the ages run from {ages.min():g} to {ages.max():g}.")
-        if columns.like_counts and options.transform is None:
-            raise InputError(
-                "The values look like raw sequencing counts, in which differences in depth would pass for aging. Pass "
-                "--transform logcpm, or --transform none if they are not counts."
-            )
+        if self._event is None:
+            refuse_unused("without an outcome", event_value=options.event_value)
+        if self._time is not None and options.time_unit is None:
+            raise InputError(f"Follow-up needs its unit. Set {option('time_unit')} to days, weeks, months or years.")
         # Without counts' library sizes, which take in every gene, the unfit columns have no use.
         used = columns.candidates if options.transform == "logcpm" else columns.features
         left_out = columns.left_out
         if options.transform == "logcpm":
             kept = {columns.names[k] for k in used}
             left_out = [entry for entry in left_out if entry.names[0] not in kept]
-        categorical = table.finder.find_all(options.categorical, "--categorical")
         groups = self._frame([] if self._group is None else [self._group], lambda k: variable(table, k, True))
+        # Without subjects, the rows' independence was checked on more columns than the cohort gets.
         return Cohort(
             Labelled(table.values(used, FIX), self.samples, [columns.names[k] for k in used]),
             age=ages.rename("age" if self._age is None else table.names[self._age]).set_axis(self.samples),
-            covariates=self._frame(self._covariates, lambda k: variable(table, k, k in categorical)),
-            subject=None if self._subject is None else table.text(self._subject).set_axis(self.samples),
-            time=self._follow_up(),
+            covariates=self._frame(self._covariates, lambda k: variable(table, k, k in self._categorical)),
+            subject="none" if self._subject is None else table.text(self._subject).set_axis(self.samples),
+            time=None if self._time is None else table.numbers(self._time).to_numpy(),
+            time_unit=options.time_unit,
             event=None if self._event is None else events(table, self._event, options.event_value).to_numpy(),
             group=None if self._group is None else groups.iloc[:, 0],
             scores=self._frame(self._scores, table.numbers),
             age_unit=options.age_unit,
-            age_range=options.bounds,
-            transform=options.transform or "none",
+            age_range=options.age_range,
+            transform=options.transform,
             annotations=columns.annotations.set_axis(self.samples),
-            source=source((*table.left_out, *left_out)),
+            source=replace(source, left_out=(*table.left_out, *left_out)),
         )

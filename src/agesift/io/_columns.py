@@ -1,6 +1,6 @@
 """Giving a table's columns their roles."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._wording import listing
+from agesift.cohort._labels import distinct_names, folded, holds_labels, label_key
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import role_of
 from agesift.io._survey import ID, TWO_VALUES, Survey
-from agesift.io._table import Table, folded
+from agesift.io._table import Table
 from agesift.stats._arrays import Indices
 
 DESIGN_NAME, TEXT, DESCRIBES = "a design name", "text", "describes the samples"
-EXCLUDED, NOT_NAMED = "named in --exclude", "not named in --features"
+EXCLUDED, NOT_NAMED = "excluded by name", "not among the named features"
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,16 @@ class Columns:
     names: list[str]
     annotations: pd.DataFrame
     left_out: list[LeftOut]
-    like_counts: bool
 
 
 def variable(table: Table, column: int, categorical: bool = False) -> "pd.Series[Any]":
     """A covariate or annotation: numbers, or categories that ignore letter case."""
+    name = table.names[column]
     if not categorical and table.is_numeric(column):
-        numbers = table.numbers(column, f", or name the column in --categorical '{table.names[column]}'")
-        if role_of(table.names[column]) != "label" or (numbers.dropna() % 1).any():
+        numbers = table.numbers(column, f", or pass {option('categorical', name)}")
+        if not holds_labels(name, numbers):
             return numbers
-    return table.text(column).map(folded, na_action="ignore").astype("category")
+    return table.text(column).map(label_key, na_action="ignore").astype("category")
 
 
 def identifiers(table: Table, named: int | None, subject: int | None, taken: Collection[int]) -> int | None:
@@ -59,10 +60,10 @@ def identifiers(table: Table, named: int | None, subject: int | None, taken: Col
     repeated = ids[ids.duplicated(keep=False)]
     if len(repeated):
         name, first = table.names[column] or "column 1", repeated.iloc[0]
-        other = f" If the rows are visits of one person, pass --subject {name}." if subject is None else ""
+        other = "" if subject is not None else f" If the rows are visits of one person, pass {option('subject', name)}."
         raise InputError(
             f"The sample ID '{first}' is repeated in '{name}', in rows {listing(repeated.index[repeated == first])}. "
-            f"Keep one row per sample, or name the column of sample IDs with --id.{other}"
+            f"Keep one row per sample, or name the column of sample IDs with {option('id')}.{other}"
         )
     return column
 
@@ -101,7 +102,7 @@ def split_columns(
             groups[reason].append(column)
     annotations = {names[column]: _annotation(table, column) for column in _worth_checking(table, groups, len(kept))}
     left_out = [LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()]
-    return Columns(candidates, kept, names, pd.DataFrame(annotations, index=table.rows), left_out, survey.like_counts)
+    return Columns(candidates, kept, names, pd.DataFrame(annotations, index=table.rows), left_out)
 
 
 def _worth_checking(table: Table, groups: dict[str, list[int]], n_features: int) -> list[int]:
@@ -121,12 +122,3 @@ def _annotation(table: Table, column: int) -> "pd.Series[Any]":
         return variable(table, column)
     except InputError:
         return variable(table, column, categorical=True)
-
-
-def distinct_names(names: list[str]) -> list[str]:
-    """Columns that share a name, or have none, are told apart by their position."""
-    uses = Counter(names)
-    return [
-        name if name and uses[name] == 1 else f"{name} (column {k})" if name else f"column {k}"
-        for k, name in enumerate(names, 1)
-    ]

@@ -1,64 +1,88 @@
 """`convert`: any input to an .h5ad file that analyses can read a few features at a time."""
 
-import inspect
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agesift._errors import InputError, about_file
+from agesift._declaration import takes
+from agesift._errors import InputError, about_file, option
 from agesift.cohort._record import Record, Source
 from agesift.cohort._roles import role_of
-from agesift.io._assignment import CARRIED
-from agesift.io._loading import path_of
-from agesift.io._reader import assign, read
+from agesift.io._assignment import CARRIED, Assignment
+from agesift.io._loading import load, path_of
+from agesift.io._options import ReadOptions
+from agesift.io._output import Output
+from agesift.io._reader import input_paths
 from agesift.io._survey import FIX
-from agesift.io._writing import write_file
-from agesift.io.formats._annotated import is_converted, write_h5ad
+from agesift.io.formats._annotated import write_h5ad
+from agesift.parallel._settings import checked_jobs
 
 # Past this many, the columns that are not features are molecules that were left out, and are not kept.
 MOST_DESIGN_COLUMNS = 1000
 
 
-def convert(path: Any, out: str | PathLike[str], **options: Any) -> Record:
-    """Writes the features as X, untransformed, and the other columns as obs. Returns what the cohort holds.
+@takes(ReadOptions)
+def convert(path: Any, out: str | PathLike[str], *, jobs: int | None = None, **options: Any) -> Record:
+    """Write any input as an .h5ad file that analyses read in chunks.
 
-    The options are those of `read`. The file remembers the age, ID and subject columns, the age range and the
-    transform. A text file may be larger than memory: its numbers wait on disk beside `out`.
+    The features go to X, untransformed, and the other columns to obs. The file remembers the columns' roles, the age
+    range and the transform. A text file may be larger than memory: its numbers wait on disk beside `out`.
+
+    Parameters
+    ----------
+    path : path, DataFrame or AnnData
+        The data, in any format of docs/files.md.
+    out : path
+        The file to write, ending in .h5ad.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    **options
+
+    Returns
+    -------
+    Record
+        What the cohort holds, and what was left out.
+
+    Examples
+    --------
+    >>> import agesift
+    >>> table = agesift.simulate.Scenario(n_features=5, covariates=True).draw(seed=0).cohort.to_frame()
+    >>> _ = agesift.convert(table, "cohort.h5ad", covariates="sex,weight")
+    >>> list(agesift.read("cohort.h5ad").covariates)
+    ['sex', 'weight']
     """
-    out, source = Path(out), path_of(path)
-    if out.suffix.lower() != ".h5ad":
-        raise InputError(f"{out} must end in .h5ad.")
-    if out.exists() and (
-        out.is_dir() or not is_converted(out) or (source and source.exists() and out.samefile(source))
-    ):
-        raise InputError(f"{out} exists, and is the input or not earlier output of convert. Choose another --out.")
-    arguments = inspect.signature(read).bind(path, **options)
-    arguments.apply_defaults()
+    chosen, threads = ReadOptions(**options), checked_jobs(jobs)
+    output = Output.file(out, ".h5ad", input_paths(path, chosen.sample_sheet))
+    output.check()
     records = []
 
-    def write(new: Path) -> None:
-        with about_file(source):
-            assignment = assign(dict(arguments.arguments), spool=new.parent)
-            records.append(assignment.cohort(lambda left_out: Source(left_out=left_out)).record())
-            table, columns = assignment.table, assignment.columns
-            if not len(columns.candidates):
-                raise InputError("No column is left as a feature. Name the features with --features.")
-            others = np.setdiff1d(np.arange(len(table.names)), [*columns.candidates, *{assignment.id_column} - {None}])
-            if len(others) > MOST_DESIGN_COLUMNS:
-                others = np.array(
-                    [k for k in others if k in assignment.used_columns or k in table.own or role_of(table.names[k])]
-                )
-            settings = {name: getattr(assignment.options, name) for name in CARRIED if name != "id"}
-            write_h5ad(
-                new,
-                list(assignment.samples),
-                [columns.names[k] for k in columns.candidates],
-                table.values(columns.candidates, FIX),
-                {columns.names[k]: table.stored(k) for k in others},
-                settings | {"all_features": assignment.options.features is not None},
-            )
+    def write(new: Path, scratch: Path) -> None:
+        with about_file(path_of(path)):
+            assignment = Assignment(load(path, chosen, None, threads, spool=scratch), chosen, None)
+            records.append(assignment.cohort(Source()).record())
+            _write(assignment, new)
 
-    write_file(out, write, (b"",))
+    output.write_file(write)
     return records[0]
+
+
+def _write(assignment: Assignment, path: Path) -> None:
+    table, columns, options = assignment.table, assignment.columns, assignment.options
+    if not len(columns.candidates):
+        raise InputError(f"No column is left as a feature. Name the features with {option('features')}.")
+    others = np.setdiff1d(np.arange(len(table.names)), [*columns.candidates, *{assignment.id_column} - {None}])
+    if len(others) > MOST_DESIGN_COLUMNS:
+        others = np.array(
+            [k for k in others if k in assignment.used_columns or k in table.own or role_of(table.names[k])]
+        )
+    settings = {name: getattr(options, name) for family in CARRIED for name in family if name != "id"}
+    write_h5ad(
+        path,
+        list(assignment.samples),
+        [columns.names[k] for k in columns.candidates],
+        table.values(columns.candidates, FIX),
+        {columns.names[k]: table.stored(k) for k in others},
+        settings | {"all_features": options.features is not None or bool(table.settings.get("all_features"))},
+    )

@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, about_file, option
+from agesift.cohort._labels import folded
 from agesift.cohort._roles import role_of
 from agesift.io import _sample_sheet as sample_sheet
-from agesift.io._options import Chosen, Options
-from agesift.io._table import MISSING, Request, Table, folded
+from agesift.io._options import Chosen, ReadOptions
+from agesift.io._table import MISSING, Request, Table
 from agesift.io.assays import _long_table as long_table
 from agesift.io.formats._choice import read_table
 
@@ -25,11 +26,11 @@ def path_of(source: Any) -> Path | None:
     return Path(source) if isinstance(source, str | PathLike) else None
 
 
-def checksum(source: Any) -> "Future[str | None]":
+def checksum(path: Path | None) -> "Future[str | None]":
     """Computed beside the reading, since a large file takes seconds."""
 
     def compute() -> str | None:
-        if (path := path_of(source)) is None:
+        if path is None:
             return None
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -54,9 +55,10 @@ def _table(source: Any, request: Request, part_option: str | None = None) -> Tab
     )
 
 
-def load(source: Any, sheet_source: Any, options: Options, chosen: Chosen | None, spool: Path | None = None) -> Table:
-    labels = {folded(name) for name in (options.id, options.subject, options.by, *options.categorical) if name}
-    labels |= {folded(name) for name in options.long[:1]}
+def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, spool: Path | None = None) -> Table:
+    sheet_source, long = options.sample_sheet, options.long or ()
+    labels = {folded(name) for name in (options.id, options.subject, options.by, *(options.categorical or ())) if name}
+    labels |= {folded(name) for name in long[:1]}
 
     def is_label(position: int, name: str) -> bool:
         return (
@@ -67,10 +69,10 @@ def load(source: Any, sheet_source: Any, options: Options, chosen: Chosen | None
 
     parts = {name: value for name in ("sheet", "layer", "object") if (value := getattr(options, name))}
     if len(parts) > 1:
-        raise InputError(f"Only one of --{' and --'.join(parts)} can apply to a file.")
-    option, part = next(iter(parts.items()), (None, None))
+        raise InputError(f"Only one of {' and '.join(map(option, parts))} can apply to a file.")
+    part_option, part = next(iter(parts.items()), (None, None))
     anchors = [options.age or "age", *((*USUAL_HEADINGS, *chosen.likely) if chosen else ())]
-    request = Request(anchors, is_label, {*MISSING, *options.missing})
+    request = Request(anchors, is_label, {*MISSING, *(options.missing or ())}, jobs=jobs)
 
     sheet, wanted, in_data = None, None, request
     if sheet_source is not None:
@@ -78,7 +80,7 @@ def load(source: Any, sheet_source: Any, options: Options, chosen: Chosen | None
             sheet = _table(sheet_source, request)
         wanted = {folded(name) for k in sample_sheet.id_columns(sheet, options.id) for name in sheet.text(k).dropna()}
         in_data = replace(request, anchors=(*USUAL_HEADINGS, *labels))
-    table = _table(source, replace(in_data, part=part, spool=spool), option)
-    if columns := long_table.layout(table, options.long, options.id):
+    table = _table(source, replace(in_data, part=part, spool=spool), part_option)
+    if columns := long_table.layout(table, long, options.id):
         table = long_table.widened(table, columns, wanted, request)
     return table if sheet is None else sample_sheet.joined(table, sheet, options.id)

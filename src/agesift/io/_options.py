@@ -1,12 +1,51 @@
-"""The options of `read`, checked."""
+"""The options of `read`. One that is added here appears in `read`, in `convert` and on every command that reads."""
 
-import csv
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from agesift._errors import InputError
+from agesift._declaration import NAMES, TABLE, TEXT, Declared, Kind, declared, one_of
+from agesift.cohort._choices import SCALES, YEARS, age_bounds
 
-Names = str | Sequence[str]
+
+def _range(_keyword: str, given: object) -> str:
+    return ":".join(map(str, age_bounds(given)))
+
+
+RANGE = Kind("tuple of float, or str", str, _range)
+UNIT = one_of(*YEARS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Declared):
+    age: str | None = declared(TEXT, "The column of ages, in any unit; by default the one called age.", "Cohort")
+    id: str | None = declared(TEXT, "The column of sample IDs; by default one called sample or id.", "Cohort")
+    subject: str | None = declared(
+        TEXT, "The column that says whose sample a row is, or 'none' if the rows are independent.", "Cohort"
+    )
+    covariates: Sequence[str] | None = declared(NAMES, "Columns to adjust for: A,B", "Cohort")
+    categorical: Sequence[str] | None = declared(NAMES, "Covariates whose numbers are codes for categories.", "Cohort")
+    features: Sequence[str] | None = declared(
+        NAMES, "The features: A,B. By default, numeric columns with over two values and no design name.", "Cohort"
+    )
+    exclude: Sequence[str] | None = declared(NAMES, "Columns that are not features: A,B", "Cohort")
+    age_range: str | None = declared(RANGE, "The ages to keep, both ends included: LOW:HIGH", "Cohort")
+    missing: Sequence[str] | None = declared(NAMES, "Further cells that mean a gap, such as <LOD or -999.", "Cohort")
+    sample_sheet: Any = declared(
+        TABLE, "A table that describes the samples. The data may then have them in rows or in columns.", "Cohort"
+    )
+    transform: str | None = declared(one_of(*SCALES), "The scale to analyse on. Raw counts need logcpm.", "Cohort")
+    long: Sequence[str] | None = declared(NAMES, "A long table's columns, if oddly named: FEATURE,VALUE", "Cohort")
+    sheet: str | None = declared(TEXT, "The sheet of a workbook.", "Cohort")
+    layer: str | None = declared(TEXT, "The layer of an AnnData, in place of X.", "Cohort")
+    object: str | None = declared(TEXT, "The object in an .rda file.", "Cohort")
+    by: str | None = declared(TEXT, "A column of groups, such as sex, to treat apart.", "Groups")
+    time: str | None = declared(TEXT, "The column of follow-up, from the subject's first row.", "Outcome")
+    time_unit: str | None = declared(UNIT, "The unit of the follow-up.", "Outcome")
+    event: str | None = declared(TEXT, "The column that says how follow-up ended.", "Outcome")
+    event_value: str | None = declared(TEXT, "The value that means death, unless that is plain.", "Outcome")
+    age_unit: str | None = declared(UNIT, "The unit of the ages, unless they are plainly adults' years.", "Units")
+    score: Sequence[str] | None = declared(NAMES, "Columns that hold clocks computed elsewhere: A,B", "Scores")
 
 
 @dataclass(frozen=True)
@@ -19,45 +58,3 @@ class Chosen:
     pick: Callable[[Sequence[str]], list[int]]
     likely: Sequence[str]
     and_all_others: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    age: str | None
-    id: str | None
-    subject: str | None
-    covariates: list[str]
-    categorical: list[str]
-    features: list[str] | None
-    exclude: list[str]
-    age_range: str | None
-    missing: list[str]
-    sample_sheet: str | None
-    transform: str | None
-    long: list[str]
-    sheet: str | None
-    layer: str | None
-    object: str | None
-    by: str | None
-    time: str | None
-    time_unit: str | None
-    event: str | None
-    event_value: str | None
-    age_unit: str | None
-    score: list[str]
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        try:
-            low, high = (self.age_range or ":").split(":")
-            bounds = float(low or "-inf"), float(high or "inf")
-        except ValueError:
-            bounds = (1.0, 0.0)
-        if not bounds[0] <= bounds[1]:
-            raise InputError(f"--age-range must be LOW:HIGH, such as 20:79, not '{self.age_range}'.")
-        return bounds
-
-
-def names(given: Names) -> list[str]:
-    listed = next(csv.reader([given], skipinitialspace=True), []) if isinstance(given, str) else given
-    return [str(name).strip() for name in listed if str(name).strip()]

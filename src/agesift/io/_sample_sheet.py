@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._wording import listing
+from agesift.cohort._labels import folded
 from agesift.cohort._matrix import InMemory, Selection
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import role_of
-from agesift.io._table import Table, folded, matrix_table
+from agesift.io._table import Table, matrix_table
 
 # Of the text columns that could hold IDs, this many are tried.
 MOST_TRIED = 30
@@ -21,7 +22,7 @@ MOST_TRIED = 30
 def id_columns(table: Table, named: str | None) -> list[int]:
     """The columns that may hold sample IDs, the likeliest first."""
     if named and named in table.finder:
-        return [table.finder.find(named, "--id")]
+        return [table.finder.find(named, "id")]
     return sorted(table.own, key=lambda k: (role_of(table.names[k]) != "sample", k))[:MOST_TRIED]
 
 
@@ -49,7 +50,7 @@ def _matches(first: "pd.Series[Any]", second: "pd.Series[Any]") -> int:
 
 def joined(data: Table, sheet: Table, id_name: str | None) -> Table:
     if id_name and id_name not in data.finder:
-        sheet.finder.find(id_name, "--id")
+        sheet.finder.find(id_name, "id")
     listed = {k: sheet.text(k) for k in id_columns(sheet, id_name)}
     # None stands for the header.
     sides: dict[int | None, pd.Series[Any]] = {k: data.text(k) for k in id_columns(data, id_name)}
@@ -61,7 +62,7 @@ def joined(data: Table, sheet: Table, id_name: str | None) -> Table:
             f"No sample ID matches. The sample sheet has {listing(next(iter(listed.values())).dropna(), 3)}; the "
             f"data's columns are {listing(data.names[1:], 3)} and its rows "
             f"{listing(next(iter(sides.values())).dropna(), 3)}. "
-            "Make them the same, or name the sheet's IDs with --id."
+            f"Make them the same, or name the sheet's IDs with {option('id')}."
         )
     rivals = [other for other in sides if (other is None) != (side is None) and 2 * counts[column, other] > count]
     rows_are_samples = side is not None and role_of(data.names[side]) == "sample"

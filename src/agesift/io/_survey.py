@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agesift._errors import option
+from agesift.cohort._scan import FIRST_ROWS, like_counts
 from agesift.io._table import Table
 from agesift.stats._arrays import Flags, Floats, Indices
 
 ID, TWO_VALUES = "an ID or row number", "only two values"
-FIX = ", or leave the column out with --exclude"
-# Most columns show within this many rows that they hold measurements, and need no further look.
-FIRST_ROWS = 32
+FIX = f", or leave the column out with {option('exclude')}"
 FEWEST_FOR_A_RUN = 12
-FEWEST_FEATURES_FOR_COUNTS = 50
-# Genotypes and scores are whole numbers too, but small ones.
-LEAST_LARGEST_COUNT = 50
 ID_DIGITS = 5
 
 
@@ -42,14 +39,9 @@ class Survey:
 
     def unfit(self) -> np.ndarray:
         """Why each column is no measurement, or ''."""
-        faults = [self.low > self.high, self.low == self.high, ~self.between, self.numbering & (not self.like_counts)]
+        numbering = self.numbering & (not like_counts(self.whole & (self.low >= 0), self.high))
+        faults = [self.low > self.high, self.low == self.high, ~self.between, numbering]
         return np.select(faults, ["empty", "constant", TWO_VALUES, ID], "")
-
-    @property
-    def like_counts(self) -> bool:
-        counts = self.whole & (self.low >= 0)
-        enough = np.count_nonzero(counts & self.between) >= FEWEST_FEATURES_FOR_COUNTS
-        return bool(enough and counts.mean() > 0.9 and self.high[counts].max() >= LEAST_LARGEST_COUNT)
 
 
 def _summary(values: Floats) -> tuple[Floats, Floats, Flags, Flags]:

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._wording import listing
+from agesift.cohort._labels import as_text, folded
 from agesift.cohort._matrix import InMemory, Matrix, Selection
 from agesift.cohort._record import LeftOut
 from agesift.stats._arrays import Floats, Indices
@@ -50,19 +51,16 @@ class Request:
     part: str | None = None
     # A folder for the numbers of a text file that may not fit in memory.
     spool: Path | None = None
+    jobs: int = 1
 
 
-def folded(name: str) -> str:
-    """A name without its letter case, its padding and the variants of its characters."""
-    return " ".join((name if name.isascii() else unicodedata.normalize("NFKC", name)).split()).casefold()
-
-
-def choose_part(kind: str, option: str, names: Collection[str], fitting: Sequence[str], wanted: str | None) -> str:
+def choose_part(keyword: str, names: Collection[str], fitting: Sequence[str], wanted: str | None) -> str:
     """The sheet or object that was asked for, or else the only one that fits."""
     chosen = fitting if wanted is None else [name for name in names if folded(name) == folded(wanted)]
     if len(chosen) != 1:
         raise InputError(
-            f"Name the {kind} to read with {option}. The file has {listing(names, 12) or 'none that is a table'}."
+            f"Name the {keyword} to read with {option(keyword)}. The file has "
+            f"{listing(names, 12) or 'none that is a table'}."
         )
     return chosen[0]
 
@@ -76,49 +74,44 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return folded(name) in self._folded
 
-    def find(self, wanted: str, option: str) -> int:
-        return self.find_all([wanted], option)[0]
+    def find(self, wanted: str, keyword: str) -> int:
+        return self.find_all([wanted], keyword)[0]
 
-    def find_all(self, wanted: Sequence[str], option: str) -> list[int]:
+    def find_all(self, wanted: Sequence[str], keyword: str) -> list[int]:
         """Each position once. All columns that are absent are named together."""
         if not all(map(str.strip, wanted)):
-            raise InputError(f"{option} needs the name of a column.")
+            raise InputError(f"{option(keyword)} needs the name of a column.")
         keys, places = set(map(folded, wanted)), defaultdict(list)
         for k in (k for k, key in enumerate(self._folded if wanted else ()) if key in keys):
             places[self._folded[k]].append(k)
         if absent := [name for name in wanted if folded(name) not in places]:
-            raise InputError(self._absence(absent, option))
+            raise InputError(self._absence(absent, keyword))
         found = []
         for name in wanted:
             matches = [k for k in places[folded(name)] if self._names[k] == name] or places[folded(name)]
             if len(matches) > 1:
                 raise InputError(
-                    f"{option} '{name}' could be any of the columns {listing(k + 1 for k in matches)} "
+                    f"{option(keyword)} '{name}' could be any of the columns {listing(k + 1 for k in matches)} "
                     f"({listing(self._names[k] for k in matches)}). Give them different names."
                 )
             found += matches
         return list(dict.fromkeys(found))
 
-    def _absence(self, absent: list[str], option: str) -> str:
+    def _absence(self, absent: list[str], keyword: str) -> str:
         if len(absent) > 1:
-            return f"{len(absent):,} columns are not in the file: {listing(absent, 20)}. Name them with {option}."
+            return (
+                f"{len(absent):,} columns are not in the file: {listing(absent, 20)}. Name them with {option(keyword)}."
+            )
         key = folded(absent[0])
         similar = [name for name, other in zip(self._names, self._folded, strict=True) if key in other]
         similar = sorted(similar, key=lambda name: not folded(name).startswith(key))
         similar = similar or get_close_matches(absent[0], self._names[:2000], 3)
         hint = f" Similar names: {listing(similar, 3)}." if similar else ""
-        elsewhere = ", or the file that has it with --sample-sheet" * (option == "--age")
+        elsewhere = f", or the file that has it with {option('sample_sheet')}" if keyword == "age" else ""
         return (
-            f"There is no column '{absent[0]}'. Name the right one with {option}{elsewhere}.{hint} "
+            f"There is no column '{absent[0]}'. Name the right one with {option(keyword)}{elsewhere}.{hint} "
             f"The columns are {listing(self._names, 8)}."
         )
-
-
-def as_text(cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Without padding, and with whole numbers written as such."""
-    if cells.dtype.kind == "f":
-        cells = cells.map(lambda number: f"{number:.0f}" if number % 1 == 0 else str(number), na_action="ignore")
-    return cells.astype(str).str.strip().mask(cells.isna())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,12 +207,12 @@ class Table:
                 raise InputError(
                     f"Column '{self.names[column]}' has the text '{cell}' in row {unreadable.index[0]}"
                     f"{f' (and text in {more:,} more rows)' if more else ''}, where a plain number is needed. "
-                    f"Correct it, or declare it missing with --missing '{cell}'{other_fix}."
+                    f"Correct it, or declare it missing with {option('missing', [cell])}{other_fix}."
                 )
         for row in numbers.index[np.isinf(numbers.to_numpy())][:1]:
             raise InputError(
                 f"Column '{self.names[column]}' is infinite in row {row}, as a logarithm of 0 would be. Correct it, "
-                "or declare it missing with --missing Inf,-Inf."
+                f"or declare it missing with {option('missing', 'Inf,-Inf')}."
             )
         return numbers
 

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr
 
-from agesift import _options as options
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, option
 from agesift._level import LEVEL
 from agesift._wording import counted
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design, load_pair
 from agesift.cohort._record import LeftOut
+from agesift.cohort._requirements import working_on
 from agesift.longitudinal._factor import PaceModel
 from agesift.longitudinal._result import PaceResult
-from agesift.parallel._chunks import Progress, in_threads, tuned_for_chunks
+from agesift.parallel._chunks import Progress, in_threads
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._adjustment import Adjustment
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._own_slopes import OwnSlopes
@@ -26,25 +27,36 @@ BOOTSTRAPS = 60
 MOST_PREDICTED_AGAIN = 3000
 
 
-def pace(cohort: Cohort, seed: int = 0, *, jobs: int | None = None, progress: Progress | None = None) -> PaceResult:
-    """Estimates how fast each subject ages, from shrunken slopes of every marker over that subject's visits.
+def pace(cohort: Cohort, *, seed: Seed = 0, jobs: int | None = None, progress: Progress | None = None) -> PaceResult:
+    """Estimate how fast each subject ages, from shrunken slopes of every marker over that subject's visits.
 
     A pace of 1 is the cohort's average, and 1.2 means 1.2 years of average change per year. Markers are weighted by
     how much of their slope is shared with the others.
 
     Parameters
     ----------
-    cohort : With subjects, at least 30 of them seen at two or more ages, and 3 to 300 markers.
-    seed, jobs, progress : As for `find_waves`.
+    cohort : Cohort
+        With subjects, at least 30 of them seen at two or more ages, and 3 to 300 markers.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    PaceResult
+        Each subject's pace with its interval, and each marker's part in it.
 
     Examples
     --------
-    >>> from agesift.simulate import PaceScenario
-    >>> pace(PaceScenario().draw(seed=0).cohort).reliability > 0.5
+    >>> import agesift
+    >>> agesift.pace(agesift.simulate.PaceScenario().draw(seed=0).cohort).reliability > 0.5
     True
     """
-    jobs = options.checked_jobs(seed, jobs)
-    with about_file(cohort.source.file), tuned_for_chunks():
+    seed, jobs = checked_seed(seed), checked_jobs(jobs)
+    with working_on(cohort):
         data, usable = _slopes(cohort)
         subjects, followed = cohort.subjects, np.asarray((data.spreads > 0).any(axis=1))
         mean_slopes, p_markers = _mean_change(data)
@@ -116,10 +128,11 @@ def _slopes(cohort: Cohort) -> tuple[OwnSlopes, np.ndarray]:
     """Of the markers that can be used, and which those are."""
     requirements.check_design(cohort)
     if not cohort.subjects.repeated:
-        raise InputError("A pace needs repeated visits. Say whose sample each row is with --subject.")
+        raise InputError(f"A pace needs repeated visits. Say whose sample each row is with {option('subject')}.")
     if cohort.n_features > MOST_MARKERS:
         raise InputError(
-            f"A pace takes at most {MOST_MARKERS} markers, not {cohort.n_features:,}. Choose them with --features."
+            f"A pace takes at most {MOST_MARKERS} markers, not {cohort.n_features:,}. Choose them with "
+            f"{option('features')}."
         )
     values, mask = load_pair(cohort, slice(None))
     requirements.check_for_copies_of_age(cohort.chunk(slice(None)), cohort.age, cohort.features)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agesift._level import LEVEL
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import format_p
 
 if TYPE_CHECKING:
@@ -21,12 +21,18 @@ class PaceResult(Result):
 
     Attributes
     ----------
-    pace : Each subject's pace, with its 95% interval and reliability.
-    reliability : The mean share of the true paces' variance that the estimates capture; 0 without evidence of any.
-    sd, p_shared : The true paces' SD, and the test that it is above 0.
-    markers : Each marker's mean slope and its part in the pace.
-    for_audit : A cohort for `clock audit --score pace`, whose follow-up starts at the last visit.
-    separates_noise : Whether enough subjects have three visits to tell a visit's noise from a slope.
+    pace : DataFrame
+        Each subject's pace, with its 95% interval and reliability.
+    reliability : float
+        The mean share of the true paces' variance that the estimates capture; 0 without evidence of any.
+    sd, p_shared : float
+        The true paces' SD, and the test that it is above 0.
+    markers : DataFrame
+        Each marker's mean slope and its part in the pace.
+    for_audit : DataFrame
+        A cohort for `audit_clocks`, with the score "pace", whose follow-up starts at the last visit.
+    separates_noise : bool
+        Whether enough subjects have three visits to tell a visit's noise from a slope.
     """
 
     REPORT = "pace"
@@ -62,10 +68,12 @@ class PaceResult(Result):
         noisy = "The reliability is too low to rank individuals. Use the paces only to compare groups."
         return [two_visits] * (not self.separates_noise) + [noisy] * (0 < self.reliability < LOW_RELIABILITY)
 
+    @plotting()
     def plot_paces(self, ax: "Axes | None" = None) -> "Axes":
         """The subjects' paces in order, with their intervals."""
         return self._plot("paces", ax)
 
+    @plotting()
     def plot_markers(self, ax: "Axes | None" = None) -> "Axes":
         """Each marker's mean slope against its part in the pace."""
         return self._plot("markers", ax)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agesift.clocks._audit import audit_clocks
 from agesift.clocks._fitting import fit_clock
-from agesift.clocks._model import age_line
+from agesift.clocks._rule import age_line
 from agesift.cohort._cohort import Cohort
 from agesift.papers._experiment import Bench, Finding, Panel, Series
 from agesift.simulate._mortality import ASSOCIATIONS, ClockExample, ClockScenario

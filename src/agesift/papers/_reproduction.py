@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import pandas as pd
 
 from agesift import _options as options
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._result import Result
 from agesift._wording import counted, listing
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import NO_COHORT
+from agesift.cohort._requirements import check_is_cohort
 from agesift.papers import _clocks as clocks
 from agesift.papers import _smoothing as smoothing
 from agesift.papers import _windows as windows
 from agesift.papers._experiment import Bench, Finding
 from agesift.parallel._chunks import Progress
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.simulate import _ages as age_lists
 
 EXPERIMENTS: dict[str, Callable[[Bench], Finding]] = {
@@ -81,40 +83,61 @@ def _names(given: str | Sequence[str]) -> list[str]:
     for text in given.split(",") if isinstance(given, str) else given:
         parts = re.fullmatch(r"(waves|clocks)?[-_ ]*(?:fig(?:ure)?)?[-_ ]*(s?\d+)", text.strip().lower())
         names.append(f"{parts[1] or 'waves'}-{parts[2]}" if parts else text)
-        options.check_choice("The experiment", names[-1], EXPERIMENTS)
+        if names[-1] not in EXPERIMENTS:
+            raise InputError(f"The experiment must be one of {', '.join(EXPERIMENTS)}, not '{text}'.")
     return list(dict.fromkeys(names))
 
 
 def reproduce(
     name: str | Sequence[str] = "all",
-    seed: int = 0,
     *,
     cohort: Cohort | None = None,
     ages: Sequence[float] | None = None,
     quick: bool = False,
     runs: int | None = None,
+    seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Reproduction:
-    """Reruns figures of the two papers, and checks each one's claim by computation.
+    """Rerun figures of the two papers, and check each one's claim by computation.
 
     Parameters
     ----------
-    name : "all", or figures such as "waves-8" and "clocks-6".
-    cohort : Real data for waves-6 and waves-7, and with an outcome for clocks-7, in place of simulated stand-ins.
-    ages : Real ages, in years, in place of the iPOP-like ones.
-    quick, runs : Average over 5 runs, or over `runs`, and not the papers' 100.
-    seed, jobs, progress : As for `find_waves`.
+    name : str or list of str, default 'all'
+        Figures such as "waves-8" and "clocks-6".
+    cohort : Cohort, optional
+        Real data for waves-6 and waves-7, and with an outcome for clocks-7, in place of simulated stand-ins.
+    ages : array_like, optional
+        Real ages, in years, in place of the iPOP-like ones.
+    quick : bool, default False
+        Average over 5 runs, and not the papers' 100.
+    runs : int, optional
+        Another number of runs.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    Reproduction
+        Each figure's claim, and what was measured.
 
     Examples
     --------
-    >>> reproduce("waves-9").findings["waves-9"].holds
+    >>> import agesift
+    >>> agesift.reproduce("waves-9").findings["waves-9"].holds
     True
     """
-    jobs, names = options.checked_jobs(seed, jobs), _names(name)
+    seed, jobs, names = checked_seed(seed), checked_jobs(jobs), _names(name)
+    if quick:
+        options.refuse_unused(f"with {option('quick', True)}", runs=runs)
+    if cohort is not None:
+        check_is_cohort(cohort)
     runs = (QUICK_RUNS if quick else FULL_RUNS) if runs is None else runs
-    if runs < 2:
-        raise InputError(f"runs must be 2 or more, not {runs}.")
+    options.whole_number("runs", runs, 2)
     if cohort and not (set(names) & set(TAKE_A_COHORT[: 2 if cohort.time is None else 3])):
         raise InputError("Only waves-6 and waves-7 take a cohort, and clocks-7 one with an outcome.")
     listed = None if ages is None else tuple(sorted(map(float, age_lists.checked(list(ages)))))

@@ -56,8 +56,8 @@ def _between_share(points: Floats, labels: Indices) -> float:
 def _clustered(bench: Bench, cohort: Cohort, k: int, title: str) -> tuple[Panel, float, float]:
     """The centroids, the share of the curves' variance that they explain, and `p_structure`."""
     settings = {"span": SPAN, "seed": bench.seed, "jobs": bench.jobs, "scale": "none", "n_bootstraps": 0}
-    result = cluster_trajectories(cohort, k, n_resamples=199, **settings)  # type: ignore[arg-type]
-    curves = loess(cohort, result.centroids.index, SPAN).fit - cohort.chunk(slice(None)).mean(axis=0)
+    result = cluster_trajectories(cohort, k=k, n_resamples=199, **settings)  # type: ignore[arg-type]
+    curves = loess(cohort, grid=result.centroids.index, span=SPAN).fit - cohort.chunk(slice(None)).mean(axis=0)
     series = [Series("", centroid.index, centroid) for _, centroid in result.centroids.items()]
     panel = Panel(f"{title}\nagainst noise, {format_p(result.p_structure)}", "Age", "Centroid", series)
     return panel, _between_share(curves.to_numpy().T, result.labels.to_numpy()), result.p_structure
@@ -108,7 +108,7 @@ def more_clusters(bench: Bench) -> Finding:
 
 def single_gene(bench: Bench) -> Finding:
     cohort = _designs(bench)["Gaussian"].draw(bench.rng("single gene")).cohort
-    run = partial(deswan, cohort, "35:65:1", HALF_WIDTH, "wilcoxon", n_resamples=0)
+    run = partial(deswan, cohort, "35:65:1", HALF_WIDTH, test="wilcoxon", n_resamples=0)
     raw, smoothed = run().tests, run(smooth="loess").tests.rename(columns={"p_nominal": "p"})
     band, first = loess(cohort, span=SPAN).band(0), cohort.features[0]
     data = [
@@ -255,13 +255,13 @@ def _shuffled_after_smoothing(
 ) -> "pd.Series[float]":
     """The paper's Algorithm 2, which is invalid: points on a curve cannot trade places under any null."""
     plan, shuffled = result.plan, Cohort(curves.to_numpy(), rng.permutation(curves.index.to_numpy()))
-    curve = deswan(shuffled, plan.centers, plan.half_widths[0], plan.test, n_resamples=0, jobs=1).curve
+    curve = deswan(shuffled, plan.centers, plan.half_widths[0], test=plan.test, n_resamples=0, jobs=1).curve
     return curve.set_index("center")["n_significant"]
 
 
 def two_permutations(bench: Bench) -> Finding:
     cohort, result, stand_in = _shen(bench)
-    curves, curve = loess(cohort, result.plan.grid, "cv").fit, result.curve
+    curves, curve = loess(cohort, grid=result.plan.grid, span="cv").fit, result.curve
     after = pd.DataFrame(bench.repeat("Shuffling after LOESS", partial(_shuffled_after_smoothing, curves, result)))
     observed, before, erased = curve["n_significant"].mean(), curve["null_mean"].mean(), after.mean().mean()
     series = [

@@ -69,9 +69,9 @@ def _one_run(scenario: Scenario, half_width: float, smooth: bool, rng: np.random
     cohort = scenario.draw(rng).cohort
     inner = np.arange(np.ceil(cohort.age[0] + half_width), cohort.age[-1] - half_width + 1e-9)
     centers = inner if smooth else CENTERS
-    run = partial(deswan, cohort, centers, half_width, "wilcoxon" if smooth else "lm", n_resamples=0, jobs=1)
+    run = partial(deswan, cohort, centers, half_width, test="wilcoxon" if smooth else "lm", n_resamples=0, jobs=1)
     curve = run(smooth="loess" if smooth else None).curve.set_index("center")
-    waves = find_waves(cohort, int(rng.integers(2**31)), exact_ages=True, jobs=1)
+    waves = find_waves(cohort, seed=int(rng.integers(2**31)), exact_ages=True, jobs=1)
     return {
         "counts": curve["n_unsmoothed" if smooth else "n_significant"],
         "smoothed": curve["n_significant"],
@@ -194,7 +194,7 @@ def density_in_a_window(bench: Bench) -> Finding:
         age = 50 + HALF_WIDTH * np.repeat([-1, 1], 50) * rng.beta(a, b, 100)
         values = 0.5 + 0.25 * age + rng.normal(0, 0.85, 100)
         lm, ranks = (
-            deswan(Cohort(values, age), 50, HALF_WIDTH, test, n_resamples=0).tests.iloc[0]
+            deswan(Cohort(values, age), 50, HALF_WIDTH, test=test, n_resamples=0).tests.iloc[0]
             for test in ("lm", "wilcoxon")
         )
         series = [Series("", age, values, kind="points", role="reference"), Series("", [50], kind="mark", role="faint")]

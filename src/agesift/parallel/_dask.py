@@ -4,7 +4,9 @@ import pickle
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from agesift._errors import InputError
@@ -57,30 +59,59 @@ def _spread(client: Any, work: Callable[[slice], Part], chunks: Sequence[slice])
         yield from _result(client, queue.popleft())
 
 
+def _guarded(client: Any, scheduler: str, work: Callable[[slice], Part], chunks: Sequence[slice]) -> Iterator[Part]:
+    from distributed import KilledWorker
+
+    try:
+        yield from _spread(client, work, chunks)
+    except Exception as error:
+        # Dask has many errors for a lost connection, of which some are plain OSError or RuntimeError.
+        if not isinstance(error, KilledWorker | CancelledError | OSError) and client.status == "running":
+            raise
+        raise InputError(
+            f"The cluster at {scheduler} could not finish, and nothing was written. Is its scheduler still running? "
+            f"Dask says: {error!s:.200}"
+        ) from error
+
+
 @contextmanager
 def on_cluster(scheduler: str | None) -> Iterator[None]:
-    """Inside this block, analyses send their chunks of features to the Dask scheduler at this address.
+    """Send the analyses' chunks of features to a Dask cluster, inside a `with` block.
 
     Workers read a Parquet or .h5ad file for themselves, so they must see it at the same path. Other cohorts are sent to
-    them. The results are the same as on one machine. None means no cluster.
+    them. The results are the same as on one machine.
+
+    Parameters
+    ----------
+    scheduler : str or None
+        The scheduler's address. None means no cluster.
+
+    Yields
+    ------
+    None
+        While the connection is open.
+
+    Examples
+    --------
+    >>> import agesift
+    >>> cohort = agesift.simulate.Scenario(n_features=5).draw(seed=0).cohort
+    >>> with agesift.on_cluster(None):  # or "tcp://127.0.0.1:8786"
+    ...     result = agesift.find_waves(cohort)
     """
     if scheduler is None:
         yield
         return
     try:
-        from distributed import Client, KilledWorker
-        from distributed.client import FutureCancelledError
+        from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'agesift[cluster]'") from error
+        raise InputError("A cluster needs Dask. Install it with: pip install 'agesift[cluster]'") from error
     try:
         client = Client(scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    token = ELSEWHERE.set(lambda work, chunks: _spread(client, work, chunks))
+    token = ELSEWHERE.set(partial(_guarded, client, scheduler))
     try:
         with client:
             yield
-    except (KilledWorker, FutureCancelledError) as error:
-        raise InputError(f"The cluster could not finish, and nothing was written: {error}") from error
     finally:
         ELSEWHERE.reset(token)

@@ -12,13 +12,14 @@ from scipy.stats import binomtest
 from agesift import _options as options
 from agesift._errors import InputError
 from agesift._level import LEVEL
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import counted, joined
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import NO_COHORT
-from agesift.cohort._requirements import check_design
+from agesift.cohort._requirements import check_design, check_is_cohort
 from agesift.parallel._chunks import Progress
 from agesift.parallel._processes import in_processes
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.planning._lookalike import Lookalike
 from agesift.simulate._scenarios import Scenario
 
@@ -68,6 +69,7 @@ class MethodCheck(Result):
             f"{counted(len(self.rates), 'scenario')} tried."
         )
 
+    @plotting()
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each rate with its interval."""
         return self._plot("rates", ax)
@@ -75,37 +77,57 @@ class MethodCheck(Result):
 
 def check_method(
     method: Callable[[Cohort], float],
-    scenarios: Mapping[str, Scenario | Cohort] | Cohort | None = None,
     *,
+    scenarios: Mapping[str, Scenario | Cohort] | Cohort | None = None,
     null: str = "no-change",
     n_cohorts: int = 200,
     level: float = LEVEL,
-    seed: int = 0,
+    seed: Seed = 0,
     jobs: int = 1,
     progress: Progress | None = None,
 ) -> MethodCheck:
-    """Runs a function from a cohort to a p-value on cohorts in which its null is true.
+    """Run a function from a cohort to a p-value on cohorts in which its null is true.
 
     Parameters
     ----------
-    scenarios : By default uneven ages, variance trends, outliers, skew and correlation. A `Scenario` is drawn as it is.
-        A `Cohort` lends its ages, covariates, gaps and residuals.
-    null : "linear" gives the default scenarios, and those from a cohort, straight lines: for a test of nonlinearity.
-    jobs : Processes. Above 1, the function is copied to each.
+    method : callable
+        From a `Cohort` to a p-value.
+    scenarios : dict or Cohort, optional
+        By default uneven ages, variance trends, outliers, skew and correlation. A `Scenario` is drawn as it is. A
+        `Cohort` lends its ages, covariates, gaps and residuals.
+    null : {'no-change', 'linear'}, default 'no-change'
+        "linear" gives the default scenarios, and those from a cohort, straight lines: for a test of nonlinearity.
+    n_cohorts : int, default 200
+        For each scenario.
+    level : float, default 0.05
+        At which the method rejects.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, default 1
+        Processes, or -1 for one per core. Above 1, the function is copied to each.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    MethodCheck
+        Each scenario's false-positive rate.
 
     Examples
     --------
+    >>> import agesift
     >>> from scipy.stats import pearsonr
-    >>> check_method(lambda cohort: pearsonr(cohort.age, cohort.chunk([0])[:, 0]).pvalue, n_cohorts=20).rates.shape
+    >>> def first_feature(cohort):
+    ...     return pearsonr(cohort.age, cohort.chunk([0])[:, 0]).pvalue
+    >>> agesift.check_method(first_feature, n_cohorts=5).rates.shape
     (9, 7)
     """
-    jobs = options.checked_jobs(seed, jobs)
+    seed, jobs = checked_seed(seed), checked_jobs(jobs)
     options.check_choice("null", null, NULLS)
-    if n_cohorts < 1 or not 0 < level < 1:
-        raise InputError("n_cohorts must be 1 or more, and level between 0 and 1.")
+    n_cohorts, level = options.whole_number("n_cohorts", n_cohorts, 1), options.number_above("level", level, 0, 1)
     if scenarios is None:
         scenarios = {name: replace(one, slope_sd=SLOPE_SD * (null == "linear")) for name, one in SCENARIOS.items()}
-    named = {"this cohort's design": scenarios} if isinstance(scenarios, Cohort) else scenarios
+    named = scenarios if isinstance(scenarios, Mapping) else {"this cohort's design": scenarios}
     rows = []
     for number, (name, given) in enumerate(named.items()):
         draw = _drawer(given, null, np.random.default_rng([seed, number]))
@@ -135,5 +157,6 @@ def _p_value(
 def _drawer(given: Scenario | Cohort, null: str, rng: np.random.Generator) -> Callable[[np.random.Generator], Cohort]:
     if isinstance(given, Scenario):
         return lambda rng: given.draw(rng).cohort
+    check_is_cohort(given)
     check_design(given)
     return Lookalike(given, rng, with_lines=null == "linear").draw

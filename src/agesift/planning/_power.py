@@ -3,24 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from agesift import _grids as grids
 from agesift import _options as options
-from agesift._errors import InputError, about_file
-from agesift._result import Result
+from agesift._errors import InputError, option
+from agesift._result import Result, plotting
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
-from agesift.parallel._chunks import Progress, tuned_for_chunks
+from agesift.cohort._requirements import working_on
+from agesift.parallel._chunks import Progress
 from agesift.parallel._processes import in_processes
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.planning._lookalike import Lookalike
 from agesift.planning._staircase import Threshold, find_threshold
 from agesift.simulate._scenarios import Scenario, wave
 from agesift.smoothing._smoother import SpanError
-from agesift.waves._analysis import crests_alone
+from agesift.waves._analysis import supported_crests
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST
 from agesift.windows._analysis import deswan
 
@@ -36,6 +41,7 @@ N_AGES = 7
 SIZES = (0.5, 2, 4)
 NULL_RESAMPLES = 199
 FEWEST_RUNS = 20
+USUAL_FEATURES, USUAL_FACTORS = 1000, 5
 # Every trial analyses a cohort of this many values, held in memory.
 MOST_CELLS = 50_000_000
 
@@ -46,10 +52,14 @@ class PowerResult(Result):
 
     Attributes
     ----------
-    detectable : The smallest wave found with 80% power, at each age and number of subjects.
-    power_curves : The predicted power at half to twice that size.
-    false_waves : The counts that DE-SWAN draws from straight lines, and LOESS + DE-SWAN from noise.
-    from_cohort : Whether the noise is a real cohort's, or simulated for a list of ages.
+    detectable : DataFrame
+        The smallest wave found with 80% power, at each age and number of subjects.
+    power_curves : DataFrame
+        The predicted power at half to twice that size.
+    false_waves : DataFrame
+        The counts that DE-SWAN draws from straight lines, and LOESS + DE-SWAN from noise.
+    from_cohort : bool
+        Whether the noise is a real cohort's, or simulated for a list of ages.
     """
 
     REPORT = "power"
@@ -89,14 +99,17 @@ class PowerResult(Result):
         )
         return [] if self.from_cohort else [simulated]
 
+    @plotting()
     def plot_by_age(self, ax: "Axes | None" = None) -> "Axes":
         """The smallest detectable wave at each age."""
         return self._plot("by_age", ax)
 
+    @plotting()
     def plot_by_size(self, ax: "Axes | None" = None) -> "Axes":
         """The smallest detectable wave for each number of subjects."""
         return self._plot("by_size", ax)
 
+    @plotting(smoothed=("bool, default False", "Draw the counts after LOESS."))
     def plot_false_waves(self, smoothed: bool = False, ax: "Axes | None" = None) -> "Axes":
         """DE-SWAN's counts on straight lines, or LOESS + DE-SWAN's on noise."""
         return self._plot("false_waves", ax, smoothed)
@@ -104,43 +117,69 @@ class PowerResult(Result):
 
 def power(
     design: Cohort | Scenario | ArrayLike | str,
-    seed: int = 0,
     *,
     at: ArrayLike | str | None = None,
     sizes: Sequence[int] | str | None = None,
     share: float = 0.2,
     runs: int = 80,
-    n_features: int = 1000,
-    factors: int = 5,
+    n_features: int | None = None,
+    factors: int | None = None,
+    seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> PowerResult:
-    """Finds by simulation the smallest wave that `find_waves` detects with 80% power, and DE-SWAN's false waves.
+    """Find by simulation the smallest wave that `find_waves` detects with 80% power, and DE-SWAN's false waves.
 
     The wave is a step up or down in some of the features, on top of their straight lines. The cost is `runs`
     analyses for each age and each size.
 
     Parameters
     ----------
-    design : A cohort, whose own residuals are then the noise; or only its ages.
-    at : The wave's ages. By default seven, from the 10th to the 90th percentile.
-    sizes : Other numbers of subjects, tried at the middle one of those ages. By default half, twice and four times.
-    share : Of the features that take part in the wave.
-    n_features, factors : For a list of ages: the features, and the shared factors that carry 30% of their noise.
-    seed, jobs, progress : As for `find_waves`.
+    design : Cohort, Scenario or array_like
+        A cohort, whose own residuals are then the noise; or only its ages.
+    at : array_like or str, optional
+        The wave's ages. By default seven, from the 10th to the 90th percentile.
+    sizes : list of int, optional
+        Other numbers of subjects, tried at the middle one of those ages. By default half, twice and four times.
+    share : float, default 0.2
+        Of the features that take part in the wave.
+    runs : int, default 80
+        Simulated cohorts for each age and size.
+    n_features : int, optional
+        For a list of ages: the features to simulate; by default 1,000.
+    factors : int, optional
+        For a list of ages: the shared factors that carry 30% of the noise; by default 5.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    PowerResult
+        The smallest detectable wave at each age and size.
 
     Examples
     --------
-    >>> list(power(range(20, 80), at=50, sizes=[], n_features=100, runs=20).detectable)
+    >>> import agesift
+    >>> list(agesift.power(range(20, 80), at=50, sizes=[], n_features=50, runs=20, jobs=1).detectable)
     ['n_subjects', 'age', 'effect', 'low', 'high']
     """
-    jobs = options.checked_jobs(seed, jobs)
-    if not 0 < share <= 1 or runs < FEWEST_RUNS:
-        raise InputError(f"share must be above 0 and at most 1, and runs at least {FEWEST_RUNS}.")
+    seed, jobs = checked_seed(seed), checked_jobs(jobs)
+    share, runs = options.number_above("share", share, 0, 1), options.whole_number("runs", runs, FEWEST_RUNS)
+    is_file = isinstance(design, PathLike) or (isinstance(design, str) and Path(design).suffix[1:2].isalpha())
+    if is_file or isinstance(design, pd.DataFrame):
+        requirements.check_is_cohort(design)
     rng = np.random.default_rng([seed, 5])
     real = design if isinstance(design, Cohort) and design.n_features else None
+    if real or isinstance(design, Scenario):
+        options.refuse_unused("unless only ages are given", n_features=n_features, factors=factors)
     cohort = real or _stand_in(design.age if isinstance(design, Cohort) else design, n_features, factors, rng)
-    with about_file(cohort.source.file), tuned_for_chunks():
+    if isinstance(design, Cohort):
+        cohort.source = design.source
+    with working_on(cohort):
         cells = _cells(cohort, at, sizes)
         false_waves, half_width = _false_waves(cohort, seed, jobs, progress)
         scale = SCALE * float(np.ptp(cohort.age))
@@ -164,12 +203,18 @@ def power(
     )
 
 
-def _stand_in(design: Scenario | ArrayLike | str, n_features: int, factors: int, rng: np.random.Generator) -> Cohort:
+def _stand_in(
+    design: Scenario | ArrayLike | str, n_features: int | None, factors: int | None, rng: np.random.Generator
+) -> Cohort:
     """Straight lines that change by about one SD of the noise across the ages."""
     if isinstance(design, Scenario):
         return design.draw(rng).cohort
-    ages = design if isinstance(design, str) else np.sort(options.numbers("ages", design)).tolist()
-    scenario = Scenario(ages=ages, n_features=n_features, factors=factors)
+    ages = design if isinstance(design, str) else np.sort(grids.numbers("ages", design)).tolist()
+    scenario = Scenario(
+        ages=ages,
+        n_features=USUAL_FEATURES if n_features is None else n_features,
+        factors=USUAL_FACTORS if factors is None else factors,
+    )
     drawn = replace(scenario, n_features=1).draw(rng).cohort.age
     return replace(scenario, ages=drawn.tolist(), slope_sd=1 / float(np.ptp(drawn))).draw(rng).cohort
 
@@ -180,18 +225,19 @@ def _cells(cohort: Cohort, at: ArrayLike | str | None, sizes: Sequence[int] | st
     if len(np.unique(cohort.age)) < FEWEST_AGES_FOR_A_CREST:
         raise InputError(f"No wave of any size can be shown with under {FEWEST_AGES_FOR_A_CREST} distinct ages.")
     low, high = np.quantile(cohort.age, AGE_QUANTILES)
-    ages = np.linspace(low, high, N_AGES) if at is None else np.unique(options.numbers("at", at))
+    ages = np.linspace(low, high, N_AGES) if at is None else np.unique(grids.numbers("at", at))
     if ages[0] < cohort.age[0] or ages[-1] > cohort.age[-1]:
         raise InputError(f"A wave must lie among the ages, which run from {cohort.age[0]:g} to {cohort.age[-1]:g}.")
     own = cohort.subjects.count
     fewest = requirements.FEWEST_SUBJECTS + 2 * len(cohort.covariates.columns)
     most = MOST_CELLS * own // (cohort.n_samples * cohort.n_features)
     usual = [count for factor in SIZES if fewest <= (count := round(factor * own)) <= most]
-    counts = usual if sizes is None else options.numbers("sizes", sizes).astype(int).tolist() if len(sizes) else []
+    counts = usual if sizes is None else grids.numbers("sizes", sizes).astype(int).tolist() if len(sizes) else []
     if min(counts, default=fewest) < fewest or max([own, *counts]) > most:
         raise InputError(
             f"With these features and covariates, power can be simulated for {fewest} to {most:,} subjects "
-            f"({MOST_CELLS:,} values). Change --sizes, or take some of the features with --features."
+            f"({MOST_CELLS:,} values). Change {option('sizes')}, or take some of the features with "
+            f"{option('features')}."
         )
     cells = {(own, float(age)) for age in ages} | {(count, float(ages[len(ages) // 2])) for count in counts}
     return sorted(cells, reverse=True)
@@ -224,7 +270,7 @@ def _threshold(
 
     def detects(effect: float) -> bool:
         sizes = effect * (rng.permutation(p) < max(round(share * p), 1)) * rng.choice([-1, 1], p)
-        found = crests_alone(lookalike.draw(rng, n_subjects, shape, sizes), int(rng.integers(2**31)))
+        found = supported_crests(lookalike.draw(rng, n_subjects, shape, sizes), int(rng.integers(2**31)))
         return any(abs(other.age - crest) <= TOLERANCE * extent for other in found)
 
     return find_threshold(detects, POWER, LEAST_EFFECT, MOST_EFFECT, runs)

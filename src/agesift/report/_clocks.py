@@ -1,11 +1,10 @@
 """The report of `audit_clocks`."""
 
 import math
-from dataclasses import asdict
 
 from agesift._version import __version__
 from agesift._wording import counted, joined, listing
-from agesift.clocks._methods import METHODS, OUTCOME_TRAINED, USING_AGE
+from agesift.clocks._methods import METHODS, OUTCOME_TRAINED
 from agesift.clocks._result import AuditResult
 from agesift.clocks._scoring import FOLDS
 from agesift.report import _clocks_figures as figures
@@ -27,7 +26,7 @@ def build(result: AuditResult) -> Report:
         sections += [_agreement(result)] if len(result.correlations) > 1 else []
     tables = {name: getattr(result, name) for name in ("clocks", "random_weights", "markers", "scores")}
     scalars = ("sentence", "predictive", "better_than_naive", "scenario", "agreement", "n_events", "n_imputed")
-    settings = {name: value for name, value in asdict(result.settings).items() if name not in ("seed", "jobs")}
+    settings = vars(result.settings.tuning) | {"life_table": result.settings.life_table}
     return Report(
         title="Clock audit",
         headline=_headline(result),
@@ -54,7 +53,7 @@ def _headline(result: AuditResult) -> str:
 
 def _answers(result: AuditResult) -> list[tuple[str, str, str]]:
     clocks, answers = result.clocks, []
-    blind = clocks[~clocks["clock"].isin(USING_AGE)]
+    blind = clocks[~clocks["clock"].isin([name for name, method in METHODS.items() if method.takes_age])]
     if blind["rmse"].count():
         best = blind.iloc[blind["rmse"].argmin()]
         answers.append(("Best at guessing age", best["clock"], f"error {best['rmse']:.3g}"))
@@ -86,7 +85,7 @@ def _without_outcome(result: AuditResult) -> list[Section]:
     caption = "Root mean square, in the unit of age. kdm uses chronological age itself. A blank means no age scale."
     meaning = (
         "A clock with no error would have no divergence, and so say nothing of aging. To test validity, give "
-        "follow-up with --time, --time-unit and --event."
+        "each person's follow-up and how it ended."
     )
     return [Section("Age accuracy", [Listing(("Clock", "Age error"), rows, caption), *_notes(result), meaning])]
 

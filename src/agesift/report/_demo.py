@@ -1,18 +1,16 @@
 """The demo's overview, with each cohort's data and output beside it."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
 from agesift._demo import MORTALITY_TRUTH, Demo
 from agesift._result import Result
 from agesift.cohort._cohort import Cohort
-from agesift.report._folder import write_folder
-from agesift.report._frame import Picture, Section
+from agesift.report._frame import Picture, Report, Section
 
 
-def save(demo: Demo, directory: Path) -> Path:
+def build(demo: Demo) -> Report:
     files: dict[str, bytes] = {}
     sections = []
     cohorts: list[tuple[str, Cohort, str, dict[str, Result]]] = [
@@ -24,7 +22,7 @@ def save(demo: Demo, directory: Path) -> Path:
         files[f"{name}.csv"] = table.to_csv(index=False, float_format="%.6g").encode()
         parts: list[str | Picture] = [f"Truth: {truth}."]
         for command, result in results.items():
-            folder, report = name if command == "waves" else f"{name}-{command.split()[-1]}", result.report()
+            folder, report = name if command == "waves" else f"{name}-{command.split()[-1]}", result._report()
             files |= {f"{folder}/{file}": content for file, content in report.files().items()}
             parts.append(f"agesift {command}: {result.sentence} The full report is {folder}/report.html.")
             parts.append(replace(report.pictures[0], name=f"{report.pictures[0].name}-{name}"))
@@ -38,10 +36,9 @@ def save(demo: Demo, directory: Path) -> Path:
         }
         for case in demo.cases
     ]
-    overview = replace(
-        demo.cases[-1].result.report(),
+    return Report(
         title="agesift demo",
-        headline=f"{sum(case.is_right for case in demo.cases)} of {len(demo.cases)} simulated cohorts judged rightly",
+        headline=demo.sentence,
         verdict="The first three have uneven ages and correlated features. Only one ages in a wave.",
         answers=[(f"Truth: {case.true_verdict}", f"Verdict: {case.result.verdict}", case.truth) for case in demo.cases],
         sections=sections,
@@ -50,6 +47,7 @@ def save(demo: Demo, directory: Path) -> Path:
         tables={"cohorts": pd.DataFrame(outcomes)},
         summary={"cohorts": outcomes},
         settings={},
+        record=demo.record,
+        seed=demo.seed,
+        attachments=files,
     )
-    write_folder(directory, files | overview.files())
-    return directory / "report.html"

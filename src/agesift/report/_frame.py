@@ -5,9 +5,8 @@ import io
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -18,9 +17,9 @@ from matplotlib.figure import Figure
 from agesift._result import Result
 from agesift._version import __version__
 from agesift._wording import counted, listing
-from agesift.cohort._record import SCALES, Record
-from agesift.io._writing import csv_bytes
-from agesift.report._folder import write_folder
+from agesift.cohort._choices import SCALES
+from agesift.cohort._record import Record
+from agesift.io._csv_writer import csv_bytes
 from agesift.report._style import house_style
 
 ROWS_SHOWN = 10
@@ -83,6 +82,7 @@ class Report:
     settings: Mapping[str, Any]
     record: Record
     seed: int
+    attachments: Mapping[str, bytes] = field(default_factory=dict)
 
     def html(self) -> str:
         return _TEMPLATES.get_template("report.html").render(
@@ -100,15 +100,12 @@ class Report:
 
     def files(self) -> dict[str, bytes]:
         return {
+            **self.attachments,
             "report.html": self.html().encode(),
             "summary.json": json.dumps(_plain(self._summary()), indent=2, ensure_ascii=False, allow_nan=False).encode(),
             **{f"{name}.csv": csv_bytes(table) for name, table in self.tables.items()},
             **{f"figures/{picture.name}.svg": picture.svg for picture in self.pictures},
         }
-
-    def save(self, directory: Path) -> Path:
-        write_folder(directory, self.files())
-        return directory / "report.html"
 
     def _summary(self) -> dict[str, Any]:
         record = self.record

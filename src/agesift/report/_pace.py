@@ -1,11 +1,10 @@
 """The report of `pace`, and its figures."""
 
-import shlex
-
 import numpy as np
 from matplotlib.axes import Axes
 
 from agesift._level import LEVEL
+from agesift._wording import listing
 from agesift.longitudinal._result import PaceResult
 from agesift.report._frame import Picture, Report, Section, methods_opening
 from agesift.report._style import BLUE, INK, house_style, name_points, points, sheet
@@ -38,13 +37,13 @@ DRAWINGS = {"paces": draw_paces, "markers": draw_markers}
 
 def _audit(result: PaceResult) -> list[str]:
     if "time" not in result.for_audit:
-        return ["To test the pace against mortality, run this again with --time, --time-unit and --event."]
-    unit, covariates = result.age_unit or "years", ",".join(result.record.covariates)
+        return ["To test the pace against mortality, run this again with each subject's follow-up and how it ended."]
+    unit, covariates = result.age_unit or "years", listing(result.record.covariates, 100)
     return [
         "for_audit.csv has each subject at the last visit, and the follow-up from there on. Counting it from the first "
-        "visit would credit people with surviving until they were measured. To test the pace against mortality:",
-        f"agesift clock audit for_audit.csv --score pace --time time --time-unit {unit} --age-unit {unit} --event event"
-        f"{f' --covariates {shlex.quote(covariates)}' * bool(covariates)} --out audit",
+        "visit would credit people with surviving until they were measured. To test the pace against mortality, give "
+        f"that file to the clock audit: the score is 'pace', the follow-up 'time' and its end 'event', and both ages "
+        f"and follow-up are in {unit}.{f' Adjust for {covariates} again.' if covariates else ''}"
     ]
 
 

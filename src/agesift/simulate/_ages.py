@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from agesift import _options as options
-from agesift._errors import InputError
+from agesift import _grids as grids
+from agesift._errors import InputError, option
 from agesift.stats._arrays import Floats
 
 Generator = np.random.Generator
@@ -36,7 +36,7 @@ def _components(description: str) -> list[tuple[str, float, float, float]]:
     components = []
     for part in description.split("+"):
         family, _, rest = part.partition(":")
-        first, second, *share = options.numbers("ages", rest.replace(":", ",") + ",1")
+        first, second, *share = grids.numbers("ages", rest.replace(":", ",") + ",1")
         if (
             family not in ("uniform", "normal")
             or not 1 <= len(share) <= 2
@@ -54,12 +54,13 @@ def checked(ages: str | Sequence[float]) -> str | tuple[float, ...]:
             if ages not in NAMED:
                 _components(ages)
             return ages
-        listed = options.numbers("ages", ages)
+        listed = grids.numbers("ages", ages)
         if not np.ptp(listed):
             raise ValueError(ages)
     except ValueError as error:
         raise InputError(
-            f"ages must be one of {', '.join(NAMED)}, uniform:LOW:HIGH, normal:MEAN:SD, or numbers that differ, not "
+            f"{option('ages')} must be one of {', '.join(NAMED)}, uniform:LOW:HIGH, normal:MEAN:SD, or numbers that "
+            "differ, not "
             f"{ages!r:.80}."
         ) from error
     return tuple(listed.tolist())

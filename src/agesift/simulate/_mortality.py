@@ -7,6 +7,7 @@ import pandas as pd
 
 from agesift._options import check_choice
 from agesift.cohort._cohort import Cohort
+from agesift.parallel._settings import Seed
 from agesift.simulate._scenarios import check_size
 from agesift.stats._arrays import Flags, Floats
 
@@ -38,11 +39,16 @@ class ClockScenario:
 
     Attributes
     ----------
-    association : How the markers' slopes on the divergence follow those on age: the clocks paper's scenarios A to D.
-    divergence_sd : In years. It is all that the markers know of death; with 0 they know nothing.
-    slope_sd : Of the markers' slopes, in noise SDs per year.
-    nuisance_factors : Further factors that the markers share, as strong as a divergence of five years.
-    follow_up : The mean, in years.
+    association : str
+        How the markers' slopes on the divergence follow those on age: the clocks paper's scenarios A to D.
+    divergence_sd : float
+        In years. It is all that the markers know of death; with 0 they know nothing.
+    slope_sd : float
+        Of the markers' slopes, in noise SDs per year.
+    nuisance_factors : int
+        Further factors that the markers share, as strong as a divergence of five years.
+    follow_up : float
+        The mean, in years.
     """
 
     n_samples: int = 2267
@@ -59,7 +65,19 @@ class ClockScenario:
         check_choice("association", self.association, ASSOCIATIONS)
         check_size(self.n_samples, self.n_features)
 
-    def draw(self, seed: int | np.random.Generator = 0) -> SimulatedClocks:
+    def draw(self, seed: Seed = 0) -> SimulatedClocks:
+        """Draw one cohort.
+
+        Parameters
+        ----------
+        seed : int, Generator or None, default 0
+            Fixes the draw.
+
+        Returns
+        -------
+        SimulatedClocks
+            The `cohort`, and its truth.
+        """
         rng, n, p = np.random.default_rng(seed), self.n_samples, self.n_features
         age, divergence = rng.normal(self.mean_age, self.age_sd, n), self.divergence_sd * rng.standard_normal(n)
         on_age, other, *nuisance = rng.normal(0, self.slope_sd, (2 + self.nuisance_factors, p))
@@ -92,7 +110,19 @@ class ClockExample:
         check_choice("name", self.name, EXAMPLES)
         check_size(self.n_samples, 3)
 
-    def draw(self, seed: int | np.random.Generator = 0) -> SimulatedClocks:
+    def draw(self, seed: Seed = 0) -> SimulatedClocks:
+        """Draw one cohort.
+
+        Parameters
+        ----------
+        seed : int, Generator or None, default 0
+            Fixes the draw.
+
+        Returns
+        -------
+        SimulatedClocks
+            The `cohort`, and its truth.
+        """
         rng, n = np.random.default_rng(seed), self.n_samples
         (divergence_sd, nuisance_sd, noise_sd), listed = EXAMPLES[self.name]
         age, divergence, slopes = rng.normal(50, 10, n), rng.normal(0, divergence_sd, n), np.array(listed, dtype=float)

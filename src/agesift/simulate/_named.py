@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from agesift import _options as options
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._version import __version__
 from agesift.cohort._cohort import Cohort
-from agesift.io._writing import check_writable, csv_bytes, write_file
+from agesift.io._csv_writer import csv_bytes
+from agesift.io._output import Output
+from agesift.parallel._settings import Seed, checked_seed
 from agesift.simulate._mortality import ASSOCIATIONS, EXAMPLES, ClockExample, ClockScenario
 from agesift.simulate._scenarios import CRESTS, TRAJECTORIES, Scenario, Simulated
 from agesift.simulate._visits import PaceScenario, SimulatedPaces
@@ -30,7 +33,6 @@ NAMED: dict[str, tuple[Kind, dict[str, Any]]] = {
     **{f"clock-{name}": (ClockScenario, {"association": name}) for name in ASSOCIATIONS},
     **{f"clock-{name}": (ClockExample, {"name": name}) for name in EXAMPLES},
 }
-TRUTH_START = b'{\n "format": "agesift-truth"'
 
 
 @dataclass(frozen=True)
@@ -41,40 +43,67 @@ class Simulation:
     truth: dict[str, Any]
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Writes a CSV file, and the truth beside it as <name>.truth.json, whose path it returns."""
-        path = Path(path)
-        if path.suffix.lower() != ".csv":
-            raise InputError(f"A simulated cohort is saved as CSV, so {path} must end in .csv.")
-        beside = path.with_suffix(".truth.json")
-        check_writable(beside, (TRUTH_START,))
-        # A simulated cohort looks like a real one. Only its checksum in the truth tells them apart.
-        is_ours = path.is_file() and beside.is_file() and _checksum(path.read_bytes()).encode() in beside.read_bytes()
+        """Write the cohort as a CSV file, and the truth beside it.
+
+        Parameters
+        ----------
+        path : path
+            The file, ending in .csv.
+
+        Returns
+        -------
+        Path
+            That of the truth, <name>.truth.json.
+        """
+        data, beside = outputs(path)
         table = self.cohort.to_frame().assign(sample="S" + self.cohort.samples).iloc[np.argsort(self.cohort.input_rows)]
         content = csv_bytes(table.astype(dict.fromkeys(self.cohort.features, np.float32)))
-        write_file(path, content, (b"",) * is_ours)
-        truth = {"format": "agesift-truth", "version": __version__, "sha256": _checksum(content), **self.truth}
-        write_file(beside, json.dumps(truth, indent=1).encode(), (TRUTH_START,))
-        return beside
+        truth = {"format": "agesift-truth", "version": __version__, "sha256": hashlib.sha256(content).hexdigest()}
+        data.write_file(content)
+        beside.write_file(json.dumps(truth | self.truth, indent=1).encode())
+        return beside.path
 
 
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def outputs(path: str | PathLike[str], inputs: Collection[Path] = ()) -> tuple[Output, Output]:
+    """The cohort's file and the truth's, once both are known to be free."""
+    data = Output.file(path, ".csv", inputs)
+    truth = Output.file(data.path.with_suffix(".truth.json"), inputs=inputs)
+    data.check()
+    truth.check()
+    return data, truth
 
 
-def simulate(name: str, seed: int = 0, **settings: Any) -> Simulation:
-    """Draws a named scenario. The settings are attributes of `Scenario`, `PaceScenario` or `ClockScenario`.
+def simulate(name: str, *, seed: Seed = 0, **settings: Any) -> Simulation:
+    """Draw a cohort from a named scenario.
+
+    Parameters
+    ----------
+    name : str
+        Such as "linear", "wave", "pace" or "survival". The error for a wrong name lists all.
+    seed : int, Generator or None, default 0
+        Fixes the draw.
+    **settings
+        Attributes of `Scenario`, `PaceScenario` or `ClockScenario`.
+
+    Returns
+    -------
+    Simulation
+        The cohort and its truth.
 
     Examples
     --------
+    >>> from agesift.simulate import simulate
     >>> simulate("hinge", n_samples=50, ages="bimodal", noise="lognormal").truth["verdict"]
     'nonlinear'
     """
-    options.check_choice("The scenario", name, NAMED)
-    options.checked_jobs(seed, None)
-    kind, defaults = NAMED[name]
+    if name not in NAMED:
+        raise InputError(f"The scenario must be one of {', '.join(NAMED)}, not '{name}'.")
+    (kind, defaults), seed = NAMED[name], checked_seed(seed)
     known = [field.name for field in fields(kind) if field.name not in ("name", "trajectory", "association")]
     for unknown in sorted(set(settings) - set(known))[:1]:
-        raise InputError(f"The scenario '{name}' has no setting {unknown}. It has {', '.join(known)}.")
+        raise InputError(f"The scenario '{name}' has no setting {option(unknown)}.")
+    if name in ("none", "linear"):
+        options.refuse_unused("on straight lines", effect=settings.get("effect"), share=settings.get("share"))
     scenario = kind(**defaults | settings)
     drawn = scenario.draw(seed)
     truth = {"scenario": name, "seed": seed, "settings": asdict(scenario)}

@@ -12,6 +12,7 @@ from scipy.special import expit
 from agesift._errors import InputError
 from agesift._options import check_choice
 from agesift.cohort._cohort import Cohort
+from agesift.parallel._settings import Seed
 from agesift.simulate import _ages as ages
 from agesift.stats._arrays import Flags, Floats
 
@@ -88,17 +89,26 @@ class Scenario:
 
     Attributes
     ----------
-    n_samples : By default 100, or as many as the ages given.
-    ages : A name, "uniform:LOW:HIGH", "normal:MEAN:SD", a mixture "normal:MEAN:SD:SHARE+...", or a list.
-    trajectory, variance, noise : Names from this module's tables. `variance="mixed"` gives the features
-        the five trends in turn.
-    slope_sd : Every feature has a straight line, with a slope of this SD per year.
-    share, effect : The share of the features that follow each shape, and by how many noise SDs, up or down.
-    outliers : Samples in the middle of the ages whose noise has five times the SD added.
-    factors, factor_share : Shared factors, and the share of the noise variance that they carry.
-    covariates : Adds a cohort label and a weight, both tied to age, and a sex; all three affect the features.
-    gaps, gaps_in_old : The share of values that are missing, and whether it grows with age.
-    most_visits : Subjects come one to this many times, two years apart, with a correlation of 0.7.
+    n_samples : int
+        By default 100, or as many as the ages given.
+    ages : str or list of float
+        A name, "uniform:LOW:HIGH", "normal:MEAN:SD", a mixture "normal:MEAN:SD:SHARE+...", or a list.
+    trajectory, variance, noise : str
+        Names from this module's tables. `variance="mixed"` gives the features the five trends in turn.
+    slope_sd : float
+        Every feature has a straight line, with a slope of this SD per year.
+    share, effect : float
+        The share of the features that follow each shape, and by how many noise SDs, up or down.
+    outliers : int
+        Samples in the middle of the ages whose noise has five times the SD added.
+    factors, factor_share : int, float
+        Shared factors, and the share of the noise variance that they carry.
+    covariates : bool
+        Adds a cohort label and a weight, both tied to age, and a sex; all three affect the features.
+    gaps, gaps_in_old : float, bool
+        The share of values that are missing, and whether it grows with age.
+    most_visits : int
+        Subjects come one to this many times, two years apart, with a correlation of 0.7.
     """
 
     n_samples: int = 0
@@ -138,7 +148,19 @@ class Scenario:
                 "Shares must lie from 0 to 1, counts and SDs must not be negative, and everyone needs a visit."
             )
 
-    def draw(self, seed: int | Generator = 0) -> Simulated:
+    def draw(self, seed: Seed = 0) -> Simulated:
+        """Draw one cohort.
+
+        Parameters
+        ----------
+        seed : int, Generator or None, default 0
+            Fixes the draw.
+
+        Returns
+        -------
+        Simulated
+            The `cohort`, and its truth.
+        """
         rng = np.random.default_rng(seed)
         n, p = self.n_samples, self.n_features
         subject = np.repeat(np.arange(n), rng.integers(1, self.most_visits + 1, n))[:n]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agesift.cohort._cohort import Cohort
+from agesift.parallel._settings import Seed
 from agesift.simulate._mortality import gompertz_survival
 from agesift.simulate._scenarios import check_size
 from agesift.stats._arrays import Floats
@@ -28,12 +29,18 @@ class PaceScenario:
 
     Attributes
     ----------
-    n_samples : The subjects.
-    pace_sd, own_sd : The SDs of the paces around 1, and of a marker's own slope per year.
-    slope : The markers' typical mean slope, in SDs of a visit's noise per year. Signs and sizes vary.
-    birth_cohort : A slope of that kind on the age at the first visit, which is no aging.
-    visit_factor : The share of a visit's noise that the markers have in common.
-    dropout : The chance that a visit is a subject's last. Follow-up for deaths runs on after it.
+    n_samples : int
+        The subjects.
+    pace_sd, own_sd : float
+        The SDs of the paces around 1, and of a marker's own slope per year.
+    slope : float
+        The markers' typical mean slope, in SDs of a visit's noise per year. Signs and sizes vary.
+    birth_cohort : float
+        A slope of that kind on the age at the first visit, which is no aging.
+    visit_factor : float
+        The share of a visit's noise that the markers have in common.
+    dropout : float
+        The chance that a visit is a subject's last. Follow-up for deaths runs on after it.
     """
 
     n_samples: int = 500
@@ -51,7 +58,19 @@ class PaceScenario:
     def __post_init__(self) -> None:
         check_size(self.n_samples, self.n_features * self.visits)
 
-    def draw(self, seed: int | np.random.Generator = 0) -> SimulatedPaces:
+    def draw(self, seed: Seed = 0) -> SimulatedPaces:
+        """Draw one cohort.
+
+        Parameters
+        ----------
+        seed : int, Generator or None, default 0
+            Fixes the draw.
+
+        Returns
+        -------
+        SimulatedPaces
+            The `cohort`, and its truth.
+        """
         rng, n, p = np.random.default_rng(seed), self.n_samples, self.n_features
         start, paces = rng.uniform(45, 70, n), rng.normal(1, self.pace_sd, n)
         pattern = rng.choice([-1, 1], p) * rng.uniform(0.5, 1.5, p)

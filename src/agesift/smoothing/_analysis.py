@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from agesift._errors import about_file
-from agesift._options import checked_jobs
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import load
 from agesift.cohort._record import LeftOut
-from agesift.cohort._requirements import check_not_empty
-from agesift.parallel._chunks import Progress, Runner, tuned_for_chunks
+from agesift.cohort._requirements import check_not_empty, working_on
+from agesift.parallel._chunks import Progress, Runner
+from agesift.parallel._settings import checked_jobs
 from agesift.smoothing._result import LoessResult
 from agesift.smoothing._smoother import TOO_FEW_VALUES, Smoother, Smoothing, age_grid
 from agesift.stats._arrays import Flags, Floats, column_squares, row_products
@@ -24,35 +23,51 @@ FEWEST_DF = 1e-6
 
 def loess(
     cohort: Cohort,
+    *,
     grid: ArrayLike | str | None = None,
     span: float | str | Sequence[float] = 0.75,
-    surface: str = "interpolate",
-    *,
     degree: int = 2,
+    surface: str = "interpolate",
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> LoessResult:
-    """Smooths every feature over age as R's `loess` does, with its exact standard errors.
+    """Smooth every feature over age as R's `loess` does, with its exact standard errors.
 
     A curve is a description, not a test: noise has one too. Each feature is fitted on the samples that have it, at
     average covariates, and has no value beyond their ages.
 
     Parameters
     ----------
-    grid : The ages to predict at. By default about 100 round ones.
-    span : The share of the samples in each local fit. Given several, or "cv" for 0.3, 0.4, 0.5 and 0.6, each
-        feature takes the one with the least leave-one-out error.
-    surface : "interpolate", R's default, blends fits at a few ages; "direct" fits at every age.
-    degree : Of the local polynomial, 1 or 2.
+    cohort : Cohort
+        The features to smooth.
+    grid : array_like or str, optional
+        The ages to predict at. By default about 100 round ones.
+    span : float, list of float or "cv", default 0.75
+        The share of the samples in each local fit. Given several, or "cv" for 0.3, 0.4, 0.5 and 0.6, each feature takes
+        the one with the least leave-one-out error.
+    degree : {1, 2}, default 2
+        Of the local polynomial.
+    surface : {'interpolate', 'direct'}, default 'interpolate'
+        R's default blends fits at a few ages; "direct" fits at every age.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    LoessResult
+        Each feature's curve and standard errors on the grid.
 
     Examples
     --------
-    >>> from agesift.simulate import Scenario
-    >>> loess(Scenario(n_features=5).draw(seed=0).cohort, grid=[30, 50, 70]).fit.shape
+    >>> import agesift
+    >>> cohort = agesift.simulate.Scenario(n_features=5).draw(seed=0).cohort
+    >>> agesift.loess(cohort, grid=[30, 50, 70]).fit.shape
     (3, 5)
     """
-    jobs = checked_jobs(0, jobs)
-    with about_file(cohort.source.file), tuned_for_chunks():
+    jobs = checked_jobs(jobs)
+    with working_on(cohort):
         check_not_empty(cohort)
         smoothing = Smoothing.checked(cohort, span, degree, surface)
         ages = age_grid(grid, cohort.age)

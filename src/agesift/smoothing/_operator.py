@@ -7,9 +7,9 @@ Every `x` and `points` here is sorted. A curve is `blend @ (local @ y)`: `local`
 import math
 
 import numpy as np
-from numba import njit
 
 from agesift.stats._arrays import Flags, Floats, Indices
+from agesift.stats._compiled import compiled
 
 # R splits cells until they hold at most this share of a neighbourhood, inside a box this much wider than x.
 CELL_SHARE = 0.2
@@ -18,7 +18,7 @@ FEWEST_NEIGHBOURS = 5
 SINGULAR = 1e-12
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(reordered=True, error_model="numpy")
 def _fit_locally(x: Floats, anchor: float, span: float, degree: int, value: Floats, slope: Floats) -> bool:
     """Fills the weights of y in the local polynomial's value and slope. False if too few distinct x weigh in."""
     size = min(len(x), int(len(x) * span + 1e-5))
@@ -68,7 +68,7 @@ def _fit_locally(x: Floats, anchor: float, span: float, degree: int, value: Floa
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _cell(x: Floats, point: float, most_inside: int) -> tuple[float, float]:
     """The ends of the k-d tree's cell around a point. Cuts fall at the median, or at the nearest break in ties."""
     first, last = 0, len(x) - 1
@@ -93,7 +93,7 @@ def _cell(x: Floats, point: float, most_inside: int) -> tuple[float, float]:
     return left, right
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def operator(x: Floats, points: Floats, span: float, degree: int, direct: bool) -> tuple[Floats, Floats, bool]:
     """`blend`, `local`, and whether the span is wide enough. `blend` is 0 at points outside the range of x."""
     usable = len(x) * span + 1e-5 >= FEWEST_NEIGHBOURS and len(x) > degree
@@ -131,7 +131,7 @@ def operator(x: Floats, points: Floats, span: float, degree: int, direct: bool) 
     return blend, local, usable
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def held_out_errors(x: Floats, groups: Indices, span: float, degree: int, direct: bool) -> tuple[Floats, bool]:
     """The matrix from y to each sample's error when the curve is fitted without its group, and whether it exists.
 
@@ -166,7 +166,7 @@ def held_out_errors(x: Floats, groups: Indices, span: float, degree: int, direct
     return errors, True
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(reordered=True)
 def _times(matrix: Floats, vector: Floats) -> Floats:
     product = np.empty(len(matrix))
     for row in range(len(matrix)):
@@ -177,7 +177,7 @@ def _times(matrix: Floats, vector: Floats) -> Floats:
     return product
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def curves_with_gaps(
     x: Floats,
     groups: Indices,

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from agesift._errors import InputError
 from agesift._level import LEVEL
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import counted, listing
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import load
@@ -25,8 +25,10 @@ class LoessResult(Result):
 
     Attributes
     ----------
-    fit, se : Grid x features, NaN beyond a feature's own ages.
-    span, df : Each feature's span and residual degrees of freedom, NaN if it has too few values for a curve.
+    fit, se : DataFrame
+        Grid x features, NaN beyond a feature's own ages.
+    span, df : Series of float
+        Each feature's span and residual degrees of freedom, NaN if it has too few values for a curve.
     """
 
     REPORT = "smoothing"
@@ -51,7 +53,18 @@ class LoessResult(Result):
         return list(self.fit.columns).index(feature) if isinstance(feature, str) else feature
 
     def band(self, feature: str | int = 0) -> pd.DataFrame:
-        """A feature's `fit`, with the `low` and `high` ends of its 95% interval at each age."""
+        """Give one feature's curve with its 95% interval.
+
+        Parameters
+        ----------
+        feature : str or int, default 0
+            Its name or position.
+
+        Returns
+        -------
+        DataFrame
+            The `fit`, `low` and `high` at each age.
+        """
         j = self.position(feature)
         df = np.minimum(self.df.iloc[j], self.record.n_subjects - 1)
         fit, reach = self.fit.iloc[:, j], self.se.iloc[:, j] * float(stdtrit(df, 1 - LEVEL / 2))
@@ -64,6 +77,7 @@ class LoessResult(Result):
         series = pd.Series((smoother.adjusted(values.shifted, values.mask) + values.origin)[:, 0], self.cohort.age)
         return series if values.mask is None else series[values.mask[:, 0] > 0]
 
+    @plotting(feature=("str or int, default 0", "Its name or position."))
     def plot(self, feature: str | int = 0, ax: "Axes | None" = None) -> "Axes":
         """One feature, by name or position: its values, curve and band."""
         return self._plot("feature", ax, feature)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from agesift import _grids as grids
 from agesift import _options as options
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design
 from agesift.cohort._requirements import check_covariates
@@ -40,9 +41,11 @@ class Smoothing:
     @classmethod
     def checked(cls, cohort: Cohort, span: Any, degree: int, surface: str) -> "Smoothing":
         choose = isinstance(span, str) and span.lower() == "cv"
-        spans = CV_SPANS if choose else tuple(np.unique(options.numbers("span", span)).tolist())
+        spans = CV_SPANS if choose else tuple(np.unique(grids.numbers("span", span)).tolist())
         if spans[0] <= 0 or len(spans) > MOST_SPANS:
-            raise InputError(f"span must be above 0, 'cv', or up to {MOST_SPANS} spans to choose from, not {span!r}.")
+            raise InputError(
+                f"{option('span')} must be above 0, 'cv', or up to {MOST_SPANS} spans to choose from, not {span!r}."
+            )
         options.check_choice("degree", degree, (1, 2))
         options.check_choice("surface", surface, SURFACES)
         if (len(spans) > 1 or surface == "direct") and cohort.n_samples > MOST_SAMPLES_FOR_SQUARES:
@@ -72,11 +75,11 @@ class Smoothing:
 def age_grid(given: Any, age: Floats, step: float | None = None) -> Floats:
     """The given ages, or round ones across the range."""
     if given is None:
-        grid = options.multiples("grid", age[0], age[-1], step or options.round_number(float(np.ptp(age)) / GRID_STEPS))
+        grid = grids.multiples("grid", age[0], age[-1], step or grids.round_number(float(np.ptp(age)) / GRID_STEPS))
     else:
-        grid = options.numbers("grid", given)
-    if len(grid) > options.MOST_STEPS:
-        raise InputError(f"grid has {len(grid):,} points, and the limit is {options.MOST_STEPS:,}.")
+        grid = grids.numbers("grid", given)
+    if len(grid) > grids.MOST_STEPS:
+        raise InputError(f"{option('grid')} has {len(grid):,} points, and the limit is {grids.MOST_STEPS:,}.")
     if not ((age[0] <= grid) & (grid <= age[-1])).any():
         raise InputError(f"No point of the grid lies among the ages, which run from {age[0]:g} to {age[-1]:g}.")
     return grid
@@ -116,7 +119,7 @@ class Smoother:
         widest, distinct = self.smoothing.spans[-1], np.unique(self._age)
         points = np.union1d(self.points, distinct)
         remedies = (
-            f"Use --span {span:g}{' --degree 1' * (degree != self.smoothing.degree)}."
+            f"Use {option('span', span)}" + ("." if degree == self.smoothing.degree else f" and {option('degree', 1)}.")
             for degree in range(self.smoothing.degree, 0, -1)
             for span in WIDER_SPANS
             if span > widest and replace(self.smoothing, degree=degree).operator(self._age, points, span)[2]

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, option
 from agesift._level import LEVEL
-from agesift._options import checked_jobs
 from agesift._wording import listing
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import associated_with_age
 from agesift.cohort._record import LeftOut
-from agesift.parallel._chunks import Progress, tuned_for_chunks
+from agesift.cohort._requirements import working_on
+from agesift.parallel._chunks import Progress
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Floats
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves._checks import check_data
@@ -25,7 +26,6 @@ from agesift.waves._groups import check_groups, compare_groups
 from agesift.waves._model import NOTES, Model
 from agesift.waves._modules import breadth
 from agesift.waves._pooled import SIGN_FLIPS, NoiseShape, combined
-from agesift.waves._rate import Rates
 from agesift.waves._result import Adjusted, Method, Verdict, WavesResult
 from agesift.waves._scan import Scanner
 from agesift.waves._trajectories import fit_trajectories
@@ -37,14 +37,14 @@ MOST_ADJUSTMENTS = 5
 
 def find_waves(
     cohort: Cohort,
-    seed: int = 0,
     *,
     gene_sets: Mapping[str, Collection[str]] | None = None,
     exact_ages: bool = False,
+    seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> WavesResult:
-    """Tests whether a cohort changes with age, whether it does so nonlinearly, and whether change crests.
+    """Test whether a cohort changes with age, whether it does so nonlinearly, and whether change crests.
 
     Each question counts only if the one before is answered yes, so the verdict as a whole errs at most 5% of
     the time. The cost is one pass over the values, a second if there are crests, and the same again for each
@@ -52,22 +52,38 @@ def find_waves(
 
     Parameters
     ----------
-    cohort : At least 12 subjects at 3 or more ages. With repeated visits, change within people is told from
-        differences between them. With groups, they are adjusted for, and their trajectories compared.
-    seed : Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the rows' order.
-    gene_sets : Sets of features to test, by name, as from `agesift.read_gmt`.
-    exact_ages : Accept a pile-up of samples at the oldest age as real, and not as top-coding.
-    jobs : Threads to use; by default one per core.
-    progress : Called with the stage, the features done and the features in all.
+    cohort : Cohort
+        At least 12 subjects at 3 or more ages. With repeated visits, change within people is told from differences
+        between them. With groups, they are adjusted for, and their trajectories compared.
+    gene_sets : dict, optional
+        Sets of features to test, by name, as from `agesift.read_gmt`.
+    exact_ages : bool, default False
+        Accept a pile-up of samples at the oldest age as real, and not as top-coding.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    WavesResult
+        The verdict, the rate of change, its crests, and each feature's tests.
+
+    References
+    ----------
+    "LOESS and DE-SWAN can induce artifactual 'waves' of molecular aging".
 
     Examples
     --------
-    >>> from agesift.simulate import Scenario
-    >>> find_waves(Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort).verdict
+    >>> import agesift
+    >>> cohort = agesift.simulate.Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort
+    >>> agesift.find_waves(cohort).verdict
     'waves'
     """
-    jobs = checked_jobs(seed, jobs)
-    with about_file(cohort.source.file), tuned_for_chunks():
+    seed, jobs = checked_seed(seed), checked_jobs(jobs)
+    with working_on(cohort):
         if cohort.group is not None:
             check_groups(cohort)
             cohort = cohort.adjusted_for_group()
@@ -102,16 +118,9 @@ def change_tests(cohort: Cohort, seed: int, jobs: int, progress: Progress | None
     return ChangeTests(analysis.p_age, analysis.p_nonlinear, analysis.model.scales)
 
 
-def crests_alone(cohort: Cohort, seed: int) -> list[Crest]:
-    """The crests that `find_waves` reports, mostly at half its cost."""
-    noise_rng, _, _, crest_rng = np.random.default_rng(seed).spawn(4)
-    model = Model(cohort, noise_rng)
-    curves = Rates(model).scan(model.runner(1))
-    crests = find_crests(curves, np.unique(cohort.age), LEVEL, crest_rng)[0] if curves else []
-    # A clear crest answers the first two questions by itself. A faint one stands only if their own tests agree.
-    if crests and combined(1.0, 1.0, min(crest.p for crest in crests)) > LEVEL:
-        return _Analysis(cohort, seed, 1, None).crests
-    return crests
+def supported_crests(cohort: Cohort, seed: int) -> list[Crest]:
+    """Those of the verdict, without the tables that explain it."""
+    return _Analysis(cohort, seed, 1, None).crests
 
 
 def _adjusted(cohort: Cohort, column: str, p: float, seed: int, jobs: int, progress: Progress | None) -> Adjusted:
@@ -176,7 +185,7 @@ class _Analysis:
         if not self._scan.rates[0].features:
             raise InputError(
                 "No feature has enough values across the ages to estimate a rate of change. Keep to the ages "
-                "that were measured, with --age-range, or use fewer covariates."
+                f"that were measured, with {option('age_range')}, or use fewer covariates."
             )
         tested: np.ndarray = notes == 0
         return tested

@@ -14,7 +14,7 @@ from agesift._errors import InputError
 from agesift._level import LEVEL
 from agesift._wording import counted, listing
 from agesift.cohort._design import load
-from agesift.io._table import folded
+from agesift.cohort._labels import folded
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Floats, Indices
 from agesift.stats._fdr import benjamini_hochberg

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, about_file, option
 from agesift._level import LEVEL
 from agesift._wording import format_p, listing
 from agesift.cohort._cohort import Cohort
@@ -58,7 +58,9 @@ def check_groups(cohort: Cohort) -> None:
     assert cohort.group is not None
     labels = np.unique(cohort.group)
     if not 2 <= len(labels) <= MOST_GROUPS:
-        raise InputError(f"--by takes 2 to {MOST_GROUPS} groups, and '{cohort.group_name}' has {listing(labels)}.")
+        raise InputError(
+            f"{option('by')} takes 2 to {MOST_GROUPS} groups, and '{cohort.group_name}' has {listing(labels)}."
+        )
     for label in labels:
         with about_file(f"{cohort.group_name} '{label}'"):
             check_design(cohort.only(cohort.group == label))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import format_p, joined
 from agesift.waves._checks import DataChecks
 from agesift.waves._gene_sets import GeneSets
@@ -57,15 +57,24 @@ class WavesResult(Result):
 
     Attributes
     ----------
-    verdict : The strongest claim supported at 0.05.
-    p_age, p_nonlinear : For any change with age, and for change that is not a straight line, over all features.
-    rate : The rate of change in SD per unit of age, with its simultaneous 95% band.
-    crests : The supported crests, each with a 95% interval for its age.
-    features : Each feature's slope and tests, in input order.
-    drivers : Each feature's part in each crest.
-    samples : Each sample's noise.
-    adjusted : What the verdict becomes with each unused column that is associated with age.
-    visits, groups, gene_sets : If the design has them. docs/designs.md describes these.
+    verdict : str
+        The strongest claim supported at 0.05.
+    p_age, p_nonlinear : float
+        For any change with age, and for change that is not a straight line, over all features.
+    rate : DataFrame
+        The rate of change in SD per unit of age, with its simultaneous 95% band.
+    crests : DataFrame
+        The supported crests, each with a 95% interval for its age.
+    features : DataFrame
+        Each feature's slope and tests, in input order.
+    drivers : DataFrame
+        Each feature's part in each crest.
+    samples : DataFrame
+        Each sample's noise.
+    adjusted : list of Adjusted
+        What the verdict becomes with each unused column that is associated with age.
+    visits, groups, gene_sets : WithinBetween or None, Groups or None, GeneSets or None
+        If the design has them. docs/designs.md describes these.
     """
 
     REPORT = "waves"
@@ -160,38 +169,47 @@ class WavesResult(Result):
             f"(any change: {format_p(other.p_age)}; nonlinear: {format_p(other.p_nonlinear)})."
         )
 
+    @plotting()
     def plot_rate(self, ax: "Axes | None" = None) -> "Axes":
         """The rate curve with its band and crests."""
         return self._plot("rate", ax)
 
+    @plotting()
     def plot_ages(self, ax: "Axes | None" = None) -> "Axes":
         """The histogram of ages, with thinly sampled ranges marked."""
         return self._plot("ages", ax)
 
+    @plotting(rank=("int, default 0", "From 0, the strongest."))
     def plot_feature(self, rank: int = 0, ax: "Axes | None" = None) -> "Axes":
         """The data, curve and band of one of the six leading features."""
         return self._plot("feature", ax, rank)
 
+    @plotting()
     def plot_heatmap(self, ax: "Axes | None" = None) -> "Axes":
         """The fitted curves of the 60 leading features."""
         return self._plot("heatmap", ax)
 
+    @plotting()
     def plot_noise(self, ax: "Axes | None" = None) -> "Axes":
         """Each sample's noise against its age."""
         return self._plot("noise", ax)
 
+    @plotting()
     def plot_within_rate(self, ax: "Axes | None" = None) -> "Axes":
         """The rate curve from change within people, beside the plain one."""
         return self._plot("within_rate", ax)
 
+    @plotting()
     def plot_within_slopes(self, ax: "Axes | None" = None) -> "Axes":
         """Each feature's slope within people against that between them."""
         return self._plot("within_slopes", ax)
 
+    @plotting()
     def plot_groups(self, ax: "Axes | None" = None) -> "Axes":
         """Each group's rate curve."""
         return self._plot("groups", ax)
 
+    @plotting(name=("str", "The set's name."))
     def plot_set(self, name: str, ax: "Axes | None" = None) -> "Axes":
         """One gene set's rate curve."""
         return self._plot("set", ax, name)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from agesift import _options as options
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, option
 from agesift._level import LEVEL
 from agesift._wording import listing
 from agesift.cohort import _requirements as requirements
@@ -16,7 +16,9 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import confounding_cautions
 from agesift.cohort._design import covariate_design, load_pair
 from agesift.cohort._record import LeftOut
-from agesift.parallel._chunks import Progress, Runner, tuned_for_chunks
+from agesift.cohort._requirements import working_on
+from agesift.parallel._chunks import Progress, Runner
+from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.smoothing._smoother import Smoother, Smoothing, age_grid
 from agesift.stats._arrays import Floats
 from agesift.stats._fdr import count_discoveries
@@ -40,6 +42,7 @@ def deswan(
     cohort: Cohort,
     centers: ArrayLike | str | None = None,
     half_width: float | Sequence[float] | str | None = None,
+    *,
     test: str = "lm",
     smooth: str | None = None,
     span: float | Sequence[float] | str | None = None,
@@ -47,16 +50,15 @@ def deswan(
     convention: str = "standard",
     null: str | None = None,
     n_resamples: int = 1000,
-    seed: int = 0,
-    *,
     thresholds: float | Sequence[float] | str = (0.05, 0.01, 0.001),
-    degree: int = 2,
-    surface: str = "interpolate",
+    degree: int | None = None,
+    surface: str | None = None,
     exact_ages: bool = False,
+    seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> DeswanResult:
-    """Counts the features that differ between the halves of each window of age, and tests the curve of counts.
+    """Count the features that differ between the halves of each window of age, and test the curve of counts.
 
     The count follows statistical power as well as change, so its peaks are not waves. `p_curve` says whether the
     null could have drawn the curve; `find_waves` says whether change crests. The cost is a pass over the values
@@ -64,43 +66,82 @@ def deswan(
 
     Parameters
     ----------
-    centers : Ages, "FIRST:LAST:STEP", or "quantiles:N". By default round ages a half-width from the ends.
-    half_width : By default about a sixth of the age range. Further ones go into `sensitivity`.
-    test : "lm", which adjusts for covariates, or "wilcoxon".
-    smooth : "loess" tests points on each feature's curve, as Shen et al. did. Those p-values are only nominal.
-    span, grid, degree, surface : As for `loess`. By default the span is 0.6, with 20 points to a half-width.
-    convention : "deswan" takes the R package's windows, p-values and defaults.
-    null : "linear" keeps each feature's straight line; "shuffle" keeps nothing of age. By default the first for
-        raw data and the second after smoothing.
-    n_resamples : 0 skips the null.
-    thresholds : A feature counts if its q-value is under the first. All go into `sensitivity`.
-    seed, exact_ages, jobs, progress : As for `find_waves`.
+    cohort : Cohort
+        With a null, it must meet the requirements of `find_waves`.
+    centers : array_like or str, optional
+        Ages, "FIRST:LAST:STEP", or "quantiles:N". By default round ages a half-width from the ends.
+    half_width : float or list of float, optional
+        By default about a sixth of the age range. Further ones go into `sensitivity`.
+    test : {'lm', 'wilcoxon'}, default 'lm'
+        Only the linear model adjusts for covariates.
+    smooth : {'loess'}, optional
+        Tests points on each feature's curve, as Shen et al. did. Those p-values are only nominal.
+    span : float, list of float or "cv", optional
+        As for `loess`; by default 0.6.
+    grid : array_like or str, optional
+        The ages at which the curves are read; by default 20 to a half-width.
+    convention : {'standard', 'deswan'}, default 'standard'
+        "deswan" takes the R package's windows, p-values and defaults.
+    null : {'linear', 'shuffle'}, optional
+        The first keeps each feature's straight line, and the second nothing of age. By default the first for raw data
+        and the second after smoothing.
+    n_resamples : int, default 1000
+        0 skips the null.
+    thresholds : float or list of float, default (0.05, 0.01, 0.001)
+        A feature counts if its q-value is under the first. All go into `sensitivity`.
+    degree : {1, 2}, optional
+        As for `loess`.
+    surface : {'interpolate', 'direct'}, optional
+        As for `loess`.
+    exact_ages : bool, default False
+        Accept a pile-up of samples at the oldest age as real, and not as top-coding.
+    seed : int, Generator or None, default 0
+        Fixes the resampling. Results depend on nothing else: not on `jobs`, nor on the order of the rows.
+    jobs : int, optional
+        Threads; by default, or with -1, one per core.
+    progress : callable, optional
+        Called with the name of the stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    DeswanResult
+        The curve of counts beside its null, and every window's tests.
+
+    References
+    ----------
+    "LOESS and DE-SWAN can induce artifactual 'waves' of molecular aging".
 
     Examples
     --------
-    >>> from agesift.simulate import Scenario
-    >>> cohort = Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort
-    >>> deswan(cohort, centers="30:70:5", half_width=10, n_resamples=99).p_curve
+    >>> import agesift
+    >>> cohort = agesift.simulate.Scenario(trajectory="wave", n_samples=300).draw(seed=0).cohort
+    >>> agesift.deswan(cohort, centers="30:70:5", half_width=10, n_resamples=99).p_curve
     0.01
     """
-    jobs = options.checked_jobs(seed, jobs)
+    seed, jobs = checked_seed(seed), checked_jobs(jobs)
     null = null or ("shuffle" if smooth else "linear")
     options.check_choice("test", test, planning.TESTS)
     options.check_choice("smooth", smooth, (None, "loess"))
     options.check_choice("convention", convention, planning.CONVENTIONS)
     options.check_choice("null", null, planning.NULLS)
     options.check_resamples(n_resamples)
-    if not smooth and (span is not None or grid is not None):
-        raise InputError("A span or a grid applies only after smoothing. Add --smooth loess, or leave them out.")
-    with about_file(cohort.source.file), tuned_for_chunks():
+    if not smooth:
+        options.refuse_unused(
+            f"without {option('smooth', 'loess')}", span=span, grid=grid, degree=degree, surface=surface
+        )
+    with working_on(cohort):
         requirements.check_not_empty(cohort)
         if test == "wilcoxon" and len(cohort.covariates.columns):
             raise InputError(
-                f"The Wilcoxon test cannot adjust for covariates ({listing(cohort.covariates)}). Use --test lm, or "
-                "leave the covariates out."
+                f"The Wilcoxon test cannot adjust for covariates ({listing(cohort.covariates)}). Use "
+                f"{option('test', 'lm')}, or leave the covariates out."
             )
         if len(cohort.covariates.columns):
             requirements.check_covariates(cohort)
+        smoothing = None
+        if smooth:
+            span, degree = DEFAULT_SPAN if span is None else span, 2 if degree is None else degree
+            smoothing = Smoothing.checked(cohort, span, degree, surface or "interpolate")
         widths = planning.half_widths(half_width, cohort.age, convention)
         step = widths[0] / planning.GRID_STEPS_IN_HALF_WIDTH
         plan = Plan(
@@ -109,9 +150,7 @@ def deswan(
             thresholds=planning.thresholds(thresholds),
             test=test,
             convention=convention,
-            smoothing=Smoothing.checked(cohort, DEFAULT_SPAN if span is None else span, degree, surface)
-            if smooth
-            else None,
+            smoothing=smoothing,
             grid=np.unique(age_grid(grid, cohort.age, step)) if smooth else None,
             null=null,
             n_resamples=n_resamples,

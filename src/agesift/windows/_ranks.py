@@ -4,9 +4,9 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from agesift.stats._arrays import Flags, Floats, Indices
+from agesift.stats._compiled import compiled
 from agesift.windows._least_squares import FEWEST_IN_A_HALF, Windows
 
 # R's test is exact while both groups are smaller than this, and have no ties.
@@ -32,7 +32,7 @@ def rank_sum_tests(values: Floats, windows: Windows) -> tuple[Floats, Floats]:
     return _tests(counts, _exact_tails(min(max(windows.n_lower.max(), windows.n_upper.max()), EXACT_BELOW - 1)))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_by_pairs(values: Floats, bounds: Indices, counts: Floats) -> Flags:
     """Fills the counts of untied features, and flags the others.
 
@@ -79,7 +79,7 @@ def _count_by_pairs(values: Floats, bounds: Indices, counts: Floats) -> Flags:
     return tied
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_by_order(rows: Floats, orders: Indices, halves: Indices) -> Floats:
     """Walks up each feature's values once, for all windows. `halves` is 2 x samples x windows; gaps sort last."""
     n, n_windows = halves.shape[1:]
@@ -121,7 +121,7 @@ def _exact_tails(largest: int) -> Floats:
     return np.cumsum(chance, axis=2, out=chance)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _tests(counts: Floats, exact_tails: Floats) -> tuple[Floats, Floats]:
     p, chance = np.empty(counts.shape[1:]), np.empty(counts.shape[1:])
     for w in range(counts.shape[1]):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agesift._level import LEVEL
-from agesift._result import Result
+from agesift._result import Result, plotting
 from agesift._wording import format_p, listing
 from agesift.windows._plan import Plan
 
@@ -20,12 +20,18 @@ class DeswanResult(Result):
 
     Attributes
     ----------
-    p_curve : For the whole curve against the null; NaN without resamples. It is the larger of the next two.
-    p_envelope : From the resampled curves. It also reacts to noise that is uneven or skewed.
-    p_means : The same null by the test of `find_waves`, which reacts only to the features' means.
-    curve : Each window's sizes and counts, and the null's mean and simultaneous 95% envelope.
-    tests, covariate_tests : Each feature's tests in each window.
-    sensitivity : The counts at every half-width and threshold.
+    p_curve : float
+        For the whole curve against the null; NaN without resamples. It is the larger of the next two.
+    p_envelope : float
+        From the resampled curves. It also reacts to noise that is uneven or skewed.
+    p_means : float
+        The same null by the test of `find_waves`, which reacts only to the features' means.
+    curve : DataFrame
+        Each window's sizes and counts, and the null's mean and simultaneous 95% envelope.
+    tests, covariate_tests : DataFrame
+        Each feature's tests in each window.
+    sensitivity : DataFrame
+        The counts at every half-width and threshold.
     """
 
     REPORT = "windows"
@@ -89,22 +95,27 @@ class DeswanResult(Result):
             cautions.append(f"The windows at {listing(f'{age:g}' for age in thin)} cannot be tested and have no count.")
         return cautions + self.confounding
 
+    @plotting()
     def plot_curve(self, ax: "Axes | None" = None) -> "Axes":
         """The counts over the null's envelope, with the smaller half-window and any unsmoothed counts."""
         return self._plot("curve", ax)
 
+    @plotting()
     def plot_directions(self, ax: "Axes | None" = None) -> "Axes":
         """The counts of rising and of falling features."""
         return self._plot("directions", ax)
 
+    @plotting()
     def plot_heatmap(self, ax: "Axes | None" = None) -> "Axes":
         """The signed -log10 p of the 60 leading features."""
         return self._plot("heatmap", ax)
 
+    @plotting()
     def plot_half_widths(self, ax: "Axes | None" = None) -> "Axes":
         """The counts at each half-width."""
         return self._plot("half_widths", ax)
 
+    @plotting()
     def plot_thresholds(self, ax: "Axes | None" = None) -> "Axes":
         """The counts at each threshold."""
         return self._plot("thresholds", ax)

@@ -8,8 +8,9 @@ import pandas as pd
 from scipy.special import chdtrc, fdtrc, ndtr, stdtr, stdtrit
 
 from agesift._level import LEVEL
-from agesift.cohort._cohort import Cohort, is_categorical
+from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import regressors
+from agesift.cohort._labels import is_categorical
 from agesift.smoothing._smoother import Smoother
 from agesift.stats._arrays import Floats, Mask
 from agesift.windows._least_squares import WindowFit, WindowModel

@@ -6,11 +6,11 @@ All folds walk down the penalties together, so that one pass over the values che
 from functools import partial
 
 import numpy as np
-from numba import njit
 
 from agesift.clocks.kernels._ridge import gram_without
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Flags, Floats, Indices
+from agesift.stats._compiled import compiled
 
 PENALTY_RATIO = 0.85
 # The path's last penalty, against its first, with more columns than rows and with fewer.
@@ -23,7 +23,7 @@ MOST_SWEEPS = 10_000
 FEWEST_ADDED = 100
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(reordered=True)
 def descend(gram: Floats, moments: Floats, weights: Floats, lasso: float, ridge: float, tolerance: float) -> None:
     """Coordinate descent on w'Gw/2 - w'm + lasso |w| + ridge w'w/2, from and into `weights`."""
     for _ in range(MOST_SWEEPS):

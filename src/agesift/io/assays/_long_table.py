@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
+from agesift.cohort._labels import folded
 from agesift.cohort._matrix import InMemory
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import role_of
-from agesift.io._table import Request, Table, folded, matrix_table
+from agesift.io._table import Request, Table, matrix_table
 from agesift.io.formats._choice import check_memory
 
 # Each in order of preference.
@@ -50,14 +51,14 @@ def layout(table: Table, named: Sequence[str], id_name: str | None) -> tuple[int
     if len(table.names) > MOST_COLUMNS and not named:
         return None
     if named and len(named) != 2:
-        raise InputError("--long takes two columns: FEATURE,VALUE.")
+        raise InputError(f"{option('long')} takes two columns: FEATURE,VALUE.")
     choices = [[name] for name in named] or [
         [name for name in headings if name in table.finder] for headings in (FEATURE_HEADINGS, VALUE_HEADINGS)
     ]
     if not all(choices):
         return None
-    feature, value = (table.finder.find(names[0], "--long") for names in choices)
-    ids = [table.finder.find(id_name, "--id")] if id_name and id_name in table.finder else []
+    feature, value = (table.finder.find(names[0], "long") for names in choices)
+    ids = [table.finder.find(id_name, "id")] if id_name and id_name in table.finder else []
     ids += sorted(
         (k for k, name in enumerate(table.names) if role_of(name) == "sample"),
         key=lambda k: "sample" not in folded(table.names[k]),
@@ -69,7 +70,8 @@ def layout(table: Table, named: Sequence[str], id_name: str | None) -> tuple[int
         return None
     if not ids:
         raise InputError(
-            f"The table is long, with features in '{table.names[feature]}'. Name its column of samples with --id."
+            f"The table is long, with features in '{table.names[feature]}'. Name its column of samples with "
+            f"{option('id')}."
         )
     return ids[0], feature, value
 
@@ -81,7 +83,7 @@ def _naturally(name: str) -> list[tuple[str, int]]:
 
 def _feature_names(table: Table, feature: int) -> "pd.Series[Any]":
     names = table.text(feature)
-    for qualifier in (table.text(table.finder.find(name, "--long")) for name in QUALIFIERS if name in table.finder):
+    for qualifier in (table.text(table.finder.find(name, "long")) for name in QUALIFIERS if name in table.finder):
         shared = qualifier.groupby(names).transform("nunique") > 1
         names = names.mask(shared, names + " (" + qualifier.fillna("") + ")")
     return names
@@ -122,7 +124,8 @@ def widened(table: Table, columns: tuple[int, int, int], wanted: Collection[str]
             varying.append(table.names[k])
     for name in (name for name in varying if folded(name) in map(folded, request.anchors)):
         raise InputError(
-            f"'{name}' differs between the rows of one '{table.names[sample]}'. Name the column of samples with --id."
+            f"'{name}' differs between the rows of one '{table.names[sample]}'. Name the column of samples with "
+            f"{option('id')}."
         )
     wide = matrix_table(list(samples), list(names[order]), InMemory(values), table.missing)
     left_out = (LeftOut("column", "differs between a sample's rows", tuple(varying)),) * bool(varying)

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError
+from agesift.cohort._labels import as_text
 from agesift.cohort._matrix import BLOCK_CELLS, InMemory, Matrix
-from agesift.io._table import Request, Table, as_text, choose_part, matrix_table
+from agesift.io._table import Request, Table, choose_part, matrix_table
 from agesift.io.formats._choice import check_memory
-from agesift.io.formats._hdf5 import Dense, Sparse, create_file, open_file
+from agesift.io.formats._hdf5 import Dense, Sparse, check_seal, create_file, open_file, seal
 
-FORMAT_VERSION = 1
+# Format 2 added the seal, and the roles of the covariates, groups and outcome. It reads format 1 unchanged.
+FORMAT_VERSION = 2
 # In HDF5, a real slash in a column's name would make a folder of it.
 SLASH = "\N{FULLWIDTH SOLIDUS}"
 # A stored chunk has about this many values, of which no more than the next are rows.
@@ -35,11 +37,11 @@ def _table(
 
 
 def from_anndata(data: Any, request: Request) -> Table:
-    held = {"X": data.X, **data.layers}
+    # Since anndata 0.14, X is also the layer None.
+    held = {"X": data.X} | {name: layer for name, layer in data.layers.items() if name is not None}
     stored = held[
         choose_part(
             "layer",
-            "--layer",
             [name for name in held if held[name] is not None],
             ["X"] * (data.X is not None),
             request.part,
@@ -68,10 +70,11 @@ def _labels(frame: Any) -> list[str]:
 
 
 def read_h5ad(path: Path, request: Request) -> Table:
+    check_seal(path)
     with open_file(path) as file:
         keys = {"X": "X"} if "X" in file else {}
         keys |= {name: f"layers/{name}" for name in file.get("layers", ())}
-        key = keys[choose_part("layer", "--layer", keys, ["X"] * ("X" in keys), request.part)]
+        key = keys[choose_part("layer", keys, ["X"] * ("X" in keys), request.part)]
         stored = file[key]
         if isinstance(stored, h5py.Dataset):
             matrix: Matrix = Dense(path, key, stored.shape)
@@ -93,20 +96,15 @@ def read_h5ad(path: Path, request: Request) -> Table:
     return replace(table, settings=carried["settings"])
 
 
-def is_converted(path: Path) -> bool:
-    if not h5py.is_hdf5(path):
-        return False
-    with open_file(path) as file:
-        return "uns/agesift" in file
-
-
 def _encoded(element: Any, kind: str, version: str = "0.2.0") -> Any:
     element.attrs.update({"encoding-type": kind, "encoding-version": version})
     return element
 
 
-def _write_texts(group: Any, name: str, texts: Sequence[str]) -> None:
-    _encoded(group.create_dataset(name, data=np.array(texts, dtype=object), dtype=h5py.string_dtype()), "string-array")
+def _write_texts(group: Any, name: str, texts: str | Sequence[str]) -> None:
+    cells = np.array(texts, dtype=object)
+    stored = group.create_dataset(name, data=cells, dtype=h5py.string_dtype())
+    _encoded(stored, "string-array" if cells.ndim else "string")
 
 
 def _write_frame(file: Any, name: str, index: Sequence[str], columns: Mapping[str, "pd.Series[Any]"]) -> None:
@@ -153,4 +151,5 @@ def write_h5ad(
         _write_frame(file, "obs", samples, obs)
         _write_frame(file, "var", features, {})
         carried = json.dumps({"format_version": FORMAT_VERSION, "settings": settings})
-        _encoded(_encoded(file.create_group("uns"), "dict", "0.1.0").create_dataset("agesift", data=carried), "string")
+        _write_texts(_encoded(file.create_group("uns"), "dict", "0.1.0"), "agesift", carried)
+    seal(path)

@@ -6,7 +6,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift.io._table import Request, Table
 from agesift.io.formats import _text as text
 
@@ -54,8 +54,8 @@ def read_table(path: Path, request: Request, part_option: str | None = None) -> 
     try:
         size = path.stat().st_size
         kind, reader, own_option = _reader(path)
-        if part_option not in (None, own_option):
-            raise InputError(f"--{part_option} does not apply to {kind}.")
+        if part_option and part_option != own_option:
+            raise InputError(f"{option(part_option)} does not apply to {kind}.")
         if own_option in ("sheet", "object") and size > MOST_PACKED_BYTES:
             raise InputError(
                 f"The file is over the limit of {MOST_PACKED_BYTES / 2**30:g} GiB. Save it as Parquet or .h5ad."

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
+from agesift._errors import InputError, option
 from agesift._wording import counted
+from agesift.cohort._labels import as_text
 from agesift.cohort._matrix import InMemory, Matrix
-from agesift.io._table import Request, Table, as_text
+from agesift.io._table import Request, Table
 from agesift.io.formats import _text as text
 from agesift.io.formats._dialect import MOST_TITLE_ROWS, SAMPLED_CELLS, Dialect
-from agesift.parallel._chunks import available_cores, in_threads
+from agesift.parallel._chunks import in_threads
 from agesift.stats._arrays import Floats, Indices
 
 # A block has this many rows if the cells allow, since the parser's cost per column is that of many cells.
@@ -56,7 +57,7 @@ def parse_lines(lines: Iterable[str], request: Request, skipped: int = 0) -> Tab
         labels = [k for k, name in enumerate(dialect.names) if request.is_label(k, name)]
         pieces = _pieces(chain(head[dialect.header_row :], stream), len(dialect.names), skipped + dialect.header_row)
         parse = partial(_parse, dialect, labels, list(request.missing))
-        return _joined(in_threads(parse, pieces, 1 if request.spool else available_cores()), dialect, request)
+        return _joined(in_threads(parse, pieces, 1 if request.spool else request.jobs), dialect, request)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(f"The file is not valid CSV or TSV ({error}). Look for an unclosed quote.") from error
 
@@ -165,7 +166,7 @@ def _joined(blocks: Iterator[_Block], dialect: Dialect, request: Request) -> Tab
                 column = max(block.texts)
                 raise InputError(
                     f"Over {MOST_TEXT_CELLS:,} cells lie in columns with text, such as '{dialect.names[column]}'. If "
-                    "some text means a missing value, declare it with --missing."
+                    f"some text means a missing value, declare it with {option('missing')}."
                 )
             yield block.values
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from agesift._errors import InputError
-from agesift.io._table import folded
+from agesift.cohort._labels import folded
 
 SEPARATORS = (",", "\t", ";", "|")
 MOST_TITLE_ROWS = 50

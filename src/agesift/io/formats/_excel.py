@@ -6,7 +6,8 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook
 
-from agesift.io._table import Request, Table, choose_part, folded
+from agesift.cohort._labels import folded
+from agesift.io._table import Request, Table, choose_part
 from agesift.io.formats._delimited import parse_lines
 from agesift.io.formats._dialect import MOST_TITLE_ROWS
 
@@ -24,7 +25,7 @@ def read_excel(path: Path, request: Request) -> Table:
     anchored = [
         name for name in filled if any(folded(str(_cell(value))) in anchors for row in heads[name] for value in row)
     ]
-    sheet = sheets[choose_part("sheet", "--sheet", filled, anchored or filled, request.part)]
+    sheet = sheets[choose_part("sheet", filled, anchored or filled, request.part)]
     content = io.StringIO()
     csv.writer(content, lineterminator="\n").writerows(
         map(_cell, row) for row in sheet.to_python(skip_empty_area=False)

@@ -8,7 +8,25 @@ from agesift.io.formats import _text as text
 
 
 def read_gmt(path: str | PathLike[str]) -> dict[str, list[str]]:
-    """Each set's identifiers, by its name."""
+    r"""Read gene sets from a GMT file.
+
+    Parameters
+    ----------
+    path : path
+        On each line a name, a description and identifiers, separated by tabs.
+
+    Returns
+    -------
+    dict
+        Each set's identifiers, by its name.
+
+    Examples
+    --------
+    >>> import agesift, pathlib
+    >>> _ = pathlib.Path("sets.gmt").write_text("senescence\tmy list\tCDKN2A\tIL6\n")
+    >>> agesift.read_gmt("sets.gmt")
+    {'senescence': ['CDKN2A', 'IL6']}
+    """
     sets: dict[str, list[str]] = {}
     with about_file(path):
         try:

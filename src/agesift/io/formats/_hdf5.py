@@ -1,10 +1,13 @@
 """Matrices in HDF5 files."""
 
 import re
+import struct
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import h5py
 import numpy as np
@@ -15,6 +18,8 @@ from agesift.cohort._matrix import BLOCK_CELLS, Columns, Matrix, OnDisk
 from agesift.stats._arrays import Floats
 
 SPOOL_TILE = 256
+# HDF5 leaves this many bytes at the start of a file to its writer. The seal there is a mark, the size and a CRC-32.
+USER_BLOCK, SEAL, MARK = 512, struct.Struct("<8sQI"), b"agesift\n"
 
 
 def open_file(path: Path) -> h5py.File:
@@ -29,13 +34,40 @@ def open_file(path: Path) -> h5py.File:
 def create_file(path: Path) -> Iterator[h5py.File]:
     try:
         # With a chunk cache, a full disk shows only when the file is closed, and then crashes the library.
-        with h5py.File(path, "w", libver=("v108", "latest"), rdcc_nbytes=0) as file:
+        with h5py.File(path, "w", libver=("v108", "latest"), rdcc_nbytes=0, userblock_size=USER_BLOCK) as file:
             yield file
     except RuntimeError as error:
         # Closing fails too, and has the cause only in its text.
         if number := re.search(r"errno = (\d+)", str(error)):
             raise OSError(int(number[1]), str(error)) from error
         raise
+
+
+def _crc(file: BinaryIO) -> int:
+    file.seek(USER_BLOCK)
+    crc = 0
+    while piece := file.read(2**20):
+        crc = zlib.crc32(piece, crc)
+    return crc
+
+
+def seal(path: Path) -> None:
+    """HDF5's own checksums skip its strings, pass a chunk that is all zeroed, and cost every pass over the values."""
+    with path.open("r+b") as file:
+        crc = _crc(file)
+        file.seek(0)
+        file.write(SEAL.pack(MARK, path.stat().st_size, crc))
+
+
+def check_seal(path: Path) -> None:
+    """Before HDF5 opens the file, since zeroed strings can make it loop for ever. One that has grown was added to."""
+    with path.open("rb") as file:
+        mark, size, crc = SEAL.unpack(file.read(SEAL.size).ljust(SEAL.size))
+        if mark == MARK and size == path.stat().st_size and crc != _crc(file):
+            raise InputError(
+                "The file is damaged: its checksum is not the one that agesift stored. Convert the data again. If you "
+                "edited it in place, write it to a new file with anndata."
+            )
 
 
 def _floats(values: np.ndarray) -> Floats:

@@ -35,4 +35,4 @@ def read_r(path: Path, request: Request) -> Table:
         raise InputError(
             "The file holds no data frame or matrix. Save the assay and its sample table as such, with saveRDS."
         )
-    return Table.of(frames[choose_part("object", "--object", frames, list(frames), request.part)], request)
+    return Table.of(frames[choose_part("object", frames, list(frames), request.part)], request)

@@ -1,0 +1,97 @@
+"""The commands `waves`, `pace` and `convert`."""
+
+from functools import partial
+from pathlib import Path
+
+import agesift
+from agesift.cli._commands import analyse
+from agesift.cli._options import (
+    RUN,
+    SEEDED_RUN,
+    SPREAD_RUN,
+    CohortFlags,
+    GroupFlags,
+    OutcomeFlags,
+    Run,
+    ScoreFlags,
+    SeededRun,
+    SpreadRun,
+    given,
+)
+from agesift.cli._terminal import Terminal
+
+
+def waves(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    cohort: CohortFlags = None,
+    by: GroupFlags = None,
+    gene_sets: Path | None = None,
+    exact_ages: bool = False,
+    run: SpreadRun = SPREAD_RUN,
+) -> None:
+    """Does anything change with age, is the change nonlinear, and does it crest?
+
+    Parameters
+    ----------
+    data
+        The cohort's file: CSV, Excel, Parquet, .h5ad, R data, a GEO series matrix, .adat or a long table.
+    out
+        The folder for the report, tables and figures.
+    gene_sets
+        A .gmt file: a test and a rate curve for each set.
+    exact_ages
+        Accept a pile-up of samples at the oldest age as real, not as top-coding.
+    """
+    sets = agesift.read_gmt(gene_sets) if gene_sets else None
+    analyse(partial(agesift.find_waves, gene_sets=sets, exact_ages=exact_ages), data, out, given(cohort, by), run)
+
+
+def pace(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    outcome: OutcomeFlags = None,
+    cohort: CohortFlags = None,
+    run: SeededRun = SEEDED_RUN,
+) -> None:
+    """Each subject's pace of aging, from repeated visits.
+
+    Parameters
+    ----------
+    data
+        The cohort's file, with a row per visit. Name the subjects with --subject.
+    out
+        The folder for the report, tables and figures.
+    """
+    analyse(agesift.pace, data, out, given(cohort, outcome), run)
+
+
+def convert(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    cohort: CohortFlags = None,
+    by: GroupFlags = None,
+    outcome: OutcomeFlags = None,
+    score: ScoreFlags = None,
+    run: Run = RUN,
+) -> None:
+    """Turn any input, a CSV larger than memory included, into an .h5ad file that analyses read in chunks.
+
+    Parameters
+    ----------
+    data
+        The cohort's file.
+    out
+        The file to write, ending in .h5ad.
+    """
+    terminal = Terminal(run.quiet)
+    with terminal.working(f"Converting {data.name}"):
+        record = agesift.convert(data, out, jobs=run.jobs, **given(cohort, by, outcome, score))
+    terminal.describe(data, record.lines())
+    terminal.say("", f"Cohort: {out}")

@@ -1,0 +1,51 @@
+"""Whether rows that are taken for different people are repeats of one."""
+
+from typing import Any
+
+import pandas as pd
+
+from agesift._errors import InputError, option
+from agesift.cohort._labels import label_key
+from agesift.cohort._roles import NAMED_LIKE_AGE, role_of
+
+# Columns that are looked at for their values alone.
+MOST_LOOKED_AT = 200
+# A column of labels with fewer different ones than this is taken for a design factor, not for subjects.
+FEWEST_UNNAMED_SUBJECTS = 10
+
+
+def _is_subject_like(ids: "pd.Series[Any]", ages: "pd.Series[float]") -> bool:
+    """Many labels, each on a few rows of nearly one age. Batches and sites mix ages, or are few."""
+    if not max(FEWEST_UNNAMED_SUBJECTS, len(ids) / 30) <= ids.nunique() <= 0.9 * len(ids) or not ages.std() > 0:
+        return False
+    within = (ages - ages.groupby(ids).transform("mean")).pow(2).sum() / (len(ids) - ids.nunique())
+    return bool(within < 0.25 * ages.var() and ages.groupby(ids).mean().nunique() > ids.nunique() / 4)
+
+
+def check_not_subjects(name: str, column: "pd.Series[Any]", ages: "pd.Series[float]", *, numeric: bool) -> None:
+    """Refuses an unused column that shows the rows to be visits."""
+    role = role_of(name)
+    named = role in ("subject", "sample")
+    # Under any other name, the ages must give it away. An age group would too.
+    could_be = role == "row number" or name.lower().endswith("id") or (role is None and not numeric)
+    if not named and (not could_be or NAMED_LIKE_AGE.search(name)):
+        return
+    cells = column.dropna().astype(object)
+    ids = cells.map({cell: label_key(cell) for cell in cells.unique()})
+    if (named and 2 < ids.nunique() < len(ids)) or (could_be and _is_subject_like(ids, ages[ids.index])):
+        raise InputError(
+            f"'{cells[ids.duplicated()].iloc[0]}' appears more than once in '{name}', so the rows are not independent. "
+            f"Name the subjects, as in {option('subject', name)}, or pass {option('subject', 'none')} if they are."
+        )
+
+
+def check_ids(samples: "pd.Index[Any]", subject: "pd.Series[Any] | None") -> None:
+    """Only the subjects' own names may repeat."""
+    if samples.is_unique:
+        return
+    ids = pd.factorize(samples)[0]
+    if subject is None or (ids != pd.factorize(subject)[0]).any():
+        raise InputError(
+            f"The sample ID '{samples[samples.duplicated()][0]}' is repeated in the index of values. Keep one row per "
+            f"sample and give each a label of its own. If the rows are visits, say whose with {option('subject')}."
+        )

@@ -1,0 +1,67 @@
+"""When two spellings are one name or one label. Everything that compares them does so through this module."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agesift.cohort._roles import role_of
+
+# A gap in a column of codes makes pandas and R write 1 as 1.0. Three zeros could be thousands.
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](?!000$)0+")
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, its padding and the variants of its characters."""
+    return " ".join((name if name.isascii() else unicodedata.normalize("NFKC", name)).split()).casefold()
+
+
+def label_key(label: object) -> str:
+    """Equal for the spellings of one label: 'Male' and 'male ', or 1 and '1.0'. '007' is not 7."""
+    text = folded(str(label))
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def as_text(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Without padding, and with whole numbers written as such."""
+    if cells.dtype.kind == "f":
+        cells = cells.map(lambda number: f"{number:.0f}" if number % 1 == 0 else str(number), na_action="ignore")
+    return cells.astype(str).str.strip().mask(cells.isna())
+
+
+def is_categorical(column: "pd.Series[Any]") -> bool:
+    return not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column)
+
+
+def holds_labels(name: str, column: "pd.Series[Any]") -> bool:
+    """Text, or whole numbers under a name like batch."""
+    return is_categorical(column) or (role_of(name) == "label" and not (column.dropna() % 1).any())
+
+
+def as_labels(column: "pd.Series[Any]") -> tuple["pd.Series[Any]", list[str]]:
+    """Each label in its commonest spelling, with blanks as gaps; and the spellings that were merged."""
+    codes, found = pd.factorize(column)
+    sizes = np.bincount(codes[codes >= 0], minlength=len(found)).tolist()
+    texts = as_text(pd.Series(np.asarray(found))).tolist()
+    keys = list(map(label_key, texts))
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, text, size in zip(keys, texts, sizes, strict=True):
+        spellings[key][text] += size
+    usual = {key: max(sorted(counts), key=counts.__getitem__) for key, counts in spellings.items()}
+    # The last entry is for the code -1, a gap.
+    labels = np.array([*(usual[key] or None for key in keys), None], dtype=object)[codes]
+    merged = sorted(" = ".join(sorted(counts)) for counts in spellings.values() if len(counts) > 1)
+    return pd.Series(labels, column.index, dtype=object, name=column.name), merged
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """Columns that share a name, or have none, are told apart by their position."""
+    uses = Counter(names)
+    return [
+        name if name and uses[name] == 1 else f"{name} (column {k})" if name else f"column {k}"
+        for k, name in enumerate(names, 1)
+    ]

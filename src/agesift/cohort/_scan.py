@@ -1,0 +1,73 @@
+"""The one pass over a cohort's values before any analysis: what they hold, and what is wrong with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from agesift._errors import InputError, option
+from agesift.cohort._inputs import LARGEST_VALUE
+from agesift.cohort._matrix import Matrix
+from agesift.stats._arrays import Flags, Floats, Indices
+
+# Most columns show within this many rows that they hold measurements, and need no further look.
+FIRST_ROWS = 32
+FEWEST_FEATURES_FOR_COUNTS = 50
+LEAST_SHARE_OF_COUNTS = 0.9
+# Genotypes and scores are whole numbers too, but small ones.
+LEAST_LARGEST_COUNT = 50
+
+
+def like_counts(natural: Flags, highest: Floats) -> bool:
+    """From whether each column holds only whole numbers from 0 up, and its highest value."""
+    enough = np.count_nonzero(natural & (highest > 1)) >= FEWEST_FEATURES_FOR_COUNTS
+    return bool(enough and natural.mean() > LEAST_SHARE_OF_COUNTS and highest[natural].max() >= LEAST_LARGEST_COUNT)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A hash of each row, or 0 if none was asked for; how many values the row has; and whether they are like counts."""
+
+    fingerprints: Indices
+    measured: Indices
+    like_counts: bool
+
+
+def scan(values: Matrix, samples: np.ndarray, features: "pd.Index[str]", *, hashed: bool) -> Scan:
+    n, p = values.shape
+    multipliers = np.random.PCG64(0).random_raw(p) | np.uint64(1)
+    fingerprints, measured = np.zeros(n, dtype=np.uint64), np.full(n, p)
+    natural, highest = np.ones(p, dtype=bool), np.zeros(p)
+    for rows, columns, tile in values.tiles():
+        # One quick pass tells whether a tile needs a closer look.
+        has_gaps = not float(np.einsum("ij,ij->", tile, tile)) < LARGEST_VALUE
+        if has_gaps:
+            _refuse_infinite(tile, samples[rows], features[columns])
+            measured[rows] -= np.count_nonzero(np.isnan(tile), axis=1)
+        if np.count_nonzero(natural) > LEAST_SHARE_OF_COUNTS * p:
+            _note_counts(tile, natural[columns], highest[columns])
+        if hashed:
+            # Single precision, so that a last digit lost in a text file cannot reorder the rows. Adding 0
+            # and taking the minimum leave one bit pattern each for zero and for a gap.
+            single = np.add(tile, 0.0, dtype=np.float32, casting="same_kind")
+            bits = (np.fmin(single, np.inf) if has_gaps else single).view(np.uint32)
+            fingerprints[rows] += np.einsum("ij,j->i", bits, multipliers[columns])
+    return Scan(fingerprints, measured, like_counts(natural, highest))
+
+
+def _note_counts(tile: Floats, natural: Flags, highest: Floats) -> None:
+    """Updates the last two in place."""
+    for part in (tile[:FIRST_ROWS], tile[FIRST_ROWS:]):
+        own = part[:, natural]
+        highest[natural] = np.maximum(highest[natural], np.fmax.reduce(own, axis=0, initial=0))
+        natural[natural.copy()] = ~((np.floor(own) < own) | (own < 0)).any(axis=0)
+
+
+def _refuse_infinite(tile: Floats, samples: np.ndarray, features: "pd.Index[str]") -> None:
+    too_large = np.abs(tile) >= LARGEST_VALUE
+    if too_large.any():
+        row, column = np.argwhere(too_large)[0]
+        raise InputError(
+            f"Feature '{features[column]}' is {'infinite' if np.isinf(tile[row, column]) else tile[row, column]} in "
+            f"sample {samples[row]}. Correct the value, or read it as a gap with {option('missing', 'Inf,-Inf')}."
+        )
