@@ -23,6 +23,7 @@ def test_what_convert_says_is_what_the_file_gives(tmp_path):
     assert read(tmp_path / "cohort.h5ad", covariates=[]).record().covariates == {}
 
 
+@pytest.mark.filterwarnings("ignore:The .future.infer_string. option")
 def test_anndata_opens_the_file_and_can_write_it_again(tmp_path):
     convert(TABLE, tmp_path / "cohort.h5ad", **ROLES)
     # anndata 0.12.6 cannot write the strings of pandas 3.
