@@ -60,7 +60,9 @@ def test_a_signal_leaves_the_earlier_result_whole(number, table, saved, tmp_path
     assert contents() == before
 
 
-@pytest.mark.parametrize("write", ["file('a/b/out.h5ad').write_file(b'1')", "folder('a/out').write_files({'x': b'1'})"])
+@pytest.mark.parametrize(
+    "write", ["file('a/b/out.csv', '.csv').write_file(b'1')", "folder('a/out').write_files({'x': b'1'})"]
+)
 def test_sigterm_while_python_writes_leaves_nothing(write, tmp_path):
     code = (
         "import os; from agesift.io import _output; _output._checksum = lambda path: os.kill(os.getpid(), 15); "

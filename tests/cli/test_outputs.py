@@ -3,6 +3,7 @@
 import os
 import stat
 
+import anndata
 import pandas as pd
 import pytest
 
@@ -57,7 +58,7 @@ def test_a_copy_of_earlier_output_is_the_users_own(words, out, run, tmp_path):
 @pytest.mark.parametrize("route", ["own.csv", "link.csv", "folder/../own.csv"])
 @pytest.mark.parametrize("words", [words for words, out in FILES.items() if out.endswith(".csv")])
 def test_an_input_is_never_replaced_even_if_agesift_wrote_it(words, route, run, tmp_path, contents, capsys):
-    Output.file("own.csv").write_file(CSV)
+    Output.file("own.csv", ".csv").write_file(CSV)
     (tmp_path / "link.csv").symlink_to("own.csv")
     (tmp_path / "folder").mkdir()
     before = contents()
@@ -88,7 +89,15 @@ def test_python_is_held_to_the_same_rule(run, contents):
         with pytest.raises(InputError, match="input"):
             write()
     assert contents() == before
-    assert run("clock predict CLOCK DATA", "clock.json") == 2
+    assert run("clock predict CLOCK DATA", "own.h5ad") == 2
+    with pytest.raises(InputError, match="input"):
+        convert(anndata.read_h5ad("own.h5ad", backed="r"), "own.h5ad")
+
+
+def test_what_a_killed_run_left_does_not_block_the_next(run, tmp_path):
+    (tmp_path / "res" / ".agesift-0123abcd" / "new").mkdir(parents=True)
+    assert run("clock audit DATA --methods ridge", "res") == 0
+    assert not (tmp_path / "res" / ".agesift-0123abcd").exists()
 
 
 @pytest.mark.parametrize(("words", "out"), [*FILES.items(), *((words, "out") for words in [*FOLDERS, "demo"])])

@@ -46,7 +46,7 @@ def with_deaths(kind):
 def is_refusal(error, declared):
     while error and not isinstance(error, InputError):
         error = error.__cause__ or error.__context__
-    return error is not None and str(error).startswith(declared)
+    return error is not None and any(words in str(error) for words in declared)
 
 
 @pytest.mark.parametrize("name", clocks.__all__)
@@ -59,6 +59,7 @@ def test_a_check_fails_only_on_data_that_the_clock_refuses_on_purpose(name):
         one["check_name"]: one["exception"] for one in failed if not is_refusal(one["exception"], kind.refusals)
     } == {}
     assert len(failed) < len(results) / 2
+    assert not any(is_refusal(one["exception"], ["learns from an outcome"]) for one in failed)
 
 
 def test_each_clock_is_scored_by_what_it_was_trained_for():

@@ -74,6 +74,7 @@ FOLLOWED = {"time": np.full(40, 7300.0), "event": PAIRS % 2}
         (MEASURED.set_axis([f"S{k}" for k in PAIRS]), {}, "'S0' is repeated"),
         (MEASURED.assign(patient=PAIRS), {}, "not independent"),
         (MEASURED, {"annotations": {"donor": [f"{'dD'[k % 2]}{k // 2}" for k in range(40)]}}, "not independent"),
+        (MEASURED.set_index([pd.Index(PAIRS, name="id"), np.arange(40) % 2]), {}, "'id'"),
         (MEASURED, FOLLOWED, "would reach 7,380 years"),
         (MEASURED, {"age_range": (90, 100)}, "No sample is within"),
     ],
@@ -107,3 +108,17 @@ def test_one_fraction_far_down_each_column_shows_that_they_are_no_counts(order, 
         Cohort(values, AGES)
     values[-1] += 0.5
     assert Cohort(values, AGES).n_samples == 40
+
+
+def test_what_a_file_would_not_pass_does_not_pass_as_a_frame():
+    followed = pd.DataFrame({"years": AGES / 10, "status": PAIRS % 2})
+    with pytest.raises(InputError, match="'years' cannot be both"):
+        Cohort(MEASURED.join(followed), AGES, time=followed["years"], event=followed["status"])
+    with pytest.raises(InputError, match="'status' cannot be both"):
+        Cohort(MEASURED.join(followed["status"]), AGES, time=AGES / 10, event=PAIRS % 2)
+    with pytest.raises(InputError, match="'age_at_visit' looks like the age"):
+        Cohort(MEASURED, AGES[2 * PAIRS], subject=PAIRS, annotations={"age_at_visit": AGES})
+    with pytest.raises(InputError, match="the text 'high' among numbers"):
+        Cohort(MEASURED, AGES, {"bmi": ["high", *AGES[1:]]})
+    cohort = Cohort(MEASURED, AGES, {"bmi": AGES.astype(str), "sex": ["NA", *"fm" * 19, "f"]})
+    assert cohort.record().covariates == {"bmi": "numeric", "sex": "categories: 20 f, 19 m"}

@@ -82,3 +82,14 @@ def test_the_name_of_a_score_changes_nothing(name):
         return audit_clocks(read(table, subject="subject", score=label), "ridge").scores.to_numpy()
 
     np.testing.assert_array_equal(audited(name), audited("mine"))
+
+
+def test_long_tables_and_sheets_compare_labels_in_the_same_way(saved):
+    wide = TABLE.drop(columns=["subject", "time", "event", "sex"]).assign(sample="s" + TABLE["sample"])
+    long = wide.melt(["sample", "age", "site"], var_name="Assay", value_name="NPX")
+    for start, name in enumerate(["sample", "site", "Assay"]):
+        long.loc[start::7, name] = long[name].str.upper()
+    expected = read(wide, covariates="site").to_frame()
+    pd.testing.assert_frame_equal(read(long, covariates="site").to_frame(), expected)
+    sheet = saved(TABLE[["sample", "age"]].assign(sample=TABLE["sample"] + ".0"), "sheet.csv")
+    assert read(saved(TABLE.filter(regex="sample|feature")), sample_sheet=sheet).n_samples == len(TABLE)

@@ -57,3 +57,27 @@ def test_zeroed_bytes_are_never_read_as_data(length, tmp_path):
         except InputError:
             refused += 1
     assert refused > 10
+
+
+def test_stored_options_apply_to_an_anndata_too_and_can_be_extended_or_cancelled(tmp_path):
+    path = tmp_path / "cohort.h5ad"
+    convert(TABLE.assign(plate=np.resize(["007", "7"], len(TABLE))), path, **ROLES, features="feature_1,feature_2")
+    pd.testing.assert_frame_equal(read(anndata.read_h5ad(path)).to_frame(), read(path).to_frame())
+    assert list(read(path).annotations) == ["plate"]
+    other = read(path, categorical="plate", by="", event_value=0)
+    assert (list(other.covariates), other.group, other.covariates["plate"].nunique()) == (
+        ["sex", "dose", "plate"],
+        None,
+        2,
+    )
+    np.testing.assert_array_equal(other.event, 1 - read(path).event)
+
+
+def test_one_column_can_be_both_the_ids_and_the_subjects(tmp_path):
+    convert(
+        TABLE.drop(columns="subject").rename(columns={"sample": "mouse"}),
+        tmp_path / "c.h5ad",
+        id="mouse",
+        subject="mouse",
+    )
+    assert read(tmp_path / "c.h5ad").subjects.count == len(TABLE)

@@ -49,7 +49,7 @@ def test_a_real_cohort_is_not_overwritten_by_a_simulated_one(table, saved):
         ("none", {"ages": [5, 5]}, "numbers that differ"),
         ("none", {"n_samples": 10**6, "n_features": 10**6}, "at most"),
         ("wave", {"share": 2}, "Shares must"),
-        ("clock-a", {"n_features": 9}, "no setting `n_features`"),
+        ("clock-a", {"n_features": 9}, "no setting n_features"),
         ("sine", {}, "must be one of"),
     ],
 )

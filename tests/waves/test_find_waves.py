@@ -107,7 +107,11 @@ def test_units_change_no_test(seed):
 
 def test_names_change_no_result():
     values, age, covariates, _ = parts(AWKWARD[0], 0)
-    renamed = Cohort(pd.DataFrame(values).add_prefix("Gene "), age, covariates.replace({"male": "a", "A": "Z"}))
+    renamed = Cohort(
+        pd.DataFrame(values).add_prefix("Gene "),
+        age,
+        covariates.astype({"sex": str, "cohort": str}).replace({"male": "a", "A": "Z"}),
+    )
     first, second = find_waves(Cohort(values, age, covariates)), find_waves(renamed)
     assert_frame_equal(
         first.features.drop(columns="feature"), second.features.drop(columns="feature"), check_exact=True
@@ -204,7 +208,7 @@ AGES = np.linspace(20, 80, 60)
         (AGES, {}, {"born": 2020 - AGES}, "'born' determines age"),
         (np.repeat([3.0, 6, 12, 24], 15), {}, {"cage": np.repeat(list("abcd"), 15)}, "'cage' determines age"),
         (AGES, {}, {"a": AGES + 20 * np.sin(AGES), "b": np.sin(AGES)}, "together, determines age"),
-        (AGES, {}, {"name": AGES.astype(str)}, "take 59 columns"),
+        (AGES, {}, {"name": pd.Categorical(AGES)}, "take 59 columns"),
         (AGES, {"days": 365.25 * AGES}, None, "'days' is nearly age itself"),
         (AGES, {"visit": AGES + np.sin(7 * AGES)}, None, "'visit' is nearly age itself"),
         (AGES, {"squared": AGES**2}, None, "'squared' is nearly age itself"),

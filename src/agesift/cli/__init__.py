@@ -1,6 +1,7 @@
 """The `agesift` command: parse, call, save. Heavy imports wait until a command runs."""
 
 import io
+import logging
 import sys
 from collections.abc import Callable, Sequence
 
@@ -40,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Libraries log what users need not act on, such as a traceback for each connection that Dask loses.
+    logging.disable(logging.ERROR)
     try:
         with unwinding_on_signals():
             app(arguments, exit_on_error=False, print_error=False)
@@ -55,4 +58,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         Terminal.complain("Interrupted. Earlier output is as it was.")
         return 130
+    finally:
+        logging.disable(logging.NOTSET)
     return 0

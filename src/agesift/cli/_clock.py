@@ -158,7 +158,7 @@ def predict(
     from agesift.io._csv_writer import csv_bytes
 
     reading, columns, units = given(cohort, by, age_unit), _pairs("--map", map), _pairs("--unit", unit)
-    output = Output.file(out, inputs=files_among(Path(model), data, *reading.values()))
+    output = Output.file(out, ".csv", files_among(Path(model), data, *reading.values()))
     terminal = start(output, run)
     clock = agesift.load_clock(model, age_transform=age_transform)
     with terminal.working(f"Reading {data.name}"):

@@ -88,9 +88,9 @@ def simulate(
     covariates
         Add a cohort, a sex and a weight, which affect the features.
     """
-    from agesift.simulate._named import outputs
+    from agesift.simulate._named import cohort_output
 
-    outputs(out, files_among(_file(ages)))
+    cohort_output(out, files_among(_file(ages))).check()
     settings = {
         "n_samples": samples,
         "n_features": features,

@@ -51,7 +51,7 @@ class _Clock(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     METHOD: ClassVar[str]
-    # How the messages begin with which `fit` turns down data that cannot give this clock.
+    # Words of the messages with which `fit` turns down data that cannot give this clock.
     refusals: ClassVar[tuple[str, ...]] = ()
     __metadata_request__fit: ClassVar = {"time": True, "event": True}
     __metadata_request__score: ClassVar = {"time": True, "event": True}
@@ -248,7 +248,12 @@ class DysregulationClock(_Clock):
 
 
 class _OutcomeClock(_Clock):
-    refusals = ("This clock needs", "Mortality does not rise", "AccelerAge counts age from birth")
+    refusals = (
+        "learns from an outcome",
+        "This clock needs",
+        "Mortality does not rise",
+        "AccelerAge counts age from birth",
+    )
 
     def __init__(self, *, preselect: bool = False, seed: Seed = 0, jobs: int | None = None) -> None:
         self.preselect, self.seed, self.jobs = preselect, seed, jobs

@@ -36,7 +36,9 @@ def load_clock(model: str | PathLike[str], *, age_transform: str | None = None) 
     ['albumin', 'creatinine', 'glucose']
     """
     check_choice("age_transform", age_transform, (None, "horvath"))
-    path, built_in = Path(model), BUILT_IN.get(str(model).lower())
+    if not isinstance(model, str | PathLike):
+        raise InputError(f"load_clock takes a name or a path, not {type(model).__name__}.")
+    path, built_in = Path(model).expanduser(), BUILT_IN.get(str(model).lower())
     if not built_in and not path.exists():
         raise InputError(f"'{model}' is neither a file nor a built-in clock ({', '.join(BUILT_IN)}).")
     with about_file(model):

@@ -142,6 +142,8 @@ class Clock:
         return marker
 
     def _columns(self, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
+        if not isinstance(columns, Mapping):
+            raise InputError(f"{option('columns')} must map each marker to its column.")
         mapped = {self._marker(marker, "columns"): column for marker, column in columns.items()}
         wanted = [mapped.get(marker) or self._usual_column(marker, names) for marker in self.markers]
         found = Names(names).find_all(wanted, "columns")

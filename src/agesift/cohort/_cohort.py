@@ -1,7 +1,8 @@
 """The validated input that every analysis takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from agesift._wording import listing
 from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
 from agesift.cohort._choices import SCALES, age_bounds
-from agesift.cohort._independence import MOST_LOOKED_AT, check_ids, check_not_subjects
-from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled
+from agesift.cohort._independence import MOST_LOOKED_AT, check_ids, check_not_subjects, check_visit_ages, named_age
+from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled, numbers_if_meant
 from agesift.cohort._labels import as_labels, distinct_names, folded, holds_labels, is_categorical
 from agesift.cohort._matrix import Selection
 from agesift.cohort._record import LeftOut, Record, Source
@@ -161,21 +162,29 @@ class Cohort:
         table = self._inputs.table(given, keyword).infer_objects()
         table.columns = pd.Index(distinct_names(list(table.columns)))
         for name in table.columns:
+            if keyword == "covariates":
+                table[name] = numbers_if_meant(table[name], name)
             if holds_labels(name, table[name]):
                 table[name], merged = as_labels(table[name])
                 self._merged += merged
         return table
 
+    def _leading_features(self, wanted: Callable[[str], bool]) -> Iterator[tuple[str, "pd.Series[float]"]]:
+        for position, name in enumerate(self.features[:MOST_LOOKED_AT]):
+            if wanted(name):
+                yield name, pd.Series(self._values.read(np.array([position]))[:, 0])
+
     def _check_independence(self, samples: "pd.Index[Any]") -> None:
         check_ids(samples, self._subject)
+        ages, annotations = pd.Series(self._age), {str(name): column for name, column in self._annotations.items()}
         if self._subject is not None:
+            numeric = [(name, column) for name, column in annotations.items() if not is_categorical(column)]
+            check_visit_ages(self.age_name, ages, self._subject, chain(numeric, self._leading_features(named_age)))
             return
-        ages = pd.Series(self._age)
-        for name, column in self._annotations.items():
+        levels = samples.to_frame(index=False).rename(columns=str) if samples.nlevels > 1 else pd.DataFrame()
+        ids = self._leading_features(lambda name: role_of(name) in ("subject", "sample"))
+        for name, column in chain(annotations.items(), levels.items(), ids):
             check_not_subjects(str(name), column, ages, numeric=not is_categorical(column))
-        for position, name in enumerate(self.features[:MOST_LOOKED_AT]):
-            if role_of(name) in ("subject", "sample"):
-                check_not_subjects(name, pd.Series(self._values.read(np.array([position]))[:, 0]), ages, numeric=True)
 
     def _follow_up(self, time: Any, event: Any, time_unit: str | None) -> tuple[Floats, Floats] | None:
         if (time is None) != (event is None):
@@ -187,6 +196,11 @@ class Cohort:
             return None
         lengths = finite_numbers(self._inputs.column(time, "time"), "time")
         ends = finite_numbers(self._inputs.column(event, "event"), "event")
+        named = self.features.intersection([str(getattr(given, "name", "")) for given in (time, event)])
+        designed = self._leading_features(lambda name: role_of(name) == "design")
+        copies = [name for name, column in designed if any(column.equals(pd.Series(own)) for own in (lengths, ends))]
+        for name in [*named, *copies][:1]:
+            raise InputError(f"'{name}' cannot be both the outcome and a feature. Take it out of the values.")
         follow_up.check_outcome(lengths, ends, self._samples)
         lengths = follow_up.in_age_units(lengths, time_unit, self.age_unit)
         left, ends = follow_up.remaining(self._age, lengths, ends, self._subject)
@@ -361,6 +375,7 @@ class Cohort:
             source=self.source,
             transform=self.transform,
             merged=tuple(self._merged),
+            group_name=self.group_name,
         )
 
     def __repr__(self) -> str:

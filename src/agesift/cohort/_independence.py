@@ -1,7 +1,9 @@
 """Whether rows that are taken for different people are repeats of one."""
 
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError, option
@@ -41,11 +43,34 @@ def check_not_subjects(name: str, column: "pd.Series[Any]", ages: "pd.Series[flo
 
 def check_ids(samples: "pd.Index[Any]", subject: "pd.Series[Any] | None") -> None:
     """Only the subjects' own names may repeat."""
-    if samples.is_unique:
+    keys = samples.map(label_key) if pd.api.types.is_string_dtype(samples) else samples
+    if keys.is_unique:
         return
-    ids = pd.factorize(samples)[0]
-    if subject is None or (ids != pd.factorize(subject)[0]).any():
+    if subject is None or (pd.factorize(keys)[0] != pd.factorize(subject)[0]).any():
         raise InputError(
-            f"The sample ID '{samples[samples.duplicated()][0]}' is repeated in the index of values. Keep one row per "
+            f"The sample ID '{samples[keys.duplicated()][0]}' is repeated in the index of values. Keep one row per "
             f"sample and give each a label of its own. If the rows are visits, say whose with {option('subject')}."
         )
+
+
+def check_visit_ages(
+    name: str, ages: "pd.Series[float]", subjects: "pd.Series[Any]", others: Iterable[tuple[str, "pd.Series[float]"]]
+) -> None:
+    """Refuses ages at enrolment, if one of the other columns has the ages at the visits."""
+    if subjects.dropna().is_unique or (ages.groupby(subjects, observed=True).nunique() > 1).any():
+        return
+    for other_name, other in others:
+        # Each subject's least value is then that subject's age, in some unit.
+        firsts = pd.DataFrame({"other": other, "age": ages}).groupby(subjects, observed=True).min().dropna()
+        varies = (other.groupby(subjects, observed=True).nunique() > 1).any()
+        least = 0.9 if named_age(other_name) else 0.999
+        if varies and (firsts.nunique() > 2).all() and np.corrcoef(firsts.T)[0, 1] > least:
+            raise InputError(
+                f"'{name}' never changes within a subject, while '{other_name}' looks like the age at each visit. "
+                f"Take that as the age, as in {option('age', other_name)}, "
+                f"with {option('exclude', [name])}."
+            )
+
+
+def named_age(name: str) -> bool:
+    return "age" in name.lower() and NAMED_LIKE_AGE.search(name) is not None

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from agesift._errors import InputError, option
 from agesift._wording import listing
-from agesift.cohort._labels import distinct_names
+from agesift.cohort._labels import MISSING_NUMBER, as_text, distinct_names, mostly_numbers
 from agesift.cohort._matrix import InMemory, Matrix
+from agesift.cohort._roles import role_of
 from agesift.stats._arrays import Floats
 
 # Squares of larger values would overflow in sums, and no assay produces them.
@@ -36,7 +37,10 @@ def labelled(values: pd.DataFrame | ArrayLike | Labelled) -> Labelled:
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             frame = pd.DataFrame(values)
-            single = all(dtype == np.float32 for dtype in set(frame.dtypes))
+            dtypes = set(frame.dtypes)
+            if any(dtype.kind in "mM" for dtype in dtypes):
+                raise TypeError("a column holds dates or durations")
+            single = all(dtype == np.float32 for dtype in dtypes)
             matrix = frame.to_numpy(dtype=np.float32 if single else np.float64)
             names = frame.columns.astype(str)
             return Labelled(InMemory(matrix), frame.index, names if names.is_unique else distinct_names(list(names)))
@@ -63,9 +67,9 @@ class Rows:
 
     def table(self, given: Any, keyword: str) -> pd.DataFrame:
         """An input with an entry for each sample, in the order of the values' rows."""
-        if given is None:
+        if given is None or (isinstance(given, list | tuple | dict) and not given and self._count):
             return pd.DataFrame(index=pd.RangeIndex(self._count))
-        if isinstance(given, dict) and given:
+        if isinstance(given, dict):
             columns = {str(name): self.column(entries, keyword) for name, entries in given.items()}
             return pd.DataFrame(columns)
         if np.ndim(given) == 0:
@@ -114,4 +118,20 @@ def finite_numbers(column: "pd.Series[Any]", name: str) -> Floats:
         raise InputError(f"{name} must be one number per sample: {error}") from error
     for row in np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)[:1]:
         raise InputError(f"{name} is {numbers[row]} in data row {row + 1}. Correct it, or mark it as missing.")
+    return numbers
+
+
+def numbers_if_meant(column: "pd.Series[Any]", name: str) -> "pd.Series[Any]":
+    """Text that is mostly numbers is numbers, as in a file. A categorical, or a name like batch, says otherwise."""
+    if not pd.api.types.is_string_dtype(column.dtype) or role_of(name) == "label":
+        return column
+    text = as_text(column).astype(object)
+    text = text.mask(text.map(str.lower, na_action="ignore").isin(MISSING_NUMBER))
+    if not mostly_numbers(text.dropna().unique()):
+        return column
+    numbers = pd.to_numeric(text, errors="coerce")
+    for cell in text[text.notna() & numbers.isna()][:1]:
+        raise InputError(
+            f"'{name}' has the text '{cell}' among numbers. Correct it, make it NaN, or make the column categorical."
+        )
     return numbers

@@ -3,12 +3,29 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agesift.cohort._roles import role_of
+
+MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A", ".")
+# Among numbers, these mean a gap too, in any letter case. Among labels, "none" may be a treatment.
+MISSING_NUMBER = (
+    "none",
+    "missing",
+    "-",
+    "--",
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+    "?",
+    "n.a.",
+    "#na",
+    *map(str.lower, MISSING),
+)
+NUMBER_LIKE = re.compile(r"[-+\u2212<>]?[\d.,'\u2019\s]*\d(?:[eE][-+]?\d+)?\s?%?")
 
 # A gap in a column of codes makes pandas and R write 1 as 1.0. Three zeros could be thousands.
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](?!000$)0+")
@@ -37,13 +54,19 @@ def is_categorical(column: "pd.Series[Any]") -> bool:
     return not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column)
 
 
+def mostly_numbers(entries: Collection[str]) -> bool:
+    """Whether at least half of these different entries look like numbers, readable or not."""
+    looks = sum(NUMBER_LIKE.fullmatch(entry) is not None for entry in entries)
+    return bool(looks) and 2 * looks >= len(entries)
+
+
 def holds_labels(name: str, column: "pd.Series[Any]") -> bool:
     """Text, or whole numbers under a name like batch."""
     return is_categorical(column) or (role_of(name) == "label" and not (column.dropna() % 1).any())
 
 
 def as_labels(column: "pd.Series[Any]") -> tuple["pd.Series[Any]", list[str]]:
-    """Each label in its commonest spelling, with blanks as gaps; and the spellings that were merged."""
+    """Each label in its commonest spelling, with NA and the like as gaps; and the spellings that were merged."""
     codes, found = pd.factorize(column)
     sizes = np.bincount(codes[codes >= 0], minlength=len(found)).tolist()
     texts = as_text(pd.Series(np.asarray(found))).tolist()
@@ -53,9 +76,11 @@ def as_labels(column: "pd.Series[Any]") -> tuple["pd.Series[Any]", list[str]]:
         spellings[key][text] += size
     usual = {key: max(sorted(counts), key=counts.__getitem__) for key, counts in spellings.items()}
     # The last entry is for the code -1, a gap.
-    labels = np.array([*(usual[key] or None for key in keys), None], dtype=object)[codes]
+    labels = np.array(
+        [*(None if text in MISSING else usual[key] for key, text in zip(keys, texts, strict=True)), None], dtype=object
+    )[codes]
     merged = sorted(" = ".join(sorted(counts)) for counts in spellings.values() if len(counts) > 1)
-    return pd.Series(labels, column.index, dtype=object, name=column.name), merged
+    return pd.Series(pd.Categorical(labels), column.index, name=column.name), merged
 
 
 def distinct_names(names: list[str]) -> list[str]:

@@ -50,6 +50,7 @@ class Record:
     transform: str = "none"
     # Spellings that were taken for one label.
     merged: tuple[str, ...] = ()
+    group_name: str | None = None
 
     def lines(self) -> list[str]:
         size = counted(self.n_samples, "sample")
@@ -60,6 +61,8 @@ class Record:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
         if self.transform != "none":
             lines.append(f"Values {SCALES[self.transform]}")
+        if self.group_name:
+            lines.append(f"In groups by {self.group_name}")
         if self.merged:
             lines.append(f"Taken as one label: {listing(self.merged)}")
         if self.covariates:

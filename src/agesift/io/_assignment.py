@@ -10,8 +10,9 @@ import pandas as pd
 from agesift._errors import InputError, option
 from agesift._options import refuse_unused
 from agesift.cohort._cohort import Cohort
+from agesift.cohort._independence import check_visit_ages
 from agesift.cohort._inputs import Labelled
-from agesift.cohort._labels import folded
+from agesift.cohort._labels import folded, label_key
 from agesift.cohort._record import Source
 from agesift.io._ages import read_ages
 from agesift.io._columns import identifiers, split_columns, variable
@@ -19,19 +20,25 @@ from agesift.io._options import Chosen, ReadOptions
 from agesift.io._outcome import events
 from agesift.io._survey import FIX
 from agesift.io._table import Table
-from agesift.io._visits import check_independence, check_visit_ages
+from agesift.io._visits import check_independence, numeric_columns
 
-# The options that say what a file's columns are, which a converted file carries. Each family gives way as a whole.
+# The options that say what a file's columns are, which a converted file carries.
 CARRIED = (
-    *(("age",), ("id",), ("subject",), ("age_range",), ("transform",), ("by",), ("age_unit",), ("score",)),
-    ("covariates", "categorical"),
-    ("time", "time_unit", "event", "event_value"),
+    *("age", "id", "subject", "age_range", "transform", "by", "age_unit", "score"),
+    *("covariates", "categorical", "time", "time_unit", "event", "event_value"),
 )
+# Each of these qualifies another option, and gives way with it.
+QUALIFIES = {"categorical": "covariates", "time_unit": "time", "event_value": "event"}
 
 
 def _with_carried(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOptions:
-    families = [family for family in CARRIED if all(getattr(options, name) is None for name in family)]
-    return replace(options, **{name: settings.get(name) for family in families for name in family})
+    """An option that is given takes the place of the carried one. An empty text cancels it."""
+    given = options.given()
+    carried = {name: settings[name] for name in CARRIED if settings.get(name) and QUALIFIES.get(name) not in given}
+    if "categorical" in carried:
+        given["categorical"] = [*carried["categorical"], *given.get("categorical", ())]
+    cancelled = {name: None for name in carried if isinstance(given.get(name), str) and not given[name]}
+    return ReadOptions(**carried | given | cancelled)
 
 
 class Assignment:
@@ -63,7 +70,9 @@ class Assignment:
         if options.subject is None:
             check_independence(table, taken, self._ages)
         elif self._subject is not None and self._age is not None:
-            check_visit_ages(table, self._subject, self._age, self._ages)
+            subjects = table.text(self._subject).map(label_key, na_action="ignore")
+            others = numeric_columns(table, (self._subject, self._age))
+            check_visit_ages(table.names[self._age], self._ages, subjects, others)
         rows = "row " + table.rows.astype(str).to_series(index=table.rows)
         self.samples = pd.Index(rows if self.id_column is None else table.text(self.id_column).fillna(rows))
         self.used_columns = {column for column, role in taken.items() if role != "a feature"} | (
@@ -115,6 +124,7 @@ class Assignment:
             kept = {columns.names[k] for k in used}
             left_out = [entry for entry in left_out if entry.names[0] not in kept]
         groups = self._frame([] if self._group is None else [self._group], lambda k: variable(table, k, True))
+        annotations = columns.annotations.drop(columns=table.settings.get("unchecked", []), errors="ignore")
         # Without subjects, the rows' independence was checked on more columns than the cohort gets.
         return Cohort(
             Labelled(table.values(used, FIX), self.samples, [columns.names[k] for k in used]),
@@ -129,6 +139,6 @@ class Assignment:
             age_unit=options.age_unit,
             age_range=options.age_range,
             transform=options.transform,
-            annotations=columns.annotations.set_axis(self.samples),
+            annotations=annotations.set_axis(self.samples),
             source=replace(source, left_out=(*table.left_out, *left_out)),
         )

@@ -77,7 +77,11 @@ def _write(assignment: Assignment, path: Path) -> None:
         others = np.array(
             [k for k in others if k in assignment.used_columns or k in table.own or role_of(table.names[k])]
         )
-    settings = {name: getattr(options, name) for family in CARRIED for name in family if name != "id"}
+    settings = {name: getattr(options, name) for name in CARRIED}
+    settings["id"] = None if assignment.id_column is None else table.names[assignment.id_column]
+    # In obs, a marker that was left out would look like a column that describes the samples.
+    unused = (columns.names[k] for k in others if k not in assignment.used_columns)
+    settings["unchecked"] = [name for name in unused if name not in columns.annotations]
     write_h5ad(
         path,
         list(assignment.samples),

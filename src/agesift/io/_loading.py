@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 
 from agesift._errors import InputError, about_file, option
-from agesift.cohort._labels import folded
+from agesift.cohort._labels import MISSING, folded, label_key
 from agesift.cohort._roles import role_of
 from agesift.io import _sample_sheet as sample_sheet
 from agesift.io._options import Chosen, ReadOptions
-from agesift.io._table import MISSING, Request, Table
+from agesift.io._table import Request, Table
 from agesift.io.assays import _long_table as long_table
 from agesift.io.formats._choice import read_table
 
@@ -23,7 +23,7 @@ USUAL_HEADINGS = ("sample", "id", "sampleid", "sample id", "sample_id")
 
 
 def path_of(source: Any) -> Path | None:
-    return Path(source) if isinstance(source, str | PathLike) else None
+    return Path(source).expanduser() if isinstance(source, str | PathLike) else None
 
 
 def checksum(path: Path | None) -> "Future[str | None]":
@@ -63,7 +63,7 @@ def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, sp
     def is_label(position: int, name: str) -> bool:
         return (
             (position == 0 and (sheet_source is not None or not name))
-            or role_of(name) in ("sample", "subject")
+            or role_of(name) in ("sample", "subject", "label")
             or (bool(labels) and folded(name) in labels)
         )
 
@@ -78,7 +78,9 @@ def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, sp
     if sheet_source is not None:
         with about_file(path_of(sheet_source) and f"its sample sheet {sheet_source}"):
             sheet = _table(sheet_source, request)
-        wanted = {folded(name) for k in sample_sheet.id_columns(sheet, options.id) for name in sheet.text(k).dropna()}
+        wanted = {
+            label_key(name) for k in sample_sheet.id_columns(sheet, options.id) for name in sheet.text(k).dropna()
+        }
         in_data = replace(request, anchors=(*USUAL_HEADINGS, *labels))
     table = _table(source, replace(in_data, part=part, spool=spool), part_option)
     if columns := long_table.layout(table, long, options.id):

@@ -7,6 +7,7 @@ in a workspace and then moved into place, so after any failure what was there be
 import hashlib
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -37,16 +38,18 @@ class Output:
     path: Path
     inputs: Collection[Path]
     is_folder: bool
+    # The name of a second file that is written beside a single one, and together with it.
+    companion: str | None = None
 
     @classmethod
     def folder(cls, path: str | os.PathLike[str], inputs: Collection[Path] = ()) -> Self:
-        return cls(Path(path), inputs, True)
+        return cls(Path(path).expanduser(), inputs, True)
 
     @classmethod
-    def file(cls, path: str | os.PathLike[str], suffix: str = "", inputs: Collection[Path] = ()) -> Self:
+    def file(cls, path: str | os.PathLike[str], suffix: str, inputs: Collection[Path] = ()) -> Self:
         if not Path(path).name.lower().endswith(suffix):
             raise InputError(f"{path} must end in {suffix}, which is the format that will be written.")
-        return cls(Path(path), inputs, False)
+        return cls(Path(path).expanduser(), inputs, False)
 
     def check(self) -> None:
         """Refuses now what writing would refuse after the work is done."""
@@ -54,7 +57,7 @@ class Output:
             self._replaceable(workspace)
 
     def write_files(self, files: Mapping[str, bytes]) -> None:
-        """Of a folder, by their paths in it."""
+        """By their paths in the folder; or a single file and its companion, by their names."""
 
         def fill(new: Path) -> None:
             for name, content in files.items():
@@ -139,13 +142,14 @@ class Output:
         except (FileNotFoundError, TypeError, ValueError):
             written = {}
         if not self.is_folder:
-            target = self._target
-            if target.exists() and target.stat().st_size and not self._is_own(target, written):
-                raise InputError(
-                    f"{self.path} exists, and agesift did not write it, or it was changed since. Move it away, or "
-                    "choose another name."
-                )
-            return [path for path in (target, self._record) if path.exists()]
+            files = [self._target, *([self._home / self.companion] if self.companion else [])]
+            for file in files:
+                if file.exists() and file.stat().st_size and not self._is_own(file, written):
+                    raise InputError(
+                        f"{file} exists, and agesift did not write it, or it was changed since. Move it away, or "
+                        "choose another name."
+                    )
+            return [path for path in (*files, self._record) if path.exists()]
         entries = [path for path in self._home.iterdir() if path != workspace]
         nested = [path for entry in entries if not entry.is_symlink() and entry.is_dir() for path in entry.rglob("*")]
         foreign = [path for path in sorted(entries + nested) if not self._is_own(path, written)]
@@ -158,6 +162,9 @@ class Output:
 
     def _is_own(self, path: Path, written: Mapping[str, str]) -> bool:
         name = path.relative_to(self._home).as_posix()
+        if re.match(rf"{re.escape(WORKSPACE)}[0-9a-f]{{8}}(/|$)", name):
+            # Left by a run that was killed outright.
+            return True
         if path.is_symlink():
             return False
         if path.is_dir():

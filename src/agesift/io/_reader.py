@@ -49,7 +49,9 @@ def read(path: Any, *, jobs: int | None = None, **options: Any) -> Cohort:
 
 
 def input_paths(*sources: object) -> tuple[Path, ...]:
-    return tuple(path.resolve() for path in map(path_of, sources) if path)
+    """An AnnData that is backed by a file has its `filename`."""
+    paths = (path_of(getattr(source, "filename", None)) or path_of(source) for source in sources)
+    return tuple(path.resolve() for path in paths if path)
 
 
 def read_cohort(source: Any, options: ReadOptions, jobs: int, chosen: Chosen | None = None) -> Cohort:
@@ -61,4 +63,4 @@ def read_cohort(source: Any, options: ReadOptions, jobs: int, chosen: Chosen | N
         if options.sample_sheet is not None:
             recorded["sample_sheet_sha256"] = sheet_sha256.result()
         name = file.name if file else None
-        return assignment.cohort(Source(name, sha256.result(), recorded, paths=input_paths(file, sheet)))
+        return assignment.cohort(Source(name, sha256.result(), recorded, paths=input_paths(source, sheet)))

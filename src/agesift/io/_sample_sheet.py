@@ -9,7 +9,7 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift._wording import listing
-from agesift.cohort._labels import folded
+from agesift.cohort._labels import folded, label_key
 from agesift.cohort._matrix import InMemory, Selection
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import role_of
@@ -41,7 +41,7 @@ def turned(table: Table, labels: int, samples: Sequence[int]) -> Table:
 
 
 def _keys(ids: "pd.Series[Any]", exact: bool) -> "pd.Series[Any]":
-    return ids.astype(object) if exact else ids.astype(object).map(folded, na_action="ignore")
+    return ids.astype(object) if exact else ids.astype(object).map(label_key, na_action="ignore")
 
 
 def _matches(first: "pd.Series[Any]", second: "pd.Series[Any]") -> int:
@@ -73,11 +73,13 @@ def joined(data: Table, sheet: Table, id_name: str | None) -> Table:
         )
     if side is None:
         known = set(_keys(listed[column].dropna(), False))
-        labels = min((k for k in data.own if folded(data.names[k]) not in known), default=None)
+        labels = min((k for k in data.own if label_key(data.names[k]) not in known), default=None)
         if labels is None:
             raise InputError("The samples are in columns, but no column names the features. Put their names first.")
-        samples = [k for k, name in enumerate(data.names) if folded(name) in known]
-        others = tuple(name for k, name in enumerate(data.names) if name and k != labels and folded(name) not in known)
+        samples = [k for k, name in enumerate(data.names) if label_key(name) in known]
+        others = tuple(
+            name for k, name in enumerate(data.names) if name and k != labels and label_key(name) not in known
+        )
         data, side = (
             turned(
                 replace(data, left_out=_entry("column", "not a sample of the sample sheet", others)), labels, samples

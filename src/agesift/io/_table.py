@@ -15,26 +15,10 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift._wording import listing
-from agesift.cohort._labels import as_text, folded
+from agesift.cohort._labels import MISSING, MISSING_NUMBER, as_text, folded, mostly_numbers
 from agesift.cohort._matrix import InMemory, Matrix, Selection
 from agesift.cohort._record import LeftOut
 from agesift.stats._arrays import Floats, Indices
-
-MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A", ".")
-# Among numbers, these mean a gap too, in any letter case. Among labels, "none" may be a treatment.
-MISSING_NUMBER = (
-    "none",
-    "missing",
-    "-",
-    "--",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    "?",
-    "n.a.",
-    "#na",
-    *map(str.lower, MISSING),
-)
-NUMBER_LIKE = re.compile(r"[-+\u2212<>]?[\d.,'\u2019\s]*\d(?:[eE][-+]?\d+)?\s?%?")
 
 # Whether the column at a position, with a name, holds labels that must stay text, so that 007 is not 7.
 IsLabel = Callable[[int, str], bool]
@@ -186,12 +170,9 @@ class Table:
         return column not in self.own or self.own[column].dtype.kind in "fiu"
 
     def is_numeric(self, column: int) -> bool:
-        """Whether at least half of the different entries look like numbers, readable or not."""
         if self.holds_numbers(column):
             return True
-        entries = self._number_text(column).dropna().unique()
-        looks = sum(NUMBER_LIKE.fullmatch(entry) is not None for entry in entries)
-        return 2 * looks >= len(entries) and bool(looks or self.text(column).isna().all())
+        return mostly_numbers(self._number_text(column).dropna().unique()) or bool(self.text(column).isna().all())
 
     def numbers(self, column: int, other_fix: str = "") -> "pd.Series[float]":
         """A column that must hold nothing but numbers and gaps."""

@@ -42,6 +42,7 @@ EXPERIMENTS: dict[str, Callable[[Bench], Finding]] = {
     "clocks-7": clocks.random_weights,
 }
 TAKE_A_COHORT = ("waves-6", "waves-7", "clocks-7")
+TAKE_AGES = ("waves-2", "waves-s2", "waves-4", "waves-5", "waves-6", "waves-7")
 FULL_RUNS, QUICK_RUNS = 100, 5
 
 
@@ -140,6 +141,8 @@ def reproduce(
     options.whole_number("runs", runs, 2)
     if cohort and not (set(names) & set(TAKE_A_COHORT[: 2 if cohort.time is None else 3])):
         raise InputError("Only waves-6 and waves-7 take a cohort, and clocks-7 one with an outcome.")
+    if not set(names) & set(TAKE_AGES):
+        options.refuse_unused(f"on any figure but {listing(TAKE_AGES, 9)}", ages=ages)
     listed = None if ages is None else tuple(sorted(map(float, age_lists.checked(list(ages)))))
     if listed and listed[-1] - listed[0] <= 2 * windows.HALF_WIDTH + 1:
         raise InputError("The papers' windows are 20 years wide, so the ages must be in years and span more than that.")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agesift import _options as options
-from agesift._errors import InputError, option
+from agesift._errors import InputError
 from agesift._version import __version__
 from agesift.cohort._cohort import Cohort
 from agesift.io._csv_writer import csv_bytes
@@ -55,22 +55,18 @@ class Simulation:
         Path
             That of the truth, <name>.truth.json.
         """
-        data, beside = outputs(path)
+        output = cohort_output(path)
         table = self.cohort.to_frame().assign(sample="S" + self.cohort.samples).iloc[np.argsort(self.cohort.input_rows)]
         content = csv_bytes(table.astype(dict.fromkeys(self.cohort.features, np.float32)))
         truth = {"format": "agesift-truth", "version": __version__, "sha256": hashlib.sha256(content).hexdigest()}
-        data.write_file(content)
-        beside.write_file(json.dumps(truth | self.truth, indent=1).encode())
-        return beside.path
+        beside = json.dumps(truth | self.truth, indent=1, default=np.generic.item).encode()
+        output.write_files({output.path.name: content, str(output.companion): beside})
+        return output.path.with_name(str(output.companion))
 
 
-def outputs(path: str | PathLike[str], inputs: Collection[Path] = ()) -> tuple[Output, Output]:
-    """The cohort's file and the truth's, once both are known to be free."""
-    data = Output.file(path, ".csv", inputs)
-    truth = Output.file(data.path.with_suffix(".truth.json"), inputs=inputs)
-    data.check()
-    truth.check()
-    return data, truth
+def cohort_output(path: str | PathLike[str], inputs: Collection[Path] = ()) -> Output:
+    file = Path(path).expanduser().resolve()
+    return replace(Output.file(file, ".csv", inputs), companion=f"{file.stem}.truth.json")
 
 
 def simulate(name: str, *, seed: Seed = 0, **settings: Any) -> Simulation:
@@ -101,7 +97,7 @@ def simulate(name: str, *, seed: Seed = 0, **settings: Any) -> Simulation:
     (kind, defaults), seed = NAMED[name], checked_seed(seed)
     known = [field.name for field in fields(kind) if field.name not in ("name", "trajectory", "association")]
     for unknown in sorted(set(settings) - set(known))[:1]:
-        raise InputError(f"The scenario '{name}' has no setting {option(unknown)}.")
+        raise InputError(f"The scenario '{name}' has no setting {unknown}.")
     if name in ("none", "linear"):
         options.refuse_unused("on straight lines", effect=settings.get("effect"), share=settings.get("share"))
     scenario = kind(**defaults | settings)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError, option
-from agesift.cohort._labels import folded
+from agesift.cohort._labels import as_labels, folded, label_key
 from agesift.cohort._matrix import InMemory
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import role_of
@@ -98,11 +98,14 @@ def widened(table: Table, columns: tuple[int, int, int], wanted: Collection[str]
     for column in (sample, feature):
         for row in table.rows[table.text(column).isna()][:1]:
             raise InputError(f"Row {row} has no '{table.names[column]}'. Complete or delete it.")
-    rows, samples = pd.factorize(table.text(sample))
-    found, names = pd.factorize(_feature_names(table, feature))
+    spelt = table.text(sample), _feature_names(table, feature)
+    merged = [as_labels(labels)[0] for labels in spelt]
+    # Spellings are told apart only if they would otherwise give one cell two values.
+    is_clashing = pd.concat(merged, axis=1).duplicated().sum() > pd.concat(spelt, axis=1).duplicated().sum()
+    (rows, samples), (found, names) = map(pd.factorize, spelt if is_clashing else merged)
     order = sorted(range(len(names)), key=lambda k: _naturally(names[k]))
     cells = rows * len(names) + np.argsort(order)[found]
-    counted = np.array([wanted is None or folded(name) in wanted for name in samples])[rows]
+    counted = np.array([wanted is None or label_key(name) in wanted for name in samples])[rows]
     for again in np.flatnonzero(pd.Series(cells).duplicated() & counted)[:1]:
         first = table.rows[int(np.argmax(cells == cells[again]))]
         raise InputError(
@@ -117,7 +120,8 @@ def widened(table: Table, columns: tuple[int, int, int], wanted: Collection[str]
     # A column describes the samples if it is the same in all of a sample's rows.
     described, varying = {}, []
     for k in (k for k in range(len(table.names)) if k not in columns):
-        by_sample = table.settled(k).groupby(rows)
+        entries = table.settled(k)
+        by_sample = (entries if table.holds_numbers(k) else as_labels(entries)[0]).groupby(rows)
         if (by_sample.nunique() <= 1).all():
             described[k] = by_sample.first()
         else:

@@ -51,7 +51,19 @@ def from_anndata(data: Any, request: Request) -> Table:
     stored = stored.to_memory() if hasattr(stored, "to_memory") else stored
     values = np.asarray(stored.toarray() if hasattr(stored, "toarray") else stored)
     matrix = InMemory(values if values.dtype == np.float32 else values.astype(float, copy=False))
-    return _table(list(map(str, data.obs.index)), list(map(str, data.var.index)), matrix, data.obs, request)
+    table = _table(list(map(str, data.obs.index)), list(map(str, data.var.index)), matrix, data.obs, request)
+    return _with_settings(table, getattr(data, "uns", {}).get("agesift"))
+
+
+def _with_settings(table: Table, stored: str | bytes | None) -> Table:
+    """Those that `convert` stored, if any. The IDs get back the name that they had."""
+    if stored is None:
+        return table
+    carried = json.loads(stored)
+    if carried["format_version"] > FORMAT_VERSION:
+        raise InputError(f"The file has agesift's format version {carried['format_version']}. Upgrade agesift.")
+    settings = carried["settings"]
+    return replace(table, names=[settings.get("id") or table.names[0], *table.names[1:]], settings=settings)
 
 
 def _column(element: Any) -> Any:
@@ -87,13 +99,8 @@ def read_h5ad(path: Path, request: Request) -> Table:
             {name.replace(SLASH, "/"): _column(file["obs"][name]) for name in file["obs"].attrs["column-order"]}
         )
         samples = _labels(file["obs"])
-        carried: dict[str, Any] = (
-            json.loads(file["uns/agesift"][()]) if "uns/agesift" in file else {"format_version": 0, "settings": {}}
-        )
-        if carried["format_version"] > FORMAT_VERSION:
-            raise InputError(f"The file has agesift's format version {carried['format_version']}. Upgrade agesift.")
         table = _table(samples, _labels(file["var"]), matrix, obs.reindex(range(len(samples))), request)
-    return replace(table, settings=carried["settings"])
+        return _with_settings(table, file["uns/agesift"][()] if "uns/agesift" in file else None)
 
 
 def _encoded(element: Any, kind: str, version: str = "0.2.0") -> Any:
@@ -109,10 +116,10 @@ def _write_texts(group: Any, name: str, texts: str | Sequence[str]) -> None:
 
 def _write_frame(file: Any, name: str, index: Sequence[str], columns: Mapping[str, "pd.Series[Any]"]) -> None:
     group = _encoded(file.create_group(name), "dataframe")
-    group.attrs["_index"] = "_index"
     labels = [label.replace("/", SLASH) for label in columns]
+    group.attrs["_index"] = key = "_index_" if "_index" in labels else "_index"
     group.attrs.create("column-order", np.array(labels, dtype=object), dtype=h5py.string_dtype())
-    _write_texts(group, "_index", index)
+    _write_texts(group, key, index)
     for label, cells in zip(labels, columns.values(), strict=True):
         if cells.dtype.kind in "fiu":
             _encoded(

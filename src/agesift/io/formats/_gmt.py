@@ -30,7 +30,7 @@ def read_gmt(path: str | PathLike[str]) -> dict[str, list[str]]:
     sets: dict[str, list[str]] = {}
     with about_file(path):
         try:
-            with text.opened(Path(path)) as file:
+            with text.opened(Path(path).expanduser()) as file:
                 lines = [[cell.strip().strip('"') for cell in line.split("\t")] for line in file]
         except (OSError, EOFError, UnicodeError) as error:
             raise InputError(f"The file cannot be read: {getattr(error, 'strerror', None) or error}.") from error
