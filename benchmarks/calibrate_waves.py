@@ -33,7 +33,7 @@ def jobs():
         )
     for scenario in cells.CURVE_CELLS:
         yield cells.label(scenario), [(measures.on_curves, scenario, 0)]
-    for scenario, power in zip(cells.WAVE_CELLS, (0.98, 0.75, 0.98, 0.90), strict=True):
+    for scenario, power in zip(cells.WAVE_CELLS, (0.98, 0.95, 0.98, 0.90, 0.60), strict=True):
         yield cells.label(scenario), [(measures.on_waves, scenario, power)]
     for scenario in cells.F_TEST_CELLS:
         yield cells.label(scenario), [(measures.against_f_test, scenario, 0.80)]

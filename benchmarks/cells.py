@@ -61,6 +61,7 @@ WAVE_CELLS = [
     replace(PLANTED, n_samples=100),
     replace(PLANTED, slope_sd=0.02),
     replace(PLANTED, ages="uniform", trajectory="two-waves"),
+    replace(PLANTED, effect=0.5),
 ]
 
 # The effects give the plain F test about 90% power.

@@ -3,11 +3,15 @@
 import numpy as np
 from scipy import stats
 
-from agesift import find_waves
 from agesift.cohort._design import covariate_design
+from agesift.parallel._chunks import tuned_for_chunks
 from agesift.simulate._scenarios import CRESTS
 from agesift.stats._splines import natural_spline, spline_knots
-from agesift.waves._model import local_slopes
+from agesift.waves._analysis import challenged
+from agesift.waves._drivers import find_drivers
+from agesift.waves._findings import feature_table
+from agesift.waves._rate import rate_table
+from agesift.waves.rivals._catalogue import RIVALS
 
 LEVEL = 0.05
 
@@ -15,15 +19,6 @@ LEVEL = 0.05
 def false_discovery_proportion(q, truly):
     found = np.asarray(q <= LEVEL)
     return np.count_nonzero(found & ~truly) / max(np.count_nonzero(found), 1)
-
-
-def band_target(simulated, result):
-    """The root mean square over features of the true means' local slopes. The true SD is 1."""
-    cohort, scales = simulated.cohort, np.sqrt(result.samples["weight"].to_numpy())
-    gap_share = 1 - result.features["n"].mean() / cohort.n_samples
-    slopes = local_slopes(cohort, covariate_design(cohort) * scales[:, None], scales, gap_share)
-    means = simulated.means[cohort.samples.astype(int)]
-    return np.sqrt(np.mean(((slopes.operator * scales) @ means) ** 2, axis=1))
 
 
 def plain_f_test(simulated):
@@ -37,54 +32,62 @@ def plain_f_test(simulated):
     return stats.f.sf((line - curve) / 4 / (curve / df), 4, df)
 
 
+def ladder_of(cohort):
+    """The verdict of `find_waves` with every rival, without the figures' data."""
+    with tuned_for_chunks():
+        return challenged(cohort, RIVALS)
+
+
 def analyse(scenario, rng):
     simulated = scenario.draw(rng)
-    return simulated, find_waves(simulated.cohort, seed=int(rng.integers(2**31)), jobs=1)
+    return simulated, ladder_of(simulated.cohort)
 
 
-def covered(simulated, result):
-    target = band_target(simulated, result)
-    return bool(np.all((result.rate["low"] <= target + 1e-12) & (target <= result.rate["high"])))
+def covered(simulated, ladder):
+    """The target is the root mean square over features of the true means' local slopes. The true SD is 1."""
+    frame = ladder.shown
+    means = frame.model.by_row(simulated.means[simulated.cohort.input_rows[frame.study.samples]])
+    target = np.sqrt(np.mean(((frame.rates[0].operator * frame.model.scales) @ means) ** 2, axis=1))
+    band = rate_table(frame.curves)
+    return np.all((band["low"] <= target + 1e-12) & (target <= band["high"])) if len(band) else np.nan
 
 
 def on_noise(scenario, rng):
-    _, result = analyse(scenario, rng)
-    return {"p_age": result.p_age <= LEVEL}
+    return {"p_age": analyse(scenario, rng)[1].claim.p_age <= LEVEL}
 
 
 def on_curves(scenario, rng):
-    simulated, result = analyse(scenario, rng)
-    return {"waves": result.verdict == "waves", "band": covered(simulated, result)}
+    simulated, ladder = analyse(scenario, rng)
+    return {"waves": ladder.claim.verdict == "waves", "band": covered(simulated, ladder)}
 
 
 def on_lines(scenario, rng):
-    simulated, result = analyse(scenario, rng)
-    rejected = {"p_nonlinear": result.p_nonlinear <= LEVEL, "waves": result.verdict == "waves"}
-    return rejected | {"band": covered(simulated, result)}
+    simulated, ladder = analyse(scenario, rng)
+    rejected = {"p_nonlinear": ladder.claim.p_nonlinear <= LEVEL, "waves": ladder.claim.verdict == "waves"}
+    return rejected | {"band": covered(simulated, ladder)}
 
 
 def on_some_curved(scenario, rng):
-    simulated, result = analyse(scenario, rng)
-    curved, q = simulated.shapes[0], result.features["q_nonlinear"]
+    simulated, ladder = analyse(scenario, rng)
+    curved, q = simulated.shapes[0], feature_table(simulated.cohort, ladder)["q_nonlinear"]
     return {"fdr": false_discovery_proportion(q, curved), "power": np.mean(q[curved] <= LEVEL)}
 
 
 def on_waves(scenario, rng):
-    simulated, result = analyse(scenario, rng)
-    truth, crests = np.array(CRESTS[scenario.trajectory]), result.crests
-    distance = np.abs(crests["age"].to_numpy()[:, None] - truth)
+    simulated, ladder = analyse(scenario, rng)
+    truth, crests = np.array(CRESTS[scenario.trajectory]), ladder.claim.crests
+    distance = np.abs(np.array([crest.age for crest in crests])[:, None] - truth)
     measures = {
         "power": len(crests) == len(truth) and bool((distance <= 3).any(axis=0).all()),
         "waves": len(crests) > len(truth),
-        "band": covered(simulated, result),
+        "band": covered(simulated, ladder),
+        "drivers_found": 0.0,
     }
-    if len(crests):
-        nearest, drivers = distance.argmin(axis=1), result.drivers
-        inside = (crests["age_low"] <= truth[nearest]) & (truth[nearest] <= crests["age_high"])
-        positions = simulated.cohort.features.get_indexer(drivers["feature"])
-        truly = simulated.shapes[nearest[drivers["crest"] - 1], positions]
+    if crests:
+        nearest, drivers = distance.argmin(axis=1), find_drivers(ladder, simulated.cohort.features)
+        truly = simulated.shapes[nearest[drivers["crest"] - 1], drivers.index]
         measures |= {
-            "interval": inside.all(),
+            "interval": all(c.age_low <= age <= c.age_high for c, age in zip(crests, truth[nearest], strict=True)),
             "fdr": false_discovery_proportion(drivers["q"], truly),
             "drivers_found": np.mean(drivers["q"][truly] <= LEVEL),
         }
@@ -92,9 +95,9 @@ def on_waves(scenario, rng):
 
 
 def against_f_test(scenario, rng):
-    simulated, result = analyse(scenario, rng)
+    simulated, ladder = analyse(scenario, rng)
     curved = simulated.shapes[0]
     return {
         "f_test": np.mean(plain_f_test(simulated)[curved] <= LEVEL),
-        "power": np.mean(result.features["p_nonlinear"][curved] <= LEVEL),
+        "power": np.mean(feature_table(simulated.cohort, ladder)["p_nonlinear"][curved] <= LEVEL),
     }

@@ -4,6 +4,7 @@ A rate past its limit is rerun once on 2,000 fresh cohorts, and that figure deci
 """
 
 import argparse
+import re
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -56,7 +57,7 @@ def print_table(description, columns, jobs, cohorts=500, annotate=lambda texts: 
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cohorts", type=int, default=cohorts)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", default="", help="run the designs whose label contains this")
+    parser.add_argument("--only", default="", help="run the designs whose label matches this regular expression")
     parser.add_argument("--no-rerun", dest="rerun", action="store_false")
     options = parser.parse_args()
 
@@ -65,7 +66,7 @@ def print_table(description, columns, jobs, cohorts=500, annotate=lambda texts: 
     all_passed = True
     with ProcessPoolExecutor() as pool:
         for label, runs in jobs:
-            if options.only in label:
+            if re.search(options.only, label):
                 texts, passed = row(pool, columns, runs, options)
                 all_passed &= passed
                 texts = annotate(texts)

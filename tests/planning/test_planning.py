@@ -49,7 +49,7 @@ def test_a_lookalike_keeps_the_noise_and_the_lines_but_not_the_wave(n_subjects):
     assert alike.method.effective_features == pytest.approx(real.method.effective_features, rel=0.35)
     assert alike.features["slope"].corr(real.features["slope"]) > 0.95
     assert alike.samples.groupby("age")["noise_sd"].mean().corr(real.samples.set_index("age")["noise_sd"]) > 0.9
-    assert [crest.age for crest in supported_crests(cohort, 0)] == pytest.approx(real.crests["age"].tolist())
+    assert [crest.age for crest in supported_crests(cohort)] == pytest.approx(real.crests["age"].tolist())
 
 
 def test_power_needs_a_smaller_wave_with_more_subjects_and_runs_on_ages_alone(saved, tmp_path):

@@ -20,7 +20,7 @@ one_feature <- function(y) {
   flat <- lm(y ~ site + bmi, cohort, weights = weight)
   line <- lm(y ~ site + bmi + age, cohort, weights = weight)
   curve <- lm(y ~ site + bmi + spline, cohort, weights = weight)
-  local <- function(centre) coef(lm(y ~ site + bmi + age, cohort, weights = weight * dnorm(stepped, centre, 7)))[["age"]]
+  local <- function(centre) coef(lm(y ~ age, cohort, weights = weight * dnorm(stepped, centre, 7)))[["age"]]
   c(slope = coef(lm(y ~ site + bmi + age, cohort))[["age"]], p_age = anova(flat, curve)[2, "Pr(>F)"],
     p_nonlinear = anova(line, curve)[2, "Pr(>F)"], local_30 = local(30), local_50 = local(50), local_70 = local(70))
 }

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from calibrate_small import moderated_f_test
 from numpy.testing import assert_allclose
 
 from agesift import Cohort, find_waves
-from agesift.stats._linear import Projector, orthonormal
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects
-from agesift.waves.kernels._local_slopes import LocalSlopes
-from agesift.waves.kernels._robustness import Robustness
-from agesift.waves.kernels._score_test import ScoreTest
+from agesift.waves.kernels._feature_tests import FeatureTest
+from agesift.waves.kernels._local_slopes import Kernel
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 DATA, EXPECTED = (pd.read_csv(REFERENCE / name) for name in ("cohort.csv", "results.csv"))
@@ -29,21 +30,31 @@ def weighted_features(count):
 
 @pytest.mark.parametrize("count", [3, 8])
 @pytest.mark.parametrize("question", ["p_age", "p_nonlinear"])
-def test_score_test_without_robustness_is_the_f_test(question, count):
+def test_feature_test_without_its_guards_is_the_f_test(question, count):
     null = COVARIATES if question == "p_age" else np.column_stack([COVARIATES, AGE[:, None] * SCALE])
     spline = natural_spline(AGE, spline_knots(AGE, 5)) * SCALE
-    test = ScoreTest(Projector(orthonormal(null)), spline, Subjects(np.arange(len(AGE))), Robustness(0.0, 1.0))
-    assert_allclose(test.test(*weighted_features(count))[1], EXPECTED[question][:count], rtol=1e-8)
+    models = Nested([null, spline])
+    fit = models.fit(*weighted_features(count))
+    test = FeatureTest(models, 0, 1, Subjects(np.arange(len(AGE))), 0.0, Prior())
+    assert_allclose(test.p_values(fit, fit.residuals(0), np.zeros(count)), EXPECTED[question][:count], rtol=1e-8)
 
 
-@pytest.mark.parametrize("count", [3, 8])
-def test_local_slopes(count):
-    values, mask = weighted_features(count)
-    local = LocalSlopes(AGE, orthonormal(COVARIATES), SCALE[:, 0], np.array([30.0, 50.0, 70.0]), 7.0)
-    slopes = local.slopes(values, None if mask is None else local.with_gaps(mask))
-    assert_allclose(slopes.T, EXPECTED.filter(like="local")[:count], rtol=1e-8)
+def test_local_slopes():
+    operator = Kernel(AGE, np.array([30.0, 50.0, 70.0]), 7.0).slopes(SCALE[:, 0])[1]
+    assert_allclose((operator @ weighted_features(3)[0]).T, EXPECTED.filter(like="local")[:3], rtol=1e-8)
 
 
 def test_reported_slope_is_that_of_lm():
-    result = find_waves(Cohort(DATA.filter(regex=r"^y\d"), DATA["age"], DATA[["site", "bmi"]]))
+    result = find_waves(Cohort(DATA.filter(regex=r"^y\d"), DATA["age"], DATA[["site", "bmi"]]), rivals="none")
     assert_allclose(result.features["slope"], EXPECTED["slope"], rtol=1e-9)
+
+
+def test_a_small_experiment_agrees_with_limma():
+    table = pd.read_csv(REFERENCE / "limma.csv")
+    values, age = table.filter(like="sample").to_numpy().T, np.repeat([3.0, 12.0, 24.0], 3)
+    assert_allclose(moderated_f_test(values, age), table["p"], rtol=1e-5)
+    result = find_waves(Cohort(values, age))
+    assert np.corrcoef(np.log(result.features["p_age"]), np.log(table["p"]))[0, 1] > 0.98
+    oldest = result.contrasts[result.contrasts["age"] == 24]
+    assert_allclose(oldest["effect"], table["effect"], atol=1e-9)
+    assert np.median((oldest["high"] - oldest["effect"]) / table["reach"].to_numpy()) == pytest.approx(1, abs=0.1)

@@ -153,22 +153,22 @@ def test_three_ages_show_curvature_but_never_a_crest():
     age = np.repeat([3.0, 12.0, 24.0], 6)
     result = find_waves(Cohort(rng.normal(size=(18, 300)) + np.outer(age == 12, rng.normal(0, 2, 300)), age))
     assert result.verdict == "nonlinear"
-    assert "three distinct ages" in result.sentence
+    assert "too few to show whether it comes in waves" in result.sentence
 
 
-def test_a_batch_that_fakes_a_wave_is_found_out():
+def test_a_column_that_may_be_biology_is_reported_and_weakens_nothing():
     rng = np.random.default_rng(0)
     age = rng.uniform(20, 80, 300)
     batch = age + rng.normal(0, 3, 300) > 50
     values = rng.normal(size=(300, 200)) + np.outer(batch, rng.normal(size=200))
-    notes = pd.DataFrame({"batch": batch, "decade": (age // 4).astype(str), "coin": np.arange(300) % 2})
+    notes = pd.DataFrame({"menopause": batch, "decade": (age // 4).astype(str), "coin": np.arange(300) % 2})
     result = find_waves(Cohort(values, age, subject="none", annotations=notes))
     adjusted = {other.column: other for other in result.adjusted}
-    direct = find_waves(Cohort(values, age, notes[["batch"]]))
+    direct = find_waves(Cohort(values, age, notes[["menopause"]]))
     assert result.verdict == "waves"
-    assert set(adjusted) == {"batch", "decade"}
-    assert adjusted["batch"].verdict == direct.verdict != "waves"
-    assert adjusted["batch"].p_nonlinear == direct.p_nonlinear
+    assert set(adjusted) == {"menopause", "decade"}
+    assert adjusted["menopause"].verdict == direct.verdict != "waves"
+    assert adjusted["menopause"].p_nonlinear == direct.p_nonlinear
     assert "determines age" in adjusted["decade"].obstacle
     assert f"the verdict becomes '{direct.verdict}'" in " ".join(result.cautions)
 
@@ -177,7 +177,7 @@ def test_association_with_age_is_an_anova_of_ranks():
     rng = np.random.default_rng(0)
     age = rng.integers(20, 80, 90)
     site = np.digitize(age + rng.normal(0, 25, 90), [35, 65])
-    (found,) = find_waves(Cohort(noise_at(age), age, annotations=pd.DataFrame({"site": site}))).adjusted
+    (found,) = find_waves(Cohort(noise_at(age), age, annotations=pd.DataFrame({"disease": site.astype(str)}))).adjusted
     expected = stats.f_oneway(*(stats.rankdata(age)[site == level] for level in range(3))).pvalue
     assert found.p_association == pytest.approx(expected, rel=1e-9)
 
@@ -203,8 +203,8 @@ AGES = np.linspace(20, 80, 60)
 @pytest.mark.parametrize(
     ("age", "features", "covariates", "message"),
     [
-        (AGES[:11], {}, None, "Too few samples: 11"),
-        (np.repeat([3.0, 24.0], 15), {}, None, "Too few distinct ages"),
+        (AGES[:5], {}, None, "Too few samples: 5"),
+        (np.repeat(3.0, 15), {}, None, "does not vary"),
         (AGES, {}, {"born": 2020 - AGES}, "'born' determines age"),
         (np.repeat([3.0, 6, 12, 24], 15), {}, {"cage": np.repeat(list("abcd"), 15)}, "'cage' determines age"),
         (AGES, {}, {"a": AGES + 20 * np.sin(AGES), "b": np.sin(AGES)}, "together, determines age"),

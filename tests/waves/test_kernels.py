@@ -1,23 +1,27 @@
 """Kernels against brute force and closed forms."""
 
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from agesift.stats._linear import TALL, Projector, orthonormal
-from agesift.stats._subjects import Subjects
+from agesift.stats._subjects import Subjects, numbered
 from agesift.waves._crests import longest_chain
 from agesift.waves._drivers import any_age_p
-from agesift.waves.kernels import _noise as noise
-from agesift.waves.kernels import _sign_flips as sign_flips
-from agesift.waves.kernels._blocks import deal
-from agesift.waves.kernels._local_slopes import LocalSlopes
-from agesift.waves.kernels._robustness import Robustness
-from agesift.waves.kernels._score_test import ScoreTest
-from agesift.waves.kernels._visit_noise import within_subject_covariance
+from agesift.waves._question import simes
+from agesift.waves.kernels._blocks import Similarity, close_pairs, reassigned
+from agesift.waves.kernels._covariance import Pattern
+from agesift.waves.kernels._feature_tests import FeatureTest
+from agesift.waves.kernels._local_slopes import Kernel, adjusted
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested
+from agesift.waves.kernels._pooled import Layout, _Hollow
+from agesift.waves.kernels._straighten import Straightener
+from agesift.waves.kernels._weights import redundancy
 
 
 def designs(rng, n):
@@ -38,7 +42,8 @@ def test_sandwich_score_test(gaps, visits):
     codes = rng.permutation(60) // visits
     mask = 1.0 * (rng.random((60, 12)) >= gaps)
     values = (rng.exponential(size=(60, 12)) * (1.2 + x[:, None]) + x[:, None] ** 2) * mask
-    test = ScoreTest(Projector(null), added, Subjects(codes), Robustness(1.0, 1.0))
+    models = Nested([null[:, :0], null, added])
+    test, fit = FeatureTest(models, 1, 2, Subjects(codes), 1.0, Prior()), models.fit(values, mask if gaps else None)
 
     expected = []
     for y, seen in zip(values.T, mask.T > 0, strict=True):
@@ -49,78 +54,94 @@ def test_sandwich_score_test(gaps, visits):
         units = min(df, len(by_subject))
         f_test = stats.f.sf((r @ r / np.sum(residual(z, r) ** 2) - 1) * (df - 2) / 2, 2, df - 2)
         expected.append(max(f_test, stats.beta.sf(statistic / units, 1, units / 2 - 1)))
-    assert_allclose(test.test(values, mask if gaps else None)[1], expected, rtol=1e-8)
+    assert_allclose(test.p_values(fit, fit.residuals(1), np.zeros(12)), expected, rtol=1e-8)
 
 
-def brute_force_products(null, added, blocks, values, mask):
-    """Products of two blocks' scores over the variance in the other folds, one feature at a time."""
-    numbers = range(blocks.max() + 1)
-    tested = np.zeros_like(added)
-    for block in numbers:
-        tested[blocks == block] = residual(null[blocks == block], added[blocks == block])
-    tested = np.linalg.qr(tested)[0]
-    products = np.zeros((len(numbers), len(numbers)))
-    for y, seen in zip(values.T, mask.T > 0, strict=True):
-        rows = [seen & (blocks == block) for block in numbers]
-        residuals = [residual(null[own], y[own]) for own in rows]
-        for g, h in combinations(numbers, 2):
-            others = [k for k in numbers if k % 4 not in (g % 4, h % 4)]
-            variance = sum(residuals[k] @ residuals[k] for k in others) / sum(len(residuals[k]) - 2 for k in others)
-            products[g, h] += (residuals[g] @ tested[rows[g]]) @ (residuals[h] @ tested[rows[h]]) / variance
-    return products
+def hollow(rng, n, visits):
+    x, null, added = designs(rng, n)
+    units = Subjects(rng.permutation(n) // visits)
+    return _Hollow(null, added, Layout(Pattern(x, units, np.ones(n)), units, units.codes, is_dense=True)), units
 
 
-@pytest.mark.parametrize("gaps", [0.0, 0.1])
-def test_flip_statistics(gaps):
+@pytest.mark.parametrize("visits", [1, 3])
+def test_the_pooled_form_has_mean_zero_for_any_noise_of_single_units(visits):
     rng = np.random.default_rng(2)
-    x, null, added = designs(rng, 75)
-    mask = 1.0 * (rng.random((75, 5)) >= gaps)
-    values, strata = rng.normal(size=(75, 5)) * mask, np.zeros(75, int)
-    arguments = values, mask if gaps else None, np.ones(5)
-
-    blocks = deal(x, strata, 9, rng)
-    products = sign_flips.BlockFlips(null, added, blocks, 9, Subjects(np.arange(75))).products(*arguments)
-    assert_allclose(np.triu(products + products.T), brute_force_products(null, added, blocks, values, mask), atol=1e-12)
-
-    deals = [deal(x, strata, 4, rng) for _ in range(3)]
-    expected = sum(brute_force_products(null, added, blocks, values, mask).sum() for blocks in deals)
-    assert_allclose(sign_flips.SampleFlips(null, added, deals).products(*arguments).sum(), expected)
+    form, units = hollow(rng, 45, visits)
+    assert np.abs(form.form[units.codes[:, None] == units.codes]).max() < 1e-5 * np.abs(form.form).max()
+    assert_allclose(form.form @ form.basis, 0, atol=1e-12)
+    z = form.residualised(rng.normal(size=(45, 7)))
+    assert form.statistic(form.sums(z)) == pytest.approx(np.trace(z.T @ form.form @ z))
 
 
-def test_flip_p_value_matches_enumeration():
+def test_the_pooled_p_value_is_close_to_that_of_flipping_signs():
     rng = np.random.default_rng(3)
-    x, null, added = designs(rng, 64)
-    test = sign_flips.BlockFlips(null, added, deal(x, np.zeros(64, int), 8, rng), 8, Subjects(np.arange(64)))
-    products = test.products(rng.normal(size=(64, 20)) + x[:, None] ** 2 / 2, None, np.ones(20))
-    exact = np.mean([np.array(f) @ products @ f >= products.sum() - 1e-9 for f in product([-1, 1], repeat=8)])
-    assert test.p_value(products, 1.0, 0.0, 200_000, rng) == pytest.approx(exact, abs=0.004)
+    form, _ = hollow(rng, 200, 1)
+    for size in (0.0, 1.0, 1.3):
+        z = form.residualised(rng.normal(size=(200, 20)) + size * form.tested[:, :1])
+        pairs, signs = form.form * (z @ z.T), rng.choice([-1.0, 1.0], (20_000, 200))
+        flipped = np.mean(np.vecdot(signs @ pairs, signs) >= pairs.sum())
+        assert form.p_value(form.sums(z), 0.0) == pytest.approx(flipped, rel=0.3, abs=0.002)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_blocks_are_even_and_span_the_range(seed):
-    rng = np.random.default_rng(seed)
-    x, strata = rng.random(200), rng.integers(0, 2, 200)
-    blocks = deal(x, strata, 8, rng)
-    assert np.ptp(np.bincount(blocks)) <= 1
-    assert all(np.ptp(x[blocks == block]) > 0.8 for block in range(8))
+def test_simes_is_the_least_q_value():
+    p = np.random.default_rng(0).random(50) ** 2
+    assert simes([*p, np.nan]) == pytest.approx(stats.false_discovery_control(p).min())
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.2])
+def test_straightening_recovers_the_latent_values_from_any_monotone_scale(gaps):
+    rng = np.random.default_rng(4)
+    x = np.concatenate([rng.normal(-1, 0.3, 1500), rng.normal(1, 0.3, 500)])
+    latent = np.outer(x, [0.0, 0.5, 2.0]) + rng.normal(size=(2000, 3))
+    latent[rng.random(latent.shape) < gaps] = np.nan
+    straighten = Straightener(np.column_stack([np.ones(2000), x]), np.ones(2000))
+    first, second = (pd.DataFrame(straighten(values)) for values in (np.exp(latent), np.arctan(latent)))
+    assert (first.corrwith(pd.DataFrame(latent)) > 0.998).all()
+    assert_allclose(first.corrwith(second), 1)
+    assert (first.isna().to_numpy() == np.isnan(latent)).all()
+
+
+@pytest.mark.parametrize("as_gaps", [False, True])
+def test_straightening_finds_the_slope_behind_a_limit(as_gaps):
+    rng = np.random.default_rng(5)
+    x = np.sort(rng.uniform(-2, 2, 3000))
+    latent = x[:, None] + rng.normal(size=(3000, 20))
+    values = np.where(latent < -0.5, np.nan if as_gaps else -0.5, latent)
+    straight = Straightener(np.column_stack([np.ones(3000), x]), np.ones(3000), 0.0, 0.01 if as_gaps else None)(values)
+    young, old = (np.polyfit(x[half], straight[half], 1)[0].mean() for half in (x < 0, x > 0))
+    assert young == pytest.approx(old, rel=0.05)
+
+
+def test_groups_are_recovered_from_their_shared_noise():
+    rng = np.random.default_rng(6)
+    x, null, _ = designs(rng, 120)
+    truth = numbered(np.argsort(np.argsort(x + rng.normal(0, 0.4, 120))) // 20)
+    values = rng.normal(size=(120, 1000)) + 0.4 * rng.normal(size=(6, 1000))[truth]
+    found = Similarity(residual(null, values), null).blocks()
+    assert found.clarity > 10 > 2.6 > Similarity(residual(null, rng.normal(size=(120, 1000))), null).blocks().clarity
+    spoilt = np.where(rng.random(120) < 0.2, rng.integers(-1, 6, 120), truth)
+    assert (reassigned(values, null, spoilt) == truth).all()
+    assert (reassigned(values, null, found.labels) == truth).all()
+
+
+def test_close_pairs_are_found_across_the_edges_of_their_blocks():
+    rng = np.random.default_rng(7)
+    _, null, _ = designs(rng, 1200)
+    values, twins = rng.normal(size=(1200, 300)), np.array([[3, 4], [499, 502], [1100, 1199]])
+    values[twins[:, 1]] += 1.5 * values[twins[:, 0]]
+    labels = close_pairs(residual(null, values), null, np.full(1200, 1200))
+    assert np.flatnonzero(np.bincount(labels)[labels] > 1).tolist() == twins.ravel().tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_local_slope_of_a_parabola_is_its_derivative_at_the_stated_position(seed):
     rng = np.random.default_rng(seed)
     x, scale = np.sort(rng.gamma(4, 10, 150)), rng.uniform(0.5, 2, 150)
-    local = LocalSlopes(x, scale[:, None], scale, np.linspace(15, 80, 20), 6.0)
-    slopes = local.slopes((scale * (3 + 2 * x - x**2))[:, None], None)
-    assert_allclose(slopes[:, 0], 2 - 2 * local.positions)
-
-
-def test_gap_inflation_is_the_variance_ratio():
-    rng = np.random.default_rng(4)
-    x, seen = np.sort(rng.uniform(0, 10, 80)), rng.random(80) > 0.3
-    local = LocalSlopes(x, np.ones((80, 1)), np.ones(80), np.array([3.0, 7.0]), 1.0)
-    gaps = local.with_gaps(np.tile(1.0 * seen[:, None], 80))
-    weights = local.slopes(np.diag(1.0 * seen), gaps)
-    assert_allclose(gaps.inflation[:, 0], (weights**2).sum(axis=1) / (local.operator**2).sum(axis=1))
+    positions, operator = Kernel(x, np.linspace(15, 80, 20), 6.0).slopes(scale)
+    assert_allclose(operator @ (scale * (3 + 2 * x - x**2)), 2 - 2 * positions)
+    line, covariate = np.column_stack([scale, scale * x]), (scale * (x / 10 + rng.normal(size=150)))[:, None]
+    free = adjusted(operator, line, covariate, (scale * x**2)[:, None])
+    assert_allclose(free @ (scale * (3 + 2 * x - x**2) + 50 * covariate[:, 0]), 2 - 2 * positions)
 
 
 @pytest.mark.parametrize("correlation", [0.0, 0.3, 0.8])
@@ -128,30 +149,21 @@ def test_redundancy_is_the_mean_squared_correlation(correlation):
     rng = np.random.default_rng(5)
     factor = rng.choice([-1.0, 1.0], (120, 1))
     values = np.sqrt(correlation) * factor + np.sqrt(1 - correlation) * rng.normal(size=(120, 200))
-    model = Projector(np.full((120, 1), 120**-0.5))
-    residuals = noise.standardised(model.fit(values))
+    model = Nested([np.ones((120, 1))])
+    residuals = model.fit(values, None).standardised(0)
     expected = (1 + 199 * correlation**2) / 200
-    assert noise.redundancy(residuals @ residuals.T, model.basis, 200) == pytest.approx(expected, rel=0.15)
+    assert redundancy(residuals @ residuals.T, model.basis, 200) == pytest.approx(expected, rel=0.15)
 
 
-def test_unmixing_recovers_unequal_variances():
+@pytest.mark.parametrize("visits", [1, 3])
+def test_the_noise_covariance_is_recovered_from_residuals(visits):
     rng = np.random.default_rng(6)
-    _, null, added = designs(rng, 30)
-    model, truth = Projector(np.hstack([null, added])), rng.lognormal(size=30)
-    squares = (np.eye(30) - model.basis @ model.basis.T) ** 2 @ truth
-    assert_allclose(noise.Unmixing(model).unbiased(squares / (1 - model.leverage)), truth, atol=1e-3)
-
-
-def test_visit_covariance_is_recovered_from_residuals():
-    rng = np.random.default_rng(6)
-    _, null, _ = designs(rng, 60)
-    subjects, model = Subjects(rng.permutation(60) // 3), Projector(null)
-    truth = 0.3 * np.eye(60) + 0.7 * (subjects.codes[:, None] == subjects.codes)
-    maker = np.eye(60) - null @ null.T
-    seen = maker @ truth @ maker
-    products = np.concatenate([seen[first, second] for first, second in subjects.pairs])
-    found = within_subject_covariance(products, np.ones(60), np.diag(seen) / (1 - model.leverage), model, subjects)
-    assert_allclose(np.diag(found.variances) + found.times(np.eye(60)), truth, atol=0.002)
+    x, null, _ = designs(rng, 60)
+    units = Subjects(rng.permutation(60) // visits)
+    truth = np.diag(rng.lognormal(size=60)) + 0.7 * (units.codes[:, None] == units.codes)
+    pattern = Pattern(x, units, np.ones(60))
+    omega = pattern.unmixed(pattern.read(residual(null, np.linalg.cholesky(truth))), null)
+    assert_allclose(pattern.times(omega, np.eye(60)), truth, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -172,7 +184,7 @@ def test_longest_chain(seed):
 def test_search_over_ages_is_bounded_tightly():
     rng = np.random.default_rng(7)
     x = np.sort(rng.uniform(0, 10, 60))
-    operator = LocalSlopes(x, np.ones((60, 1)), np.ones(60), np.linspace(0, 10, 41), 1.0).operator
+    operator = Kernel(x, np.linspace(0, 10, 41), 1.0).slopes(np.ones(60))[1]
     z = (operator / np.linalg.norm(operator, axis=1, keepdims=True)) @ rng.normal(size=(60, 100_000))
     p = any_age_p(2 * stats.norm.sf(np.abs(z).max(axis=0)), operator)
     assert 0.008 < np.mean(p <= 0.01) < 0.011

@@ -29,6 +29,7 @@ def waves(
     cohort: CohortFlags = None,
     by: GroupFlags = None,
     gene_sets: Path | None = None,
+    rivals: str | None = None,
     exact_ages: bool = False,
     run: SpreadRun = SPREAD_RUN,
 ) -> None:
@@ -42,11 +43,15 @@ def waves(
         The folder for the report, tables and figures.
     gene_sets
         A .gmt file: a test and a rate curve for each set.
+    rivals
+        The ordinary explanations that a claim must survive: all (the default), none, or some of technical, composition,
+        covariates, related, hidden-groups, birth-cohort, mixtures, top-coding, logarithm, floors and scale.
     exact_ages
-        Accept a pile-up of samples at the oldest age as real, not as top-coding.
+        Accept the oldest age as real, not as top-coding.
     """
     sets = agesift.read_gmt(gene_sets) if gene_sets else None
-    analyse(partial(agesift.find_waves, gene_sets=sets, exact_ages=exact_ages), data, out, given(cohort, by), run)
+    analysis = partial(agesift.find_waves, gene_sets=sets, rivals=rivals, exact_ages=exact_ages)
+    analyse(analysis, data, out, given(cohort, by), run)
 
 
 def pace(

@@ -23,7 +23,7 @@ from agesift.clocks._training import Settings
 from agesift.clocks._tuning import Tuning
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design
-from agesift.cohort._requirements import check_covariates, working_on
+from agesift.cohort._requirements import check_covariates, check_plain, working_on
 from agesift.parallel._chunks import Progress
 from agesift.parallel._settings import Seed
 from agesift.stats._arrays import Flags, Floats, Indices
@@ -91,6 +91,7 @@ def audit_clocks(
     """
     tuning, n_random = Tuning(**options), whole_number("n_random", n_random, 0, MOST_RANDOM)
     with working_on(cohort):
+        check_plain(cohort, takes_related=False)
         chosen = _methods(methods, tuning, cohort.time is not None)
         settings = replace(checked_settings(cohort, tuning, seed, jobs), glmnet_penalties=in_sample)
         given = _brought(cohort, scores)

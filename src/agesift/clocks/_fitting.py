@@ -15,7 +15,7 @@ from agesift.clocks._rule import Formula, Scaling, age_line
 from agesift.clocks._training import Settings, Training
 from agesift.clocks._tuning import Tuning
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._requirements import working_on
+from agesift.cohort._requirements import check_plain, working_on
 from agesift.parallel._settings import Seed
 from agesift.stats._arrays import Flags
 
@@ -54,6 +54,7 @@ def fit_clock(
     """
     tuning = Tuning(**options)
     with working_on(cohort):
+        check_plain(cohort, takes_related=False)
         check_methods("method", [method], tuning, has_outcome=cohort.time is not None)
         settings = checked_settings(cohort, tuning, seed, jobs)
         if len(cohort.covariates.columns):

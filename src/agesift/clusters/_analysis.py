@@ -19,13 +19,13 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import confounding_cautions
 from agesift.cohort._design import covariate_design, load_pair
 from agesift.cohort._record import LeftOut
-from agesift.cohort._requirements import check_not_empty, working_on
+from agesift.cohort._requirements import check_not_empty, check_plain, working_on
 from agesift.parallel._chunks import Progress, Runner
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.smoothing._smoother import Smoother, Smoothing, SpanError, age_grid
 from agesift.stats._arrays import Floats, Indices, Mask
 from agesift.stats._resampling import Resampler
-from agesift.waves._analysis import change_tests
+from agesift.waves._analysis import change_test
 
 MOST_CLUSTERS = 50
 # Its time grows with the square of the features.
@@ -118,6 +118,7 @@ def cluster_trajectories(
         options.number_above("fuzzifier", fuzzifier, 1, 10)
     with working_on(cohort):
         check_not_empty(cohort)
+        check_plain(cohort)
         if method == "hierarchical" and cohort.n_features > MOST_FOR_HIERARCHICAL:
             raise InputError(
                 f"Hierarchical clustering takes at most {MOST_FOR_HIERARCHICAL:,} features, and there are "
@@ -159,7 +160,7 @@ class _Analysis:
         """Of each cluster and of each feature, and the number of bootstraps that could be clustered."""
 
         def bootstrap(rng: np.random.Generator) -> Indices | None:
-            rows = self._cohort.subjects.bootstrapped(rng)
+            rows = self._cohort.units.bootstrapped(rng)
             try:
                 other = self._group(replace(self._runner, jobs=1, progress=None), rng, 1, rows)
             except SpanError:
@@ -177,7 +178,8 @@ class _Analysis:
 
     def result(self, n_resamples: int, n_bootstraps: int) -> ClustersResult:
         cohort, runner, k = self._cohort, self._runner, self._clustering.k
-        p_means = change_tests(cohort, self._seed, runner.jobs, runner.progress).p_age if n_resamples else np.nan
+        means = change_test(cohort, runner.jobs, runner.progress) if n_resamples else None
+        p_means, weakened = (means.p, means.weakened) if means else (np.nan, [])
         real_rng, noise_rng, *bootstrap_rngs = np.random.default_rng(self._seed).spawn(2 + n_bootstraps)
         real = self._group(runner, real_rng, FUZZY_STARTS)
         if real is None:
@@ -186,7 +188,7 @@ class _Analysis:
                 f"and the {counted(cohort.n_features, 'feature')} do not give them. A feature has no curve if it is "
                 f"{UNUSABLE}. Lower {option('k')}, or keep to the measured ages with {option('age_range')}."
             )
-        resampler = partial(Resampler, covariate_design(cohort), cohort.subjects, seed=self._seed)
+        resampler = partial(Resampler, covariate_design(cohort), cohort.units, seed=self._seed)
         noise = self._group(runner, noise_rng, FUZZY_STARTS, alter=resampler("shuffle").first)
 
         strength = Strength(cohort, self._smoothing, real.labels, runner)
@@ -218,7 +220,7 @@ class _Analysis:
             clustering=replace(self._clustering, fuzzifier=real.fuzzifier),
             n_resamples=n_resamples,
             n_bootstraps=n_bootstraps,
-            confounding=confounding_cautions(cohort),
+            confounding=weakened + confounding_cautions(cohort),
             record=cohort.record(int(real.sizes.sum()), [LeftOut("feature", UNUSABLE, unused)] * bool(unused)),
             seed=self._seed,
         )

@@ -11,6 +11,7 @@ SCALES = {
     "logcpm": "as base-2 logarithms of counts per million",
     "rank-normal": "as normal scores of their ranks",
 }
+AGE_SCALES = ("linear", "log")
 YEARS = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "years": 1.0}
 
 

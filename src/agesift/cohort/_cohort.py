@@ -22,7 +22,7 @@ from agesift.cohort._matrix import Selection
 from agesift.cohort._record import LeftOut, Record, Source
 from agesift.cohort._roles import role_of
 from agesift.cohort._scan import scan
-from agesift.cohort._units import age_unit_of
+from agesift.cohort._units import age_unit_of, check_age_scale
 from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.stats._subjects import Subjects
 
@@ -46,6 +46,8 @@ class Cohort:
         categories.
     subject : array_like or "none", optional
         Whose sample each row is, if people were sampled more than once. "none" declares the rows independent.
+    related : array_like, optional
+        A cage, litter, family or plate. Samples that share one count as one unit; one without a label stands alone.
     time : array_like, optional
         Follow-up from the subject's first sample.
     event : array_like, optional
@@ -58,6 +60,8 @@ class Cohort:
         Clocks computed elsewhere, for `audit_clocks`.
     age_unit : {'days', 'weeks', 'months', 'years'}, optional
         By default years, if the ages are plainly those of adults.
+    age_scale : {'linear', 'log'}, optional
+        "log" makes `find_waves` fit on the natural logarithm of age. It still reports ages in their own unit.
     age_range : tuple of float, or str, optional
         The lowest and highest age to keep.
     transform : {'none', 'log', 'log1p', 'logcpm', 'rank-normal'}, optional
@@ -94,12 +98,14 @@ class Cohort:
         covariates: pd.DataFrame | None = None,
         subject: ArrayLike | None = None,
         *,
+        related: ArrayLike | None = None,
         time: ArrayLike | None = None,
         event: ArrayLike | None = None,
         time_unit: str | None = None,
         group: ArrayLike | None = None,
         scores: pd.DataFrame | None = None,
         age_unit: str | None = None,
+        age_scale: str | None = None,
         age_range: tuple[float, float] | str | None = None,
         transform: str | None = None,
         annotations: pd.DataFrame | None = None,
@@ -116,10 +122,14 @@ class Cohort:
         self._age, self._age_range = finite_numbers(inputs.column(age, "age"), "age"), age_bounds(age_range)
         self.age_unit, self.declared_age_unit = age_unit_of(self._age, age_unit), age_unit
         self._check_age_range()
+        self.age_scale = age_scale or "linear"
+        check_age_scale(self.age_scale, self._age[~self._outside_range()])
 
         self._merged: list[str] = []
         independent = isinstance(subject, str) and folded(subject) == "none"
         self._subject = None if independent else self._labels(subject, "subject")
+        self._related = self._labels(related, "related")
+        self.related_name = None if related is None else str(getattr(related, "name", None) or "related")
         self._group = self._labels(group, "group")
         self.group_name = None if group is None else str(getattr(group, "name", None) or "group")
         self._covariates = self._variables(covariates, "covariates")
@@ -133,8 +143,7 @@ class Cohort:
 
         self._wanted = np.ones(len(self._age), dtype=bool)
         self._prepare(transform or "none")
-        tied = len(np.unique(self._age)) < len(self._age)
-        self._scan = scan(self._values, self._samples, self.features, hashed=tied)
+        self._scan = scan(self._values, self._age, self._samples, self.features)
         if self._scan.like_counts and transform is None:
             raise InputError(
                 "The values look like raw sequencing counts, in which differences in depth would pass for aging. Pass "
@@ -236,7 +245,7 @@ class Cohort:
 
         # Labels break only the ties between identical rows, so renaming a category changes nothing.
         labels = [column for _, column in self._covariates.items()] + [
-            c for c in (self._subject, self._group) if c is not None
+            c for c in (self._subject, self._group, self._related) if c is not None
         ]
         keys = [
             ages,
@@ -258,6 +267,18 @@ class Cohort:
         self.event = self._outcome[1][rows] if self._outcome else None
         codes = np.arange(len(rows)) if self._subject is None else pd.factorize(self._subject.iloc[rows])[0]
         self.subjects = Subjects(codes)
+        self.units = self.subjects
+        if self._related is not None and len(rows):
+            self.units = self.subjects.joined(pd.factorize(self._related.iloc[rows])[0])
+
+    @property
+    def axis(self) -> Floats:
+        """The ages on the scale that they are fitted on."""
+        return np.log(self.age) if self.age_scale == "log" else self.age
+
+    def from_axis(self, points: Any) -> Any:
+        """Points of that scale as ages."""
+        return np.exp(points) if self.age_scale == "log" else points
 
     def _outside_range(self) -> Flags:
         return (self._age < self._age_range[0]) | (self._age > self._age_range[1])
@@ -292,6 +313,10 @@ class Cohort:
     def n_features(self) -> int:
         return len(self.features)
 
+    def some_features(self, count: int) -> Indices:
+        """The positions of features that are as good as random, but do not depend on their names or their order."""
+        return np.argsort(self._scan.feature_keys, kind="stable")[:count]
+
     def chunk(self, features: slice | Indices) -> Floats:
         """Read some features. Analyses reach the values through this alone.
 
@@ -323,6 +348,8 @@ class Cohort:
         design: dict[str, Any] = {"sample": self.samples, self.age_name: self.age}
         if self.subjects.repeated and self._subject is not None:
             design["subject"] = self._subject.iloc[self._rows].to_numpy()
+        if self._related is not None:
+            design[str(self.related_name)] = self._related.iloc[self._rows].to_numpy()
         if self.group_name is not None and self.group_name not in self.covariates:
             design[self.group_name] = self.group
         if self.time is not None:
@@ -376,6 +403,8 @@ class Cohort:
             transform=self.transform,
             merged=tuple(self._merged),
             group_name=self.group_name,
+            related=(self.related_name, len(np.unique(self.units.codes[rows]))) if self.related_name else None,
+            age_scale=self.age_scale,
         )
 
     def __repr__(self) -> str:

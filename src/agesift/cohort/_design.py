@@ -28,15 +28,6 @@ def covariate_design(cohort: Cohort) -> Floats:
     return np.hstack([np.ones((cohort.n_samples, 1)), *columns])
 
 
-def strata(cohort: Cohort) -> Indices:
-    """A number for each combination of categories. A two-valued number counts as a category."""
-    codes = np.zeros(cohort.n_samples, dtype=np.intp)
-    for _, column in cohort.covariates.items():
-        if is_categorical(column) or column.nunique() == 2:
-            codes = pd.factorize(codes * cohort.n_samples + pd.factorize(column)[0])[0]
-    return codes
-
-
 @dataclass(frozen=True)
 class Values:
     """Features minus their first value, so that a constant one is exactly zero, and with zeros at gaps."""
@@ -47,8 +38,12 @@ class Values:
 
 
 def load(cohort: Cohort, features: slice | Indices) -> Values:
-    values = cohort.chunk(features)
-    gaps = np.isnan(values) if cohort.has_gaps else None
+    return split(cohort.chunk(features), may_have_gaps=cohort.has_gaps)
+
+
+def split(values: Floats, *, may_have_gaps: bool) -> Values:
+    """In place."""
+    gaps = np.isnan(values) if may_have_gaps else None
     if gaps is None or not gaps.any():
         origin = values[0].copy()
         values -= origin

@@ -51,6 +51,9 @@ class Record:
     # Spellings that were taken for one label.
     merged: tuple[str, ...] = ()
     group_name: str | None = None
+    # The column that says which samples are related, and the number of units that it leaves.
+    related: tuple[str, int] | None = None
+    age_scale: str = "linear"
 
     def lines(self) -> list[str]:
         size = counted(self.n_samples, "sample")
@@ -59,6 +62,10 @@ class Record:
         lines = [f"{size}, {counted(self.n_features, 'feature')}"]
         if self.age_range:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
+        if self.age_scale == "log":
+            lines.append("Fitted on the logarithm of age")
+        if self.related:
+            lines.append(f"{counted(self.related[1], 'independent unit')}, by {self.related[0]}")
         if self.transform != "none":
             lines.append(f"Values {SCALES[self.transform]}")
         if self.group_name:

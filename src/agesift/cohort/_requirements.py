@@ -17,18 +17,26 @@ from agesift.cohort._roles import NAMED_LIKE_AGE
 from agesift.parallel._chunks import tuned_for_chunks
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._linear import Projector, orthonormal
+from agesift.stats._subjects import Subjects
 
 FEWEST_SUBJECTS = 12
 FEWEST_AGES = 3
+# `find_waves` takes less: three samples at each of two ages, or two cages.
+FEWEST_SAMPLES, FEWEST_UNITS = 6, 4
 # Samples needed beyond one for the intercept and one for each covariate column.
 FEWEST_SPARE_SAMPLES = 10
-MOST_COVARIATE_COLUMNS = 100
+MOST_COVARIATE_COLUMNS = 500
 # With gaps, memory grows with the samples times the square of the covariate columns.
 MOST_CELLS_WITH_GAPS = 10**8
 # It also grows with the square of one subject's samples.
 MOST_VISITS = 200
 # With fewer distinct ages than this, a large oldest group is a matter of design.
 FEWEST_AGES_FOR_TOP_CODING = 13
+# Columns that explain more than this share of the variance of age leave nothing of it to study.
+DETERMINED = 0.99
+# Ages in years that come in this many steps of such a size are classes, of which the last may be open if it is this
+# old.
+CLASS_WIDTHS, FEWEST_CLASSES, YOUNGEST_OPEN_CLASS = (2.5, 10), 5, 60
 
 
 class ConfoundedError(InputError):
@@ -68,18 +76,62 @@ def check_not_empty(cohort: Cohort) -> None:
         )
 
 
-def check_design(cohort: Cohort) -> None:
-    check_not_empty(cohort)
-    if cohort.subjects.count < FEWEST_SUBJECTS:
-        have = counted(cohort.subjects.count, "subject" if cohort.subjects.repeated else "sample")
+def check_plain(cohort: Cohort, *, takes_related: bool = True) -> None:
+    """For the analyses that have no way to honour these options."""
+    if cohort.age_scale == "log":
         raise InputError(
-            f"Too few samples: {have}, and a verdict needs at least {FEWEST_SUBJECTS}.{_left_out(cohort, 'sample')}"
+            f"Only the analysis of waves fits on the logarithm of age. Pass {option('age_scale', 'linear')}, and give "
+            "a column of logged ages if you want them here."
         )
+    if cohort.related_name and not takes_related:
+        raise InputError(
+            f"This analysis cannot allow for related samples ('{cohort.related_name}'). Keep one subject from each "
+            f"unit, and leave out {option('related')}; for a converted file, pass {option('related', '')}."
+        )
+
+
+def has_one_unit_per_age(age: Floats, units: Subjects) -> bool:
+    """In a design with a few fixed ages."""
+    return units.count == len(np.unique(age)) == len(set(zip(age, units.codes, strict=True))) <= FEWEST_SUBJECTS
+
+
+def check_small_design(cohort: Cohort) -> None:
+    """The least that `find_waves` needs."""
+    check_not_empty(cohort)
+    if cohort.n_samples < FEWEST_SAMPLES:
+        raise InputError(
+            f"Too few samples: {cohort.n_samples}, and a verdict needs at least {FEWEST_SAMPLES}."
+            + _left_out(cohort, "sample")
+        )
+    if cohort.units.count < cohort.subjects.count and has_one_unit_per_age(cohort.age, cohort.units):
+        raise ConfoundedError(
+            f"There is only one '{cohort.related_name}' for each age, so its effect cannot be told from aging. A "
+            "verdict needs at least two for each age."
+        )
+    if cohort.units.count < FEWEST_UNITS:
+        have = counted(cohort.units.count, "unit" if cohort.related_name else "subject")
+        raise InputError(f"Too few samples: they come from {have}, and a verdict needs at least {FEWEST_UNITS}.")
+    _check_visits(cohort)
+    check_covariates(cohort, spare=FEWEST_UNITS - 1)
+
+
+def _check_visits(cohort: Cohort) -> None:
     if cohort.subjects.sizes.max() > MOST_VISITS:
         raise InputError(
             f"One subject has {cohort.subjects.sizes.max():,} samples, and the limit is {MOST_VISITS}. Check "
             f"{option('subject')}, or average the samples of each visit."
         )
+
+
+def check_design(cohort: Cohort) -> None:
+    """What the analyses that resample need."""
+    check_not_empty(cohort)
+    if cohort.subjects.count < FEWEST_SUBJECTS:
+        have = counted(cohort.subjects.count, "subject" if cohort.subjects.repeated else "sample")
+        raise InputError(
+            f"Too few samples: {have}, and this analysis needs at least {FEWEST_SUBJECTS}.{_left_out(cohort, 'sample')}"
+        )
+    _check_visits(cohort)
     distinct = np.unique(cohort.age)
     if len(distinct) < FEWEST_AGES:
         raise InputError(
@@ -89,11 +141,11 @@ def check_design(cohort: Cohort) -> None:
     check_covariates(cohort)
 
 
-def check_covariates(cohort: Cohort) -> None:
+def check_covariates(cohort: Cohort, spare: int = FEWEST_SPARE_SAMPLES) -> None:
     widths = {
         str(name): column.nunique() - 1 if is_categorical(column) else 1 for name, column in cohort.covariates.items()
     }
-    room = min(cohort.n_samples - 1 - FEWEST_SPARE_SAMPLES, MOST_COVARIATE_COLUMNS)
+    room = min(cohort.n_samples - 1 - spare, MOST_COVARIATE_COLUMNS)
     if cohort.has_gaps:
         room = min(room, math.isqrt(MOST_CELLS_WITH_GAPS // cohort.n_samples))
     if sum(widths.values()) > room:
@@ -106,10 +158,10 @@ def check_covariates(cohort: Cohort) -> None:
     designs = {f"'{name}'": np.hstack([intercept, regressors(column)]) for name, column in cohort.covariates.items()}
     designs[f"{listing(designs)}, together,"] = covariate_design(cohort)
     for name, design in designs.items():
-        if share_explained(cohort.age, design) > 0.99:
+        if share_explained(cohort.age, design) > DETERMINED:
             raise ConfoundedError(
                 f"The covariate {name} determines age almost exactly, so its effect cannot be told from "
-                "aging. Leave it out of the covariates, and bear in mind that the two are confounded."
+                f"aging. If each age has several cages or batches, name their column with {option('related')} instead."
             )
 
 
@@ -136,8 +188,18 @@ def top_coding(cohort: Cohort) -> tuple[str, str] | None:
     return sentence, f"{ages[0]:.15g}:{ages[below]:.15g}"
 
 
+def has_age_classes(cohort: Cohort) -> bool:
+    """Whether the ages are people's, in even classes such as those of five years. The two at the ends may differ."""
+    steps = np.diff(np.unique(cohort.age))
+    if cohort.age_unit != "years" or len(steps) < FEWEST_CLASSES - 1 or cohort.age[-1] < YOUNGEST_OPEN_CLASS:
+        return False
+    even = np.allclose(steps[1:-1], steps[1]) and steps[-1] <= 2 * steps[1]
+    return bool(even and CLASS_WIDTHS[0] <= steps[1] <= CLASS_WIDTHS[1])
+
+
 def check_top_coding(cohort: Cohort) -> None:
-    if found := top_coding(cohort):
+    """Ages in classes pass, since a rival tries them without the oldest."""
+    if not has_age_classes(cohort) and (found := top_coding(cohort)):
         raise InputError(
             f"{found[0]} Older people recorded at one age fake nonlinearity. Leave them out with "
             f"{option('age_range', found[1])}, or pass {option('exact_ages', True)} if these are their true ages."

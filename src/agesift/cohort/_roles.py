@@ -4,9 +4,17 @@ import re
 from functools import lru_cache
 
 _SUBJECT = "subject|subj|patient|participant|person|individual|donor|mouse|animal"
+_RELATED = "cage|litter|family|twin ?pair|sibship|household|tank|vial|dam"
 _LABEL = (
     "batch|plate|lane|well|chip|slide|flowcell|run|cohort|study|site|center|centre|race|ethnicity|group|strain|"
-    "genotype|tissue|treatment|trt|diagnosis|condition|cage|litter"
+    f"genotype|tissue|treatment|trt|diagnosis|condition|{_RELATED}|scanner|instrument|operator|technician|kit|lab"
+)
+_HANDLING = "collection|processing|extraction|injection|acquisition|assay|run|scan|seq|sequencing|prep|storage|survey"
+_TECHNICAL_NUMBER = (
+    r"(?:\w+ )?(?:rin|rqn)(?: score| value| number)?|rna integrity(?: number)?|dv ?000|smrin|smtsisch|"
+    r"pmi(?: \(?\w+\)?)?|post ?mortem (?:interval|delay)(?: \(?\w+\)?)?|ischa?emic time|"
+    r"(?:log ?\d* )?(?:lib(?:rary)? ?size|(?:sequencing|seq|read) depth|(?:total|mapped) (?:reads|counts))|"
+    rf"(?:{_HANDLING}) (?:date|day|year|order|time|cycle)|(?:year|date) of (?:{_HANDLING})"
 )
 _DESIGN = (
     "sex|gender|male|female|year|month|date|day|time|futime|follow ?up|timepoint|visit|wave|status|event|dead|"
@@ -26,7 +34,7 @@ _PATTERNS = {
     "subject": re.compile(rf"(?:{_SUBJECT}){_NUMBERED}"),
     "label": re.compile(rf"(?:\w+ )?(?:{_LABEL}){_NUMBERED}(?: \d+)?"),
     "design": re.compile(
-        rf"(?:{_DESIGN}){_NUMBERED}|(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|"
+        rf"{_TECHNICAL_NUMBER}|(?:{_DESIGN}){_NUMBERED}|(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|"
         r"(?:time|follow ?up) (?:to .*|days|months|years)|(?:survival|follow ?up|collection|storage) time"
     ),
     "row number": re.compile(
@@ -50,3 +58,20 @@ def role_of(name: str) -> str | None:
 def _role_of(name: str) -> str | None:
     match = _ANY.fullmatch(_words(name))
     return list(_PATTERNS)[int(match.lastgroup[4:])] if match and match.lastgroup else None
+
+
+_BATCH = (
+    "batch|plate|lane|chip|slide|flow ?cell|run|cohort|study|data ?set|site|center|centre|scanner|instrument|platform|"
+    "operator|technician|kit|lab|sentrix"
+)
+_NUISANCES = {
+    "related": rf"(?:\w+ )?(?:{_RELATED}|fam|twin|pair|pen|mother|pedigree){_NUMBERED}|fid",
+    "technical": rf"{_TECHNICAL_NUMBER}|(?:\w+ )?(?<!birth )(?<!age )(?:{_BATCH}){_NUMBERED}(?: ?\d+)?",
+    "composition": rf"(?:\w+ )?(?:sex|gender|male|female|race|ethnicity|ancestry|strain|genotype|tissue){_NUMBERED}",
+}
+
+
+def nuisance_of(name: str) -> str | None:
+    """'related', 'technical' or 'composition' for a column that aging cannot be the cause of, else None."""
+    words = _words(name.translate(_ZEROS))
+    return next((kind for kind, pattern in _NUISANCES.items() if re.fullmatch(pattern, words)), None)

@@ -26,15 +26,18 @@ def like_counts(natural: Flags, highest: Floats) -> bool:
 
 @dataclass(frozen=True)
 class Scan:
-    """A hash of each row, or 0 if none was asked for; how many values the row has; and whether they are like counts."""
+    """A hash of each row, or 0 if no ages are tied; a hash of each column; and how many values each row has."""
 
     fingerprints: Indices
+    feature_keys: Indices
     measured: Indices
     like_counts: bool
 
 
-def scan(values: Matrix, samples: np.ndarray, features: "pd.Index[str]", *, hashed: bool) -> Scan:
+def scan(values: Matrix, age: Floats, samples: np.ndarray, features: "pd.Index[str]") -> Scan:
     n, p = values.shape
+    tied, youngest = len(np.unique(age)) < n, ~(age > np.sort(age)[:FIRST_ROWS].max(initial=-np.inf))
+    keys = np.zeros(p, dtype=np.uint64)
     multipliers = np.random.PCG64(0).random_raw(p) | np.uint64(1)
     fingerprints, measured = np.zeros(n, dtype=np.uint64), np.full(n, p)
     natural, highest = np.ones(p, dtype=bool), np.zeros(p)
@@ -46,13 +49,18 @@ def scan(values: Matrix, samples: np.ndarray, features: "pd.Index[str]", *, hash
             measured[rows] -= np.count_nonzero(np.isnan(tile), axis=1)
         if np.count_nonzero(natural) > LEAST_SHARE_OF_COUNTS * p:
             _note_counts(tile, natural[columns], highest[columns])
-        if hashed:
-            # Single precision, so that a last digit lost in a text file cannot reorder the rows. Adding 0
-            # and taking the minimum leave one bit pattern each for zero and for a gap.
-            single = np.add(tile, 0.0, dtype=np.float32, casting="same_kind")
-            bits = (np.fmin(single, np.inf) if has_gaps else single).view(np.uint32)
-            fingerprints[rows] += np.einsum("ij,j->i", bits, multipliers[columns])
-    return Scan(fingerprints, measured, like_counts(natural, highest))
+        keys[columns] += _bits(tile[youngest[rows]], has_gaps).sum(axis=0, dtype=np.uint64)
+        if tied:
+            fingerprints[rows] += np.einsum("ij,j->i", _bits(tile, has_gaps), multipliers[columns])
+    return Scan(fingerprints, keys * multipliers[:1], measured, like_counts(natural, highest))
+
+
+def _bits(tile: Floats, has_gaps: bool) -> Indices:
+    """In single precision, so that a last digit lost in a text file cannot change a hash."""
+    # Adding 0 and taking the minimum leave one bit pattern each for zero and for a gap.
+    single = np.add(tile, 0.0, dtype=np.float32, casting="same_kind")
+    bits: Indices = (np.fmin(single, np.inf) if has_gaps else single).view(np.uint32)
+    return bits
 
 
 def _note_counts(tile: Floats, natural: Flags, highest: Floats) -> None:

@@ -24,7 +24,7 @@ from agesift.io._visits import check_independence, numeric_columns
 
 # The options that say what a file's columns are, which a converted file carries.
 CARRIED = (
-    *("age", "id", "subject", "age_range", "transform", "by", "age_unit", "score"),
+    *("age", "id", "subject", "related", "age_range", "age_scale", "transform", "by", "age_unit", "score"),
     *("covariates", "categorical", "time", "time_unit", "event", "event_value"),
 )
 # Each of these qualifies another option, and gives way with it.
@@ -51,6 +51,7 @@ class Assignment:
         self._ages = pd.Series(np.nan, table.rows) if self._age is None else read_ages(table, self._age)
         independent = folded(options.subject or "") == "none"
         self._subject = self._find(None if independent else options.subject, "subject")
+        self._related = self._find(options.related, "related")
         self._group = self._find(options.by, "by")
         self._time, self._event = self._find(options.time, "time"), self._find(options.event, "event")
         self._categorical = self._find_all("categorical")
@@ -92,6 +93,7 @@ class Assignment:
         roles: dict[str, Sequence[int | None]] = {
             "the age": [self._age],
             "the subject": [self._subject],
+            "the unit": [None if self._related in (self._subject, *self._covariates) else self._related],
             "the follow-up": [self._time],
             "the event": [self._event],
             "a covariate": self._covariates,
@@ -131,12 +133,14 @@ class Assignment:
             age=ages.rename("age" if self._age is None else table.names[self._age]).set_axis(self.samples),
             covariates=self._frame(self._covariates, lambda k: variable(table, k, k in self._categorical)),
             subject="none" if self._subject is None else table.text(self._subject).set_axis(self.samples),
+            related=None if self._related is None else self._frame([self._related], table.text).iloc[:, 0],
             time=None if self._time is None else table.numbers(self._time).to_numpy(),
             time_unit=options.time_unit,
             event=None if self._event is None else events(table, self._event, options.event_value).to_numpy(),
             group=None if self._group is None else groups.iloc[:, 0],
             scores=self._frame(self._scores, table.numbers),
             age_unit=options.age_unit,
+            age_scale=options.age_scale,
             age_range=options.age_range,
             transform=options.transform,
             annotations=annotations.set_axis(self.samples),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agesift._declaration import NAMES, TABLE, TEXT, Declared, Kind, declared, one_of
-from agesift.cohort._choices import SCALES, YEARS, age_bounds
+from agesift.cohort._choices import AGE_SCALES, SCALES, YEARS, age_bounds
 
 
 def _range(_keyword: str, given: object) -> str:
@@ -23,6 +23,7 @@ class ReadOptions(Declared):
     subject: str | None = declared(
         TEXT, "The column that says whose sample a row is, or 'none' if the rows are independent.", "Cohort"
     )
+    related: str | None = declared(TEXT, "A column, such as cage or family, whose samples count as one unit.", "Cohort")
     covariates: Sequence[str] | None = declared(NAMES, "Columns to adjust for: A,B", "Cohort")
     categorical: Sequence[str] | None = declared(NAMES, "Covariates whose numbers are codes for categories.", "Cohort")
     features: Sequence[str] | None = declared(
@@ -30,6 +31,7 @@ class ReadOptions(Declared):
     )
     exclude: Sequence[str] | None = declared(NAMES, "Columns that are not features: A,B", "Cohort")
     age_range: str | None = declared(RANGE, "The ages to keep, both ends included: LOW:HIGH", "Cohort")
+    age_scale: str | None = declared(one_of(*AGE_SCALES), "log fits on the logarithm of age.", "Cohort")
     missing: Sequence[str] | None = declared(NAMES, "Further cells that mean a gap, such as <LOD or -999.", "Cohort")
     sample_sheet: Any = declared(
         TABLE, "A table that describes the samples. The data may then have them in rows or in columns.", "Cohort"

@@ -11,7 +11,7 @@ from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design, load_pair
 from agesift.cohort._record import LeftOut
-from agesift.cohort._requirements import working_on
+from agesift.cohort._requirements import check_plain, working_on
 from agesift.longitudinal._factor import PaceModel
 from agesift.longitudinal._result import PaceResult
 from agesift.parallel._chunks import Progress, in_threads
@@ -57,6 +57,7 @@ def pace(cohort: Cohort, *, seed: Seed = 0, jobs: int | None = None, progress: P
     """
     seed, jobs = checked_seed(seed), checked_jobs(jobs)
     with working_on(cohort):
+        check_plain(cohort, takes_related=False)
         data, usable = _slopes(cohort)
         subjects, followed = cohort.subjects, np.asarray((data.spreads > 0).any(axis=1))
         mean_slopes, p_markers = _mean_change(data)

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from operator import add
+from operator import add, sub
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -52,10 +52,16 @@ class Additive:
     """Sufficient statistics whose fields add up over chunks. Tuples add up item by item."""
 
     def __add__(self, other: Self) -> Self:
+        return self._combined(add, other)
+
+    def __sub__(self, other: Self) -> Self:
+        return self._combined(sub, other)
+
+    def _combined(self, how: Callable[[Any, Any], Any], other: Self) -> Self:
         sums = {}
         for field in fields(self):
             mine, theirs = getattr(self, field.name), getattr(other, field.name)
-            sums[field.name] = tuple(map(add, mine, theirs)) if isinstance(mine, tuple) else mine + theirs
+            sums[field.name] = tuple(map(how, mine, theirs)) if isinstance(mine, tuple) else how(mine, theirs)
         return replace(self, **sums)
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._design import load_pair
+from agesift.cohort._design import covariate_design, load_pair
 from agesift.stats._arrays import Floats, Indices, Mask, ratio
-from agesift.stats._linear import Projector
-from agesift.waves._model import Model
-from agesift.waves.kernels._noise import factor_loadings
+from agesift.stats._linear import Projector, orthonormal
+from agesift.waves._model import FLAT, LINES, RICH, Model
+from agesift.waves._study import Study
+from agesift.waves.kernels._weights import factor_loadings
 
 
 class Lookalike:
@@ -15,27 +16,33 @@ class Lookalike:
 
     def __init__(self, cohort: Cohort, rng: np.random.Generator, *, with_lines: bool = True) -> None:
         self._cohort = cohort
-        model, (values, mask) = Model(cohort, rng), load_pair(cohort, slice(None))
-        scales = model.scales[:, None]
+        model, (values, mask) = Model(Study.of(cohort)), load_pair(cohort, slice(None))
+        scales = model.scales[model.rows, None]
+        designs = [
+            np.hstack([covariate_design(cohort), *(block[model.rows] for block in model.blocks[FLAT + 1 : level + 1])])
+            for level in (FLAT, LINES, RICH)
+        ]
+        level_only, linear, flexible = (Projector(orthonormal(design * scales)) for design in designs)
         # Residuals from a spline, so that the cohort's own curves do not count as noise.
         weighted = values * scales
-        smooth = model.flexible.fit(weighted, mask)
+        smooth = flexible.fit(weighted, mask)
         residuals = smooth.residuals() / scales
-        unshrunk = residuals * np.sqrt(ratio(1.0, 1 - model.flexible.leverage - 1e-9))[:, None]
+        unshrunk = residuals * np.sqrt(ratio(1.0, 1 - flexible.leverage - 1e-9))[:, None]
         counts = len(values) if mask is None else mask.sum(axis=0)
         self.sds: Floats = np.sqrt(ratio(np.square(unshrunk).sum(axis=0), counts)) * (smooth.rss > 0)
         self._gaps = None if mask is None else mask == 0
-        loadings = factor_loadings(unshrunk * ratio(1.0, self.sds), len(values) - smooth.basis.shape[1], rng)
+        probes = model.study.samples[model.probes]
+        loadings, _ = factor_loadings(unshrunk * ratio(1.0, self.sds), smooth.basis.shape[1], cohort.subjects, probes)
         self._set_noise(unshrunk * ratio(1.0, self.sds), mask, loadings)
         # The spline took some noise with it, from all features alike. Unless that is made up for, neighbouring
         # samples are correlated across features, which costs power.
         flips = rng.choice([-1.0, 1.0], cohort.subjects.count)[cohort.subjects.codes, None]
         spare = self._further_noise(np.arange(len(values)), rng) * flips * scales
         spare = spare if mask is None else spare * mask
-        taken = (spare - model.flexible.fit(spare, mask).residuals()) / scales
+        taken = (spare - flexible.fit(spare, mask).residuals()) / scales
         self._set_noise(residuals * ratio(1.0, self.sds) + taken, mask, loadings)
 
-        flat, line = model.flat.fit(weighted, mask), model.linear.fit(weighted, mask)
+        flat, line = level_only.fit(weighted, mask), linear.fit(weighted, mask)
         level = flat.basis @ flat.coefficients
         # Fitted slopes hold noise, and every draw adds its own. They are shrunk to the true slopes' spread.
         mean_f = float(np.mean(((flat.rss - line.rss) * smooth.inverse_sd**2)[smooth.rss > 0]))

@@ -16,7 +16,7 @@ from agesift._result import Result, plotting
 from agesift._wording import counted, joined
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import NO_COHORT
-from agesift.cohort._requirements import check_design, check_is_cohort
+from agesift.cohort._requirements import check_design, check_is_cohort, check_plain
 from agesift.parallel._chunks import Progress
 from agesift.parallel._processes import in_processes
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
@@ -158,5 +158,6 @@ def _drawer(given: Scenario | Cohort, null: str, rng: np.random.Generator) -> Ca
     if isinstance(given, Scenario):
         return lambda rng: given.draw(rng).cohort
     check_is_cohort(given)
+    check_plain(given, takes_related=False)
     check_design(given)
     return Lookalike(given, rng, with_lines=null == "linear").draw

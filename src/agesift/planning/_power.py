@@ -17,7 +17,7 @@ from agesift._errors import InputError, option
 from agesift._result import Result, plotting
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._requirements import working_on
+from agesift.cohort._requirements import check_plain, working_on
 from agesift.parallel._chunks import Progress
 from agesift.parallel._processes import in_processes
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
@@ -180,6 +180,7 @@ def power(
     if isinstance(design, Cohort):
         cohort.source = design.source
     with working_on(cohort):
+        check_plain(cohort, takes_related=False)
         cells = _cells(cohort, at, sizes)
         false_waves, half_width = _false_waves(cohort, seed, jobs, progress)
         scale = SCALE * float(np.ptp(cohort.age))
@@ -270,7 +271,7 @@ def _threshold(
 
     def detects(effect: float) -> bool:
         sizes = effect * (rng.permutation(p) < max(round(share * p), 1)) * rng.choice([-1, 1], p)
-        found = supported_crests(lookalike.draw(rng, n_subjects, shape, sizes), int(rng.integers(2**31)))
+        found = supported_crests(lookalike.draw(rng, n_subjects, shape, sizes))
         return any(abs(other.age - crest) <= TOLERANCE * extent for other in found)
 
     return find_threshold(detects, POWER, LEAST_EFFECT, MOST_EFFECT, runs)

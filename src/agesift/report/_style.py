@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
 from agesift._result import Result
@@ -90,6 +91,10 @@ def heatmap(ax: Axes, table: pd.DataFrame, limit: float, label: str, ends: tuple
 
 def label_age(result: Result, ax: Axes) -> None:
     ax.set_xlabel(shortened(result.record.age_name))
+    if result.record.age_scale == "log":
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def legend_above(ax: Axes, columns: int = 4) -> None:

@@ -11,10 +11,10 @@ from agesift._level import LEVEL
 from agesift._wording import counted
 from agesift.report._frame import ROWS_SHOWN, Listing, Picture, Section, format_q
 from agesift.report._style import BLUE, GREY, INK, ORANGE, label_age, legend_above, panels, points, sheet, shortened
+from agesift.report._waves_figures import age_unit, has_few_ages
 from agesift.waves._result import WavesResult
 
 SETS_DRAWN = 6
-RATE = "Rate of change (SD per unit of age)"
 
 
 def _curves(result: WavesResult, ax: Axes, curves: dict[str, pd.DataFrame], colours: list[str]) -> None:
@@ -22,7 +22,7 @@ def _curves(result: WavesResult, ax: Axes, curves: dict[str, pd.DataFrame], colo
         ax.fill_between(curve["age"], curve["low"], curve["high"], color=colour, alpha=0.14, lw=0)
         # A label that starts with an underscore would be left out of the legend.
         ax.plot(curve["age"], curve["rate"], color=colour, lw=1.8, label=" " + shortened(label, 24))
-    both = pd.concat(curves.values())
+    both = pd.concat([result.rate[:0], *curves.values()])
     ax.set_ylim(0, 1.1 * np.nanmax([both["rate"].max(), min(both["high"].max(), 2 * both["high"].median()), 1e-9]))
     label_age(result, ax)
 
@@ -36,7 +36,7 @@ def _needs(part: Any, what: str) -> Any:
 def draw_within_rate(result: WavesResult, ax: Axes) -> None:
     curves = {"All samples": result.rate, "Within people only": _needs(result.visits, "repeated visits").rate}
     _curves(result, ax, curves, [BLUE, ORANGE])
-    ax.set_ylabel(RATE)
+    ax.set_ylabel(f"Rate of change (SD per {age_unit(result)})")
     legend_above(ax)
 
 
@@ -54,7 +54,7 @@ def draw_within_slopes(result: WavesResult, ax: Axes) -> None:
 def draw_groups(result: WavesResult, ax: Axes) -> None:
     curves = {str(label): curve for label, curve in _needs(result.groups, "groups").rates.groupby("group")}
     _curves(result, ax, curves, [f"C{number}" for number in range(len(curves))])
-    ax.set_ylabel(RATE)
+    ax.set_ylabel(f"Rate of change (SD per {age_unit(result)})")
     legend_above(ax, 6)
 
 
@@ -116,16 +116,15 @@ def sections(result: WavesResult) -> list[Section]:
             f"{groups.sentence} At a false discovery rate of 5%, the trajectory of {differing} differs; all are in "
             "group_features.csv. A finding in one group and not in another is no evidence of a difference."
         )
-        found.append(
-            Section(
-                f"By {groups.name}",
-                [opening, _picture(result, "groups", "Each group's rate curve, in its own SDs, with its 95% band.")],
-            )
-        )
+        parts = [opening]
+        if len(groups.rates) and not has_few_ages(result):
+            parts.append(_picture(result, "groups", "Each group's rate curve, in its own SDs, with its 95% band."))
+        found.append(Section(f"By {groups.name}", parts))
     if gene_sets := result.gene_sets:
         top = gene_sets.sets.dropna(subset="p_nonlinear").head(ROWS_SHOWN)
-        figure, axes = panels(min(SETS_DRAWN, len(top)))
-        for name, ax in zip(top["set"], axes, strict=False):
+        drawn = top["set"][top["set"].isin(gene_sets.rates["set"])].head(SETS_DRAWN * (not has_few_ages(result)))
+        figure, axes = panels(len(drawn))
+        for name, ax in zip(drawn, axes, strict=True):
             draw_set(result, ax, name)
         columns = top[["set", "size", "effective_features", "q_nonlinear", "q_enriched"]].to_numpy()
         rows = [
@@ -140,7 +139,9 @@ def sections(result: WavesResult) -> list[Section]:
             "The leading sets' rate curves with 95% bands, over that of all features (dashed). A bump in "
             "one is not a tested crest."
         )
-        found.append(Section("Gene sets", [gene_sets.sentence, listing, Picture("gene_sets", figure, caption)]))
+        found.append(
+            Section("Gene sets", [gene_sets.sentence, listing, *[Picture("gene_sets", figure, caption)] * bool(axes)])
+        )
     return found
 
 
@@ -164,7 +165,7 @@ def summary(result: WavesResult) -> dict[str, Any]:
 def methods(result: WavesResult) -> list[str]:
     return [
         "Age was split into each subject's mean and the distance from it. Their slopes were compared per feature with "
-        "cluster-robust (CR2) errors, and over all features by sign flips of blocks of subjects." * bool(result.visits),
+        "cluster-robust (CR2) errors, and over all features by the pooled test." * bool(result.visits),
         "Groups were compared by the same pooled test, for an interaction of group with a spline of age."
         * bool(result.groups),
         "Each gene set was tested for nonlinearity by the pooled test on its features, and compared with the other "

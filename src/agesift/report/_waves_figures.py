@@ -1,9 +1,12 @@
 """The figures of `find_waves`. Each `draw_` function fills one axes."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from agesift._errors import InputError
+from agesift._level import LEVEL
 from agesift.report._style import (
     BLUE,
     GREEN,
@@ -21,14 +24,27 @@ from agesift.report._style import (
 )
 from agesift.waves._result import WavesResult
 
+MOST_FEW_AGES = 6
+
 
 def has_modules(result: WavesResult) -> bool:
     """Whether counting each module once takes a tenth off the number of features."""
     return bool((1 / result.features["module_size"]).mean() < 0.9)
 
 
+def has_few_ages(result: WavesResult) -> bool:
+    """Too few for a smooth curve."""
+    return result.samples["age"].nunique() <= MOST_FEW_AGES
+
+
+def age_unit(result: WavesResult) -> str:
+    return "unit of ln age" if result.record.age_scale == "log" else "unit of age"
+
+
 def draw_rate(result: WavesResult, ax: Axes) -> None:
     rate = result.rate
+    if rate.empty:
+        raise InputError("This result has no rate curve: the samples or the ages are too few.")
     ax.fill_between(
         rate["age"],
         rate["low"],
@@ -65,7 +81,7 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
     # The band can be many times wider at a thinly sampled end, and must not flatten the rest.
     highest = rate.filter(like="rate").to_numpy().max()
     ax.set_ylim(0, 1.1 * max(highest, min(rate["high"].max(), 2 * rate["high"].median())))
-    ax.set_ylabel("Rate of change (SD per unit of age)")
+    ax.set_ylabel(f"Rate of change (SD per {age_unit(result)})")
     legend_above(ax, 3)
     label_age(result, ax)
 
@@ -75,7 +91,11 @@ def draw_ages(result: WavesResult, ax: Axes) -> None:
     distinct, counts = np.unique(ages, return_counts=True)
     step = np.diff(distinct).min()
     # Rounded ages get a bar each, since bins that hold unequal numbers of them draw false spikes.
-    if np.ptp(ages) / step <= 120 or len(distinct) <= 12:
+    if result.record.age_scale == "log" and len(distinct) > 120:
+        ax.hist(ages, bins=np.geomspace(ages[0], ages[-1], 41).tolist(), color=GREY, rwidth=0.9)
+    elif result.record.age_scale == "log":
+        ax.vlines(distinct, 0, counts, color=GREY, lw=3)
+    elif np.ptp(ages) / step <= 120 or len(distinct) <= 12:
         ax.bar(distinct, counts, width=max(0.9 * step, np.ptp(ages) / 150), color=GREY)
     else:
         ax.hist(ages, bins=40, color=GREY, rwidth=0.9)
@@ -89,22 +109,44 @@ def draw_ages(result: WavesResult, ax: Axes) -> None:
 def draw_feature(result: WavesResult, ax: Axes, rank: int = 0) -> None:
     grid, feature = result.trajectories.grid, result.trajectories.leading[rank]
     points(ax, feature.ages, feature.values)
-    ax.fill_between(grid, feature.low, feature.high, color=BLUE, alpha=0.2, lw=0, zorder=3)
-    ax.plot(grid, feature.fit, color=BLUE, lw=1.6, zorder=4)
+    if has_few_ages(result):
+        means = pd.Series(feature.values).groupby(feature.ages).mean()
+        ax.plot(means.index, means, "_", color=BLUE, ms=14, mew=2, zorder=4)
+    else:
+        ax.fill_between(grid, feature.low, feature.high, color=BLUE, alpha=0.2, lw=0, zorder=3)
+        ax.plot(grid, feature.fit, color=BLUE, lw=1.6, zorder=4)
     for age in result.crests["age"]:
         ax.axvline(age, color=ORANGE, lw=0.8)
     ax.set_title(shortened(feature.feature))
     label_age(result, ax)
 
 
+def draw_volcano(result: WavesResult, ax: Axes) -> None:
+    table = result.features.dropna(subset=["slope", "p_trend"])
+    heights, found = -np.log10(table["p_trend"].clip(lower=1e-300)), table["q_trend"] <= LEVEL
+    rising = table["slope"] > 0
+    kinds = (~found, GREY, "No evidence"), (found & rising, ORANGE, "Rising"), (found & ~rising, BLUE, "Falling")
+    for rows, colour, label in kinds:
+        points(ax, table["slope"][rows], heights[rows], colour, f"{label} ({rows.sum():,})")
+    ax.set(xlabel=f"Slope per {age_unit(result)}", ylabel="-log10 p, trend")
+    legend_above(ax)
+
+
+def _findings(result: WavesResult) -> pd.DataFrame:
+    """Their curves; without any, those of the features that come closest."""
+    return result.trajectories.curves.iloc[: result.trajectories.n_findings or None]
+
+
 def draw_heatmap(result: WavesResult, ax: Axes) -> None:
-    grid, curves = result.trajectories.grid, result.trajectories.curves
+    grid, curves = result.trajectories.grid, _findings(result)
+    if result.record.age_scale == "log":
+        grid = np.log(grid)
     steps = np.nan_to_num(np.diff(curves.to_numpy(), axis=1))
     fastest = np.abs(steps).argmax(axis=1)
     curves = curves.iloc[np.lexsort((fastest, steps[np.arange(len(steps)), fastest] > 0))]
     limit = max(float(np.nanquantile(np.abs(curves), 0.99)), 0.5)
     heatmap(ax, curves, limit, "SD from mean", (grid[0], grid[-1]))
-    label_age(result, ax)
+    ax.set_xlabel("ln " * (result.record.age_scale == "log") + shortened(result.record.age_name))
 
 
 def draw_noise(result: WavesResult, ax: Axes) -> None:
@@ -126,6 +168,7 @@ DRAWINGS = {
     "feature": draw_feature,
     "heatmap": draw_heatmap,
     "noise": draw_noise,
+    "volcano": draw_volcano,
 }
 
 
@@ -139,15 +182,21 @@ def rate_figure(result: WavesResult) -> Figure:
 
 
 def features_figure(result: WavesResult) -> Figure:
-    figure, axes = panels(len(result.trajectories.leading))
+    figure, axes = panels(min(len(result.trajectories.leading), result.trajectories.n_findings))
     for rank, ax in enumerate(axes):
         draw_feature(result, ax, rank)
     return figure
 
 
 def heatmap_figure(result: WavesResult) -> Figure:
-    figure = heatmap_sheet(result.trajectories.curves.index)
+    figure = heatmap_sheet(_findings(result).index)
     draw_heatmap(result, figure.add_subplot())
+    return figure
+
+
+def volcano_figure(result: WavesResult) -> Figure:
+    figure = sheet(3.3)
+    draw_volcano(result, figure.add_subplot())
     return figure
 
 

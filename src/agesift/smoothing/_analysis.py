@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import load
 from agesift.cohort._record import LeftOut
-from agesift.cohort._requirements import check_not_empty, working_on
+from agesift.cohort._requirements import check_not_empty, check_plain, working_on
 from agesift.parallel._chunks import Progress, Runner
 from agesift.parallel._settings import checked_jobs
 from agesift.smoothing._result import LoessResult
@@ -69,6 +69,7 @@ def loess(
     jobs = checked_jobs(jobs)
     with working_on(cohort):
         check_not_empty(cohort)
+        check_plain(cohort)
         smoothing = Smoothing.checked(cohort, span, degree, surface)
         ages = age_grid(grid, cohort.age)
         fitter = _Fitter(cohort, ages, smoothing)
@@ -130,7 +131,7 @@ class _Fitter:
                 se[:, j], df[j] = known[key] = known.get(key) or self._noise_gain(measured, spans[j])
         se *= np.sqrt(column_squares(residuals) / df)
         se[np.isnan(fit)] = np.nan
-        if self._cohort.subjects.repeated:
+        if self._cohort.units.repeated:
             self._allow_for_subjects(se, residuals, values.mask, spans)
         return fit, se, spans, df
 
@@ -161,7 +162,7 @@ class _Fitter:
             measured = everyone if mask is None else mask[:, j] > 0
             if previous != (previous := (measured.tobytes(), spans[j])):
                 local, to_grid, _ = self._operators(measured, spans[j])
-                subjects = Subjects(pd.factorize(self._cohort.subjects.codes[measured])[0])
+                subjects = Subjects(pd.factorize(self._cohort.units.codes[measured])[0])
             influence = subjects.totals(local.T * residuals[measured, j, None])
             variance = row_products(to_grid @ (influence.T @ influence), to_grid)
             se[:, j] = np.maximum(se[:, j], np.sqrt(np.maximum(variance, 0)))

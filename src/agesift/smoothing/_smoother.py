@@ -92,7 +92,7 @@ class Smoother:
         self, cohort: Cohort, points: Floats, smoothing: Smoothing, rows: Indices | slice = slice(None)
     ) -> None:
         self.smoothing, self.points = smoothing, np.array(points)
-        self._age, self._subjects = np.array(cohort.age[rows]), np.array(cohort.subjects.codes[rows])
+        self._age, self._subjects = np.array(cohort.age[rows]), np.array(cohort.units.codes[rows])
         regressors = covariate_design(cohort)[rows, 1:]
         self.adjustment = Adjustment(self._age, regressors) if regressors.size else None
         self._outside = (points < self._age[0]) | (points > self._age[-1])

@@ -13,6 +13,7 @@ DEPENDENT = 1e-10
 ROUNDING = 1e-13
 # From this many rows on, visiting each feature's gaps is quicker than a product with its whole mask.
 TALL = 4000
+MOST_PAIR_CELLS = 4_000_000
 
 
 def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
@@ -82,6 +83,11 @@ class Cholesky:
         dependent: Flags = self._inverse_pivots == 0
         return dependent
 
+    def remaining(self, leading: int, stop: int) -> Floats:
+        """The squared lengths of the columns from `leading` to `stop`, once the leading ones are projected out."""
+        lengths: Floats = np.square(self._lower[leading:stop, leading:stop]).sum(axis=1)
+        return lengths
+
     @property
     def last_pivot(self) -> Floats:
         """The squared length of the last column once the others are projected out; 0 if it is dependent."""
@@ -98,9 +104,13 @@ class Cholesky:
 
     def solve(self, right: Floats) -> Floats:
         """gram^-1 right."""
-        solution = self.whiten(right)
-        for k in reversed(range(len(right))):
-            known = np.einsum("j...,j...->...", self._lower[k + 1 :, k], solution[k + 1 :])
+        return self.unwhiten(self.whiten(right))
+
+    def unwhiten(self, whitened: Floats) -> Floats:
+        """L'^-1 whitened. Fewer rows than the matrix has give the solution for its leading columns."""
+        solution = np.array(whitened)
+        for k in reversed(range(len(solution))):
+            known = np.einsum("j...,j...->...", self._lower[k + 1 : len(solution), k], solution[k + 1 :])
             solution[k] = (solution[k] - known) * self._inverse_pivots[k]
         return solution
 
@@ -154,7 +164,7 @@ class Projector:
     def gram(self, mask: Floats) -> Floats:
         """The basis's Gram matrix on each feature's measured samples, (q, q, ..., features)."""
         basis = self.basis
-        if basis.ndim > 2 or len(basis) < TALL or not mask.size:
+        if (basis.size * basis.shape[1] < MOST_PAIR_CELLS and len(basis) < TALL) or not mask.size:
             return unpack(self._pairs @ mask)
         grams = []
         for gaps in np.ascontiguousarray((mask == 0).T):

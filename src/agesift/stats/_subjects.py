@@ -3,8 +3,16 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from agesift.stats._arrays import Floats, Indices
+
+
+def numbered(labels: Indices) -> Indices:
+    """From 0, in order of first appearance."""
+    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]
 
 
 class Subjects:
@@ -26,15 +34,12 @@ class Subjects:
     def last_samples(self) -> Indices:
         return self._order[self._starts + self.sizes - 1]
 
-    @cached_property
-    def pairs(self) -> list[tuple[Indices, Indices]]:
-        """Every pair of samples from one subject, in batches within which no sample repeats on a side."""
-        ordered = self.codes[self._order]
-        batches: list[tuple[Indices, Indices]] = []
-        for lag in range(1, self.sizes.max()):
-            same = np.flatnonzero(ordered[lag:] == ordered[:-lag])
-            batches.append((self._order[same], self._order[same + lag]))
-        return batches
+    def joined(self, codes: Indices) -> "Subjects":
+        """Wider groups, in which samples are together if a chain of subjects and codes links them. -1 links nothing."""
+        known = codes >= 0
+        size = self.count + int(codes.max()) + 1
+        links = csr_array((np.ones(known.sum()), (self.codes[known], self.count + codes[known])), (size, size))
+        return Subjects(numbered(connected_components(links, directed=False)[1][self.codes]))
 
     def shuffled(self, rng: np.random.Generator) -> Indices:
         """Rows in which subjects with equally many samples have traded places, sample for sample."""
@@ -54,10 +59,11 @@ class Subjects:
         rows: Indices = self._order[np.arange(sizes.sum()) + shifts]
         return rows
 
+    @cached_property
+    def _members(self) -> "csr_array[np.float64, tuple[int, int]]":
+        return csr_array((np.ones(len(self.codes)), (self.codes, np.arange(len(self.codes)))))
+
     def totals(self, values: Floats) -> Floats:
         """Rows added up within each subject."""
-        totals = values[self.first_samples]
-        for visit in range(1, self.sizes.max()):
-            present = np.flatnonzero(self.sizes > visit)
-            totals[present] += values[self._order[self._starts[present] + visit]]
+        totals: Floats = self._members @ values
         return totals

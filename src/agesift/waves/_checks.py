@@ -45,10 +45,11 @@ def check_data(
 
 def _thin_ranges(cohort: Cohort, bandwidth: float) -> list[tuple[float, float]]:
     """Stretches with few subjects within a bandwidth."""
-    grid = np.linspace(cohort.age[0], cohort.age[-1], 101)
-    starts = np.searchsorted(cohort.age, grid - bandwidth)
-    stops = np.searchsorted(cohort.age, grid + bandwidth, "right")
+    grid = np.linspace(cohort.axis[0], cohort.axis[-1], 101)
+    starts = np.searchsorted(cohort.axis, grid - bandwidth)
+    stops = np.searchsorted(cohort.axis, grid + bandwidth, "right")
     codes = cohort.subjects.codes
     nearby = np.array([np.count_nonzero(np.bincount(codes[a:b])) for a, b in zip(starts, stops, strict=True)])
     edges = np.diff(nearby < FEWEST_NEARBY_SUBJECTS, prepend=False, append=False).nonzero()[0]
-    return [(float(grid[start]), float(grid[stop - 1])) for start, stop in edges.reshape(-1, 2)]
+    ages = cohort.from_axis(grid)
+    return [(float(ages[start]), float(ages[stop - 1])) for start, stop in edges.reshape(-1, 2)]

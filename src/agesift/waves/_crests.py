@@ -1,15 +1,14 @@
 """Crests of a rate curve: ages where change is significantly faster than at an earlier and a later age."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from agesift.stats._arrays import Floats, Indices
+from agesift.waves import _tuning as tuning
 from agesift.waves._rate import RateCurve, gaussian_draws
 
-# Gaps and covariates can bend a level curve by this share of the squared rate, which a large enough cohort
-# would detect.
-MARGIN = 0.04
 # The share of an age's variance that its neighbours are not trusted to share.
 NUGGET = 0.01
 INTERVAL_Z = 1.96
@@ -23,16 +22,13 @@ class Crest:
     age_low: float
     age_high: float
     p: float
-    grid_index: int
     strength: float
 
 
 def find_crests(
-    curves: list[RateCurve], sampled_ages: Floats, level: float, rng: np.random.Generator
+    curves: Sequence[RateCurve], sampled_ages: Floats, level: float, rng: np.random.Generator
 ) -> tuple[list[Crest], int]:
     """The crests of whichever curve supports most, and that curve's index. The curves share the level."""
-    if len(sampled_ages) < FEWEST_AGES_FOR_A_CREST:
-        return [], 0
     found = [_crests_of(curve, sampled_ages, level, len(curves), rng) for curve in curves]
     best = max(range(len(curves)), key=lambda k: (len(found[k]), sum(crest.strength for crest in found[k])))
     return found[best], best
@@ -57,7 +53,7 @@ def _crests_of(
     scale = variance[:, :, None] ** -0.5
     maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
 
-    excess = np.maximum(height[:, None] - height - MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
+    excess = np.maximum(height[:, None] - height - tuning.MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
     above = excess / np.sqrt(variance + curve.unit * excess)
     p_above = n_curves * (1 + len(maxima) - np.searchsorted(np.sort(maxima), above)) / (1 + len(maxima))
     supported = p_above <= level
@@ -76,7 +72,7 @@ def _crests_of(
         high = np.min(sampled_ages[sampled_ages > age], initial=sampled_ages[-1]).clip(min=high)
         p = max(p_above[peak, before], p_above[peak, after])
         strength = min(above[peak, before], above[peak, after])
-        crests.append(Crest(age, float(low), float(high), float(p), peak, float(strength)))
+        crests.append(Crest(age, float(low), float(high), float(p), float(strength)))
     return crests
 
 

@@ -6,85 +6,105 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from agesift.cohort._design import load
-from agesift.parallel._chunks import Runner
+from agesift._level import LEVEL
+from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._fdr import benjamini_hochberg
+from agesift.waves import _tuning as tuning
+from agesift.waves._assessment import Assessment
 from agesift.waves._crests import Crest
-from agesift.waves._model import Model
-from agesift.waves.kernels._score_test import ScoreTest
+from agesift.waves._model import FLAT, LINES, RICH, Chunk
+from agesift.waves.rivals._ladder import Ladder
 
-# After the search over ages is allowed for, a smaller statistic has a p-value of about 1 and is given that.
-HOPELESS_Z = 1.5
-
-COLUMNS = [
-    "crest",
-    "crest_age",
-    "feature",
-    "direction",
-    "effect",
-    "slope_at_crest",
-    "slope_elsewhere",
-    "p",
-    "q",
-]
+COLUMNS = ["crest", "crest_age", "feature", "direction", "effect", "slope_at_crest", "slope_elsewhere", "p", "q"]
 
 
-def find_drivers(model: Model, crests: Sequence[Crest], inverse_sd: Floats, runner: Runner) -> pd.DataFrame:
+def _borrowed(frame: Assessment, null: int, contrasts: Floats) -> Floats:
+    """(16). The contrasts, ages x samples, kept to the shapes that the features show together beyond a null."""
+    estimator, sums = frame.rates[0], frame.totals.rates[0]
+    basis, width = estimator.models.between(null, RICH), estimator.models.widths[null]
+    if sums.features < tuning.MANY_FEATURES:
+        return contrasts @ basis @ basis.T
+    variances, axes = np.linalg.eigh(basis.T @ frame.model.pattern.times(estimator.noise(sums)[0], basis))
+    sds = np.sqrt(np.maximum(variances, tuning.LEAST_SHARE))
+    whitening = axes / sds
+    sizes, shapes = np.linalg.eigh(whitening.T @ sums.shapes[width:, width:] @ whitening / sums.features)
+    clear = sizes > (1 + np.sqrt(len(sizes) * estimator.tau(sums))) ** 2
+    gains = np.where(clear, 1 - ratio(1.0, sizes), 0.0) if clear.any() else 1.0 * (sizes == sizes.max())
+    kept: Floats = contrasts @ basis @ (axes * sds) @ (shapes * gains) @ (basis @ whitening @ shapes).T
+    return kept
+
+
+class _Contrast:
+    """Tests the contrast at one age. Its p-values allow for the data having chosen that age."""
+
+    def __init__(self, frame: Assessment, null: int, contrasts: Floats, peak: int) -> None:
+        model, self._path = frame.model, _borrowed(frame, null, contrasts)
+        column = self._path[peak] / model.scales
+        self._model = model
+        self._models = model.weighted([model.blocks[0], np.hstack(model.blocks[1 : null + 1]), column[:, None]])
+        self._orientation = np.sign(self._path[peak] @ self._models.basis[:, -1])
+        self._test = model.feature_test(self._models, 1, 2)
+
+    def of(self, chunk: Chunk) -> tuple[Floats, Floats]:
+        """The signs and the p-values."""
+        fit = self._model.refit(chunk.fit, self._models)
+        p = self._test.p_values(fit, fit.residuals(1), chunk.means)
+        return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._path)
+
+
+class _Crests:
+    """A driver changes at a crest's age, and does so faster than at the ages away from it. Both must be significant."""
+
+    def __init__(self, frame: Assessment, crests: Sequence[Crest]) -> None:
+        self._model, self._estimator = frame.model, frame.rates[0]
+        ages, local = self._estimator.ages, self._estimator.operator
+        peaks = [int(np.argmin(np.abs(ages - crest.age))) for crest in crests]
+        elsewhere = _elsewhere(ages, local, frame.model.kernel.bandwidth)
+        self._averages = np.vstack([np.eye(len(ages))[peaks], elsewhere[peaks]]) @ self._estimator.mixing
+        questions = (FLAT, local), (LINES, local - elsewhere @ local)
+        self._tests = [[_Contrast(frame, null, rows, peak) for null, rows in questions] for peak in peaks]
+
+    def work(self, features: Columns) -> Floats:
+        """The slopes at each crest and elsewhere, in SDs, and the p-values: 3 x crests x features."""
+        chunk = self._model.chunk(features)
+        slopes = self._estimator.slopes(chunk.fit, chunk.usable)
+        at_crest, away = np.split(self._averages @ slopes.coordinates, 2)
+        p = np.zeros(at_crest.shape)
+        for k, tests in enumerate(self._tests):
+            for signs, own in (test.of(chunk) for test in tests):
+                p[k] = np.maximum(p[k], np.where(signs * at_crest[k] > 0, own, 1.0))
+        return np.where(slopes.used, [at_crest, away, p], np.nan)
+
+
+def find_drivers(ladder: Ladder, names: "pd.Index[str]") -> pd.DataFrame:
     """Every tested feature at every crest, strongest first, indexed by its position in the cohort.
 
-    A driver changes at the crest's age, and does so faster than at the ages away from it. Both must be
-    significant. The p-values allow for the search over all ages, so they hold wherever the data put the crest.
-    `inverse_sd` is NaN for the features that were not tested.
+    The effects are on the given scale. Only a possible driver has to face the rivals that change the values.
     """
+    crests, frames = ladder.claim.crests, ladder.frames()
     if not crests:
         return pd.DataFrame(columns=COLUMNS)
-    local, peaks = model.slopes.operator, [crest.grid_index for crest in crests]
-    elsewhere = _elsewhere(model)
-    excess = local - elsewhere @ local
-    subjects, robustness = model.cohort.subjects, model.robustness
-    questions = [(model.flat, local), (model.linear, excess)]
-    tests = [[ScoreTest(null, rows[[peak]].T, subjects, robustness) for peak in peaks] for null, rows in questions]
-    averages = np.vstack([np.eye(len(local))[peaks], elsewhere[peaks]])
-    averaged = averages @ local
-    thresholds = [HOPELESS_Z * np.linalg.norm(excess[peak]) for peak in peaks]
-
-    def work(features: slice) -> Floats:
-        chunk = load(model.cohort, features)
-        values, mask = model.weigh(chunk), chunk.mask
-        if mask is None:
-            slopes = averaged @ values
-        else:
-            gaps = model.slopes.with_gaps(mask)
-            slopes = averages @ np.where(np.isinf(gaps.inflation), np.nan, model.slopes.slopes(values, gaps))
-        at_crest, away = np.split(slopes, 2)
-        effect = (at_crest - away) * inverse_sd[features]
-        nominal = np.tile(np.where(np.isnan(effect), np.nan, 1.0), (len(tests), 1, 1))
-        for k, threshold in enumerate(thresholds):
-            rising = np.sign(at_crest[k])
-            hopeful = np.flatnonzero(rising * effect[k] > threshold)
-            own = values.take(hopeful, axis=1), None if mask is None else mask.take(hopeful, axis=1)
-            for question, at_peaks in enumerate(tests):
-                scores, p = at_peaks[k].test(*own)
-                nominal[question, k, hopeful] = np.where(scores[0] * rising[hopeful] > 0, p, 1.0)
-        return np.stack([at_crest, away, effect, *nominal])
-
-    at_crest, away, effects, p_change, p_excess = np.concatenate(list(runner.map("Finding drivers", work)), axis=-1)
-    p = np.maximum(any_age_p(p_change, local), any_age_p(p_excess, excess))
-    tables = []
-    for k, (crest, effect) in enumerate(zip(crests, effects, strict=True)):
-        direction = np.where(at_crest[k] > 0, "up", "down")
-        columns = [k + 1, crest.age, model.cohort.features, direction, effect, at_crest[k], away[k], p[k]]
+    shown, *rivals = frames[frames.index(ladder.shown) :]
+    at_crest, away, p = np.concatenate(list(shown.runner.map("Finding drivers", _Crests(shown, crests).work)), axis=-1)
+    for frame in rivals:
+        hopeful = np.flatnonzero((p <= LEVEL).any(axis=0))
+        parts = [some for chunk in frame.runner.chunks() if (some := hopeful[chunk]).size]
+        for some, found in zip(parts, frame.runner.each(_Crests(frame, crests).work, parts), strict=True):
+            p[:, some] = np.maximum(p[:, some], np.nan_to_num(found[2], nan=1.0))
+    tables, sds = [], ratio(1.0, shown.features["inverse_sd"])
+    for k, crest in enumerate(crests):
+        direction, effect = np.where(at_crest[k] > 0, "up", "down"), at_crest[k] - away[k]
+        columns = [k + 1, crest.age, names, direction, effect, at_crest[k] * sds, away[k] * sds, p[k]]
         table = pd.DataFrame(dict(zip(COLUMNS, [*columns, benjamini_hochberg(p[k])], strict=True)))
         tables.append(table.iloc[np.lexsort((-np.abs(effect), p[k]))].dropna(subset="p"))
     return pd.concat(tables)
 
 
-def _elsewhere(model: Model) -> Floats:
+def _elsewhere(ages: Floats, operator: Floats, bandwidth: float) -> Floats:
     """For each grid age, weights that average the slopes at the others: more if distant and precise."""
-    ages = model.slopes.positions
-    distance = (ages[:, None] - ages) / (2 * model.slopes.bandwidth)
-    weights = -np.expm1(-0.5 * distance**4) / (model.slopes.operator**2).sum(axis=1)
+    distance = (ages[:, None] - ages) / (2 * bandwidth)
+    weights = -np.expm1(-0.5 * distance**4) / (operator**2).sum(axis=1)
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 

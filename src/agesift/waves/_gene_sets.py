@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,21 +13,15 @@ from scipy.special import ndtr, ndtri
 from agesift._errors import InputError
 from agesift._level import LEVEL
 from agesift._wording import counted, listing
-from agesift.cohort._design import load
 from agesift.cohort._labels import folded
-from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Floats, Indices
 from agesift.stats._fdr import benjamini_hochberg
-from agesift.waves._model import Model
-from agesift.waves._pooled import NoiseShape
-from agesift.waves._rate import Rates
-from agesift.waves.kernels._noise import shared_skewness
-from agesift.waves.kernels._sign_flips import FlipTest
+from agesift.waves._assessment import Assessment
+from agesift.waves._rate import rate_table
+from agesift.waves.rivals._ladder import Ladder
 
 FEWEST_MEMBERS, MOST_MEMBERS = 5, 2000
 MOST_SETS = 50_000
-# A set gets the next number of flips, drawn afresh, while under this many of the last reached its statistic.
-FLIPS, ENOUGH_HITS = (199, 1999, 19_999), 10
 # What a reader adds to a name to keep it apart, and an Ensembl ID's version.
 SUFFIX = re.compile(r"(?: \([^()]*\))+$|(?<=\d{6})\.\d+$")
 
@@ -84,23 +78,14 @@ class Matched:
         return cls(members, unmatched, len(everything), sum(key not in places for key in everything))
 
 
-def _one_set(
-    model: Model, test: FlipTest, rates: Rates, item: tuple[Indices, np.random.Generator]
-) -> tuple[float, float, pd.DataFrame] | None:
+def _one_set(frames: Sequence[Assessment], shown: Assessment, members: Indices) -> tuple[float, float, pd.DataFrame]:
     """The p-value, the effective number of features, and the rate curve."""
-    members, rng = item
-    chunk = model.screen(load(model.cohort, members))
-    (sums,) = rates.sums(rates.sloped(chunk))
-    if not sums.features:
-        return None
-    measured = 1.0 if chunk.mask is None else float(chunk.mask.mean())
-    noise = NoiseShape(measured, shared_skewness(sums.probe_gram, model.flexible.basis[model.probes]))
-    products = test.products(chunk.weighted, chunk.mask, 1.0 * chunk.usable)
-    for flips in FLIPS:
-        if (p := noise.p_value(test, products, rng, flips)) * (flips + 1) > ENOUGH_HITS:
-            break
-    (curve,) = rates.curves((sums,))
-    return p, curve.effective_features, curve.table(LEVEL, rng)
+    own = shown.among(members)
+    p = own.p_nonlinear
+    for frame in frames:
+        if frame is not shown and p <= LEVEL:
+            p = max(p, float(np.nan_to_num(frame.among(members).p_nonlinear, nan=1.0)))
+    return p, own.curves[0].effective_features if own.curves else 1.0, rate_table(own.curves)
 
 
 def _enrichment(scores: Floats, members: Indices, effective: float) -> float:
@@ -114,19 +99,15 @@ def _enrichment(scores: Floats, members: Indices, effective: float) -> float:
     return float(ndtr(-excess / (tested.std() * np.sqrt((1 + (size - 1) * correlation) / size + 1 / others))))
 
 
-def analyse_sets(
-    model: Model, matched: Matched, test: FlipTest, p_features: Floats, runner: Runner, rng: np.random.Generator
-) -> GeneSets:
-    """`test` is the pooled test of nonlinearity, and `p_features` each feature's own."""
+def analyse_sets(ladder: Ladder, matched: Matched, p_features: Floats) -> GeneSets:
+    """`p_features` is each feature's own, for nonlinearity."""
     members = {name: found[~np.isnan(p_features[found])] for name, found in matched.members.items()}
     testable = sorted(name for name, found in members.items() if FEWEST_MEMBERS <= len(found) <= MOST_MEMBERS)
-    items = list(zip((members[name] for name in testable), rng.spawn(len(testable)), strict=True))
-    work = partial(_one_set, model, test, Rates(model, plain_only=True))
+    runner, work = ladder.given.runner, partial(_one_set, ladder.frames(), ladder.shown)
+    results = runner.each(work, [members[name] for name in testable])
     scores, tests, rates = -ndtri(np.clip(p_features, 1e-15, 1 - 1e-3)), {}, {}
-    for done, (name, found) in enumerate(zip(testable, runner.each(work, items), strict=True), start=1):
-        if found:
-            p, effective, rates[name] = found
-            tests[name] = effective, p, float(np.maximum(p, _enrichment(scores, members[name], effective)))
+    for done, (name, (p, effective, rates[name])) in enumerate(zip(testable, results, strict=True), start=1):
+        tests[name] = effective, p, float(np.maximum(p, _enrichment(scores, members[name], effective)))
         if runner.progress:
             runner.progress("Testing gene sets", done, len(testable))
     rows = [
@@ -137,7 +118,7 @@ def analyse_sets(
     )
     for question in ("nonlinear", "enriched"):
         table[f"q_{question}"] = benjamini_hochberg(table[f"p_{question}"].to_numpy())
-    curves = pd.concat(rates or {"": pd.DataFrame(columns=["age", "rate", "low", "high"])}, names=["set"])
+    curves = pd.concat(rates or {"": rate_table([])}, names=["set"])
     return GeneSets(
         table.sort_values(["p_enriched", "p_nonlinear", "set"]).reset_index(drop=True),
         curves.reset_index(level="set").reset_index(drop=True),

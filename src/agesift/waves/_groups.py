@@ -9,23 +9,17 @@ from agesift._errors import InputError, about_file, option
 from agesift._level import LEVEL
 from agesift._wording import format_p, listing
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._design import covariate_design, load, regressors
-from agesift.cohort._requirements import check_design
-from agesift.parallel._chunks import Additive, Progress
+from agesift.cohort._requirements import check_small_design
 from agesift.stats._arrays import Floats
-from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._splines import natural_spline, spline_knots
-from agesift.waves._model import Model
-from agesift.waves._pooled import NoiseShape, combined, pooled_test
-from agesift.waves._rate import Rates
-from agesift.waves.kernels._score_test import ScoreTest
-from agesift.waves.kernels._sign_flips import FOLDS, USUAL_BLOCKS, flips_single_samples
+from agesift.waves import _tuning as tuning
+from agesift.waves._assessment import Assessment
+from agesift.waves._model import Model, is_replicated, spline_dfs
+from agesift.waves._question import ask, q_values
+from agesift.waves._rate import rate_table
+from agesift.waves._study import indicators
 
 MOST_GROUPS = 12
-# The shared trajectory is as flexible as the samples of one block of the pooled test allow, or its misfit would pass
-# for a difference wherever the groups' ages differ.
-SAMPLES_PER_SHARED_DF, MOST_SHARED_DF = 4, 16
-SAMPLES_PER_DIFFERENCE_DF, MOST_DIFFERENCE_DF = 15, 4
 
 
 @dataclass(frozen=True)
@@ -49,11 +43,6 @@ class Groups:
         )
 
 
-@dataclass(frozen=True)
-class _Products(Additive):
-    products: Floats
-
-
 def check_groups(cohort: Cohort) -> None:
     assert cohort.group is not None
     labels = np.unique(cohort.group)
@@ -63,62 +52,45 @@ def check_groups(cohort: Cohort) -> None:
         )
     for label in labels:
         with about_file(f"{cohort.group_name} '{label}'"):
-            check_design(cohort.only(cohort.group == label))
+            check_small_design(cohort.only(cohort.group == label))
 
 
-def _rate(cohort: Cohort, jobs: int, progress: Progress | None, rng: np.random.Generator) -> pd.DataFrame:
-    model = Model(cohort, rng)
-    curves = Rates(model).scan(model.runner(jobs, progress)) if model.slopes.positions.size else []
-    return curves[0].table(LEVEL, rng) if curves else pd.DataFrame(columns=["age", "rate", "low", "high"], dtype=float)
-
-
-def compare_groups(
-    cohort: Cohort, noise: NoiseShape, jobs: int, progress: Progress | None, rng: np.random.Generator
-) -> Groups:
-    """The cohort has the group among its covariates."""
+def compare_groups(cohort: Cohort, frame: Assessment) -> Groups:
+    """The frame's study has the group among its covariates."""
     assert cohort.group is not None
     name, ranges = str(cohort.group_name), pd.Series(cohort.age).groupby(cohort.group).agg(["min", "max"])
     low, high = ranges["min"].max(), ranges["max"].min()
-    shared = cohort.only((low <= cohort.age) & (cohort.age <= high))
-    sizes = pd.Series(shared.group).value_counts().reindex(ranges.index, fill_value=0)
+    shared = (low <= cohort.age) & (cohort.age <= high)
     with about_file(f"the ages that all groups of {name} share"):
-        check_design(shared)
-    n, age = shared.n_samples, shared.age
+        check_small_design(cohort.only(shared))
+    study, codes = frame.study.only(shared), pd.factorize(cohort.group[shared])[0]
+    model, jobs, progress = Model(study), frame.runner.jobs, frame.runner.progress
 
-    def spline(df: float, most: int) -> Floats:
-        return natural_spline(age, spline_knots(age, int(np.clip(df, 1, most))))
+    def spline(df: int) -> Floats:
+        return natural_spline(study.age, spline_knots(study.age, df))
 
-    difference = spline(sizes.min() / SAMPLES_PER_DIFFERENCE_DF, MOST_DIFFERENCE_DF)
-    block = n / (FOLDS if flips_single_samples(shared.subjects) else USUAL_BLOCKS)
-    null = np.hstack(
-        [covariate_design(shared), spline(max(block / SAMPLES_PER_SHARED_DF, difference.shape[1]), MOST_SHARED_DF)]
-    )
-    members = regressors(pd.Series(shared.group))
-    added = ((members - members.mean(axis=0))[:, :, None] * difference[:, None, :]).reshape(n, -1)
-    model = Model(shared, rng)
-    projector, scales = model.weighted(null), model.scales[:, None]
-    pooled = pooled_test(shared, projector.basis, added * scales, rng, mix_levels=True) if added.size else None
-    if pooled is None or sizes.min() < 2:
+    tested_df, rich_df = spline_dfs(model.study)
+    affordable = np.bincount(codes).min() // (tuning.SMALL_SPLINE_DF * tuning.UNITS_PER_DF)
+    difference = spline(tested_df if is_replicated(model.study) else int(np.clip(affordable, 1, tested_df)))
+    # What the shared trajectory misses would pass for a difference wherever the groups' ages differ.
+    shared_df = min(max(study.units.count // tuning.UNITS_PER_DF, rich_df), 3 * tuning.SPLINE_DF)
+    null = np.hstack([study.covariates, spline(shared_df), difference])
+    members = indicators(codes)
+    added = ((members - members.mean(axis=0))[:, :, None] * difference[:, None, :]).reshape(len(codes), -1)
+    designs = [(model.by_row(null), model.by_row(added))]
+    ((p_groups, p),) = ask(model, designs, model.runner(jobs, progress), "Comparing groups")
+    if np.isnan(p_groups):
         raise InputError(
             f"The groups of {name} have too few samples at shared ages to be compared. Use fewer groups or covariates."
         )
-    single = ScoreTest(projector, added * scales, shared.subjects, model.robustness)
-
-    def work(features: slice) -> tuple[Floats, _Products]:
-        chunk = model.screen(load(shared, features))
-        p = np.where(chunk.usable, single.test(chunk.weighted, chunk.mask)[1], np.nan)
-        return p, _Products(pooled.products(chunk.weighted, chunk.mask, 1.0 * chunk.usable))
-
-    parts, totals = model.runner(jobs, progress).gather("Comparing groups", work)
-    p = np.concatenate(parts)
-    features = pd.DataFrame({"feature": cohort.features, "p_groups": p, "q_groups": benjamini_hochberg(p)})
     rates = {
-        label: _rate(cohort.only(cohort.group == label), jobs, progress, rng) for label in dict.fromkeys(cohort.group)
+        label: rate_table(Assessment(frame.study.only(cohort.group == label), jobs, progress, shape_only=True).curves)
+        for label in sorted(set(cohort.group))
     }
     return Groups(
         name=name,
-        p_groups=combined(noise.p_value(pooled, totals.products, rng), features["q_groups"].min()),
+        p_groups=p_groups,
         shared=(float(low), float(high)),
-        rates=pd.concat(dict(sorted(rates.items())), names=["group"]).reset_index(level="group").reset_index(drop=True),
-        features=features,
+        rates=pd.concat(rates, names=["group"]).reset_index(level="group").reset_index(drop=True),
+        features=pd.DataFrame({"feature": cohort.features, "p_groups": p, "q_groups": q_values(p, p_groups)}),
     )

@@ -1,38 +1,76 @@
-"""The designs, sample weights and noise factors that every pass over a cohort shares."""
+"""The designs, sample weights and noise that every pass over a study shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from agesift.cohort._cohort import Cohort
-from agesift.cohort._design import Values, covariate_design, load
+from agesift.cohort._design import Values
+from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Progress, Runner
-from agesift.stats._arrays import Flags, Floats, Indices, Mask, ratio
-from agesift.stats._linear import ROUNDING, Projector, orthonormal
+from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
 from agesift.stats._splines import natural_spline, spline_knots
-from agesift.waves._modules import Modules
-from agesift.waves.kernels import _noise as noise
-from agesift.waves.kernels._local_slopes import LocalSlopes
-from agesift.waves.kernels._robustness import choose_robustness
+from agesift.stats._subjects import Subjects
+from agesift.waves import _tuning as tuning
+from agesift.waves._study import Study
+from agesift.waves.kernels import _twin as twin
+from agesift.waves.kernels import _weights as weights
+from agesift.waves.kernels._covariance import Pattern
+from agesift.waves.kernels._feature_tests import FeatureTest, sandwich_share
+from agesift.waves.kernels._local_slopes import Kernel
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._pooled import Layout, PooledTest
 
+# The nested models of (1): the covariates; a line; each level's own line; the spline that is tested; a richer one.
+FLAT, TREND, LINES, CURVE, RICH = range(1, 6)
 GRID_POINTS = 41
-# A feature needs this many values beyond those that its covariates and straight line use up.
-FEWEST_SPARE_VALUES = 6
-
+# Units are dealt into this many cells, and this many stand for all as probes, so that no matrix is units x units.
+CELLS = 128
 # Why a feature was not tested. A feature's note is an index into this, 0 if it was.
 NOTES = ("", "empty", "constant", "too few values", "determined by the covariates", "a straight line of age")
+# As many as the smallest design leaves.
+FEWEST_RESIDUALS = 2
+
+
+def is_replicated(study: Study) -> bool:
+    """Whether the design has a few fixed ages, with several units at each."""
+    n_ages = len(np.unique(study.age))
+    return n_ages <= tuning.SPLINE_DF + 1 and study.units.count >= 2 * n_ages
+
+
+def spline_dfs(study: Study) -> tuple[int, int]:
+    """Of the tested spline and of the rich one, whose knots include the other's."""
+    n, spare = study.units.count, len(study.age) - 1 - study.covariates.shape[1] - study.own_lines.shape[1]
+    n_ages = len(np.unique(study.age))
+    tested = tuning.SPLINE_DF if n >= tuning.FEW_UNITS or is_replicated(study) else tuning.SMALL_SPLINE_DF
+    tested = max(min(tested, n_ages - 1, spare - 1 - FEWEST_RESIDUALS), 1)
+    doubled = min(n, spare) >= 2 * tested * tuning.UNITS_PER_DF
+    return tested, tested * (1 + doubled + (spare >= tuning.SANDWICH_ONLY_FROM))
+
+
+def age_kernel(age: Floats) -> Kernel:
+    """The bandwidth is a share of the range of the middle 95% of the ages."""
+    low, high = np.quantile(age, [0.025, 0.975])
+    distinct = np.unique(age)
+    if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
+        low, high = distinct[0], distinct[-1]
+    # The kernel must reach across the gaps between a few fixed ages, and it ends at about three bandwidths.
+    overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
+    bandwidth = float(max((high - low) / tuning.BANDWIDTHS_IN_RANGE, np.diff(distinct)[overlapping].max() / 3))
+    # In a small cohort, the few youngest and oldest may be all that shows the far side of a wave.
+    beyond = bandwidth * min(tuning.UNITS_PER_DF * GRID_POINTS / len(age), 1.0)
+    return Kernel(age, np.linspace(max(low - beyond, age[0]), min(high + beyond, age[-1]), GRID_POINTS), bandwidth)
 
 
 @dataclass(frozen=True)
-class Screened:
-    """A chunk of features, weighted, with each feature's ordinary straight-line fit."""
+class Chunk:
+    """Some features as they were loaded, their weighted fit and means, and why any cannot be tested."""
 
-    weighted: Floats
-    mask: Mask
-    notes: np.ndarray
-    slope: Floats
-    line_rss: Floats
-    rss_without_age: Floats
+    values: Values
+    fit: NestedFit
+    notes: Indices
+    means: Floats
 
     @property
     def usable(self) -> Flags:
@@ -40,96 +78,142 @@ class Screened:
         return usable
 
 
-def local_slopes(cohort: Cohort, weighted_covariates: Floats, scales: Floats, gap_share: float) -> LocalSlopes:
-    """The bandwidth is a tenth of the range of the middle 95% of the ages."""
-    age = cohort.age
-    low, high = np.quantile(age, [0.025, 0.975])
-    distinct = np.unique(age)
-    if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
-        low, high = distinct[0], distinct[-1]
-    # The kernel must reach across the gaps between a few fixed ages.
-    overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
-    bandwidth = float(max((high - low) / 10, np.diff(distinct)[overlapping].max() / 3))
-    # In a small cohort, the few youngest and oldest may be all that shows the far side of a wave.
-    # Gaps or repeated visits leave their noise too uncertain for that.
-    trust = 0.0 if cohort.subjects.repeated else max(1 - gap_share / 0.05, 0.0)
-    beyond = trust * bandwidth * min(200 / len(age), 1.0)
-    centres = np.linspace(max(low - beyond, age[0]), min(high + beyond, age[-1]), GRID_POINTS)
-    return LocalSlopes(age, weighted_covariates, scales, centres, bandwidth)
-
-
 class Model:
-    """Noise is learnt from a pilot set of features, so that the cohort itself is read only once.
+    """Noise is learnt from a pilot set of features, so that the study itself is read only once.
 
-    `flat` (covariates), `linear` (and age) and `flexible` (and a rich spline) fit weighted values.
+    `scales` are the roots of the samples' weights. `rows` gives each of the study's samples its row here.
     """
 
-    def __init__(self, cohort: Cohort, rng: np.random.Generator) -> None:
-        self.cohort = cohort
-        age, n = cohort.age, cohort.n_samples
-        self.covariates = orthonormal(covariate_design(cohort))
-        self.knots = spline_knots(age, 5 if n >= 48 else 3)
-        self.spline = natural_spline(age, self.knots)
-        rich = natural_spline(age, spline_knots(age, int(np.clip(n // 6, 3, 8)) + min(n // 1000, 6)))
-        flexible = np.hstack([self.covariates, orthonormal(rich, against=self.covariates)])
-        age_direction = orthonormal(age[:, None] - age.mean(), against=self.covariates)
-        self._age_length = float(age_direction[:, 0] @ age)
-        self._ordinary = Projector(np.hstack([self.covariates, age_direction]))
-        self.probes = noise.probe_samples(cohort.subjects)
+    def __init__(self, study: Study) -> None:
+        self.rows = study.units.codes if study.is_averaged else np.arange(len(study.age))
+        self.study = study = study.by_unit()
+        age, n = study.age, len(study.age)
+        tested_df, rich_df = spline_dfs(study)
+        self.knots = spline_knots(age, tested_df)
+        spline, rich = natural_spline(age, self.knots), natural_spline(age, spline_knots(age, rich_df))
+        line = (age - age.mean())[:, None]
+        self.blocks = [np.ones((n, 1)), study.covariates, line, study.own_lines, spline[:, 1:], rich[:, 1:]]
+        self.kernel = age_kernel(age)
 
         self.scales: Floats = np.ones(n)
-        pilot, mask, positions = self._pilot(rng)
-        self.scales = noise.sample_scales(pilot, mask, self._ordinary.basis, cohort.subjects, rng)
-        self.flat = self.weighted(self.covariates)
-        self.linear = self.weighted(self._ordinary.basis)
-        self.flexible = self.weighted(flexible)
-        self.weighted_spline = self.spline * self.scales[:, None]
-        gap_share = 0.0 if mask is None else float(ratio(np.sum(1 - mask), mask.size))
-        self.slopes = local_slopes(cohort, self.flat.basis, self.scales, gap_share)
+        self.models = Nested(self.blocks)
+        first = self.chunk(np.sort(study.pilot))
+        usable = first.usable
+        self.pilot_features, self._pilot_means = np.sort(study.pilot)[usable], first.means[usable]
+        values = first.values.shifted[:, usable]
+        mask = None if first.values.mask is None else first.values.mask[:, usable]
+        self._deal(values)
+        self.scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
+        self.models = self.weighted(self.blocks)
+        self.pattern = Pattern(age, study.units, self.scales)
+        self.pilot = self.models.fit(values * self.scales[:, None], mask)
 
-        fit = self.flexible.fit(pilot * self.scales[:, None], mask)
-        self.factors = noise.factor_scores(fit, mask, self.flexible, rng)
-        tested = orthonormal(self.weighted_spline, against=self.flat.basis)
-        self.robustness = choose_robustness(fit, mask, self.flexible, tested, cohort.subjects, rng)
-        df = int(np.sum(1 - self.flexible.leverage[self.probes]))
-        self.modules = Modules(fit.residuals_of(self.probes), positions, cohort.n_features, df, rng)
+    def _deal(self, values: Floats) -> None:
+        """The cells and the probes, which depend on neither the order of the rows nor that of the columns."""
+        units = self.study.units
+        centred = values - values.mean(axis=0)
+        sizes = np.square(centred) @ ratio(1.0, column_squares(centred))
+        ranked = np.lexsort((units.totals(sizes), self.study.age[units.first_samples]))
+        dealt = np.empty(units.count, dtype=np.intp)
+        dealt[ranked] = np.random.default_rng(0).permutation(units.count)
+        self.cells: Indices = (dealt if len(values) <= 2 * CELLS else dealt % CELLS)[units.codes]
+        self.probes: Indices = units.first_samples[ranked[dealt[ranked] < CELLS]]
+
+    def by_row(self, columns: Floats) -> Floats:
+        """Columns with an entry for each of the study's samples, averaged like the values."""
+        rows = Subjects(self.rows)
+        return rows.totals(columns) / rows.sizes[:, None]
+
+    def weighted(self, blocks: list[Floats]) -> Nested:
+        return Nested([block * self.scales[:, None] for block in blocks])
+
+    def can_test(self, null: int, richer: int) -> bool:
+        widths = self.models.widths
+        return widths[null] < widths[richer] <= len(self.scales) - FEWEST_RESIDUALS and bool(self.pilot_features.size)
 
     def runner(self, jobs: int, progress: Progress | None = None) -> Runner:
-        cells = max(self.cohort.n_samples, self.slopes.cells_per_feature if self.cohort.has_gaps else 0)
-        return Runner(self.cohort.n_features, cells, jobs, progress)
+        width = self.models.basis.shape[1]
+        cells = max(len(self.rows), width * max(width, GRID_POINTS) * self.study.has_gaps)
+        return Runner(self.study.n_features, cells, jobs, progress)
 
-    def weighted(self, design: Floats) -> Projector:
-        return Projector(orthonormal(design * self.scales[:, None]))
-
-    def _pilot(self, rng: np.random.Generator) -> tuple[Floats, Mask, Indices]:
-        """The usable ones among a random set of features, and their positions."""
-        size = int(np.clip(500_000 // self.cohort.n_samples, 200, 2000))
-        positions = np.sort(rng.permutation(self.cohort.n_features)[:size])
-        chunk = self.screen(load(self.cohort, positions))
-        usable = chunk.usable
-        return chunk.weighted[:, usable], None if chunk.mask is None else chunk.mask[:, usable], positions[usable]
-
-    def screen(self, values: Values) -> Screened:
-        """Finds the features that cannot be tested, and weights the values in place."""
-        shifted, mask = values.shifted, values.mask
-        line = self._ordinary.fit(shifted, mask)
-        slope, total = line.coefficients[-1], line.total
-        age_spread: Floats
-        if mask is None or line.gram is None:
-            measured, age_spread = np.full(len(total), float(len(shifted))), np.ones(len(total))
-        else:
-            measured, age_spread = mask.sum(axis=0), line.gram.last_pivot
-        without_age = line.rss + slope**2 * age_spread
+    def chunk(self, features: Columns) -> Chunk:
+        values, squares = self.study.load(features), self.scales**2
+        fit = self.models.fit(values.shifted * self.scales[:, None], values.mask)
+        fewest = min(tuning.UNITS_PER_DF, (len(squares) - self.models.widths[LINES] + 1) // 2)
         faults = [
-            measured == 0,
-            (total == 0) & (measured > 1),
-            (line.df < FEWEST_SPARE_VALUES) | (age_spread == 0),
-            without_age <= ROUNDING * total,
-            line.rss == 0,
+            fit.counts == 0,
+            (fit.total == 0) & (fit.counts > 1),
+            (fit.df(LINES) < fewest) | ((fit.df(TREND) == fit.df(FLAT)) & (fit.counts < len(squares))),
+            fit.rss(FLAT) == 0,
+            fit.rss(LINES) == 0,
         ]
-        notes = np.select(faults, range(1, len(NOTES)), 0)
-        return Screened(self.weigh(values), mask, notes, slope / self._age_length, line.rss, without_age)
+        means = ratio(squares @ values.shifted, squares.sum() if values.mask is None else squares @ values.mask)
+        return Chunk(values, fit, np.select(faults, range(1, len(NOTES)), 0), values.origin + means)
 
-    def weigh(self, values: Values) -> Floats:
-        """In place."""
-        return np.multiply(values.shifted, self.scales[:, None], out=values.shifted)
+    def refit(self, fit: NestedFit, models: Nested) -> NestedFit:
+        return fit if models is fit.models else models.fit(fit.values, fit.mask)
+
+    @cached_property
+    def loadings(self) -> tuple[Floats, Floats]:
+        """Those of the noise factors on the pilot's features, and the factors' reliabilities."""
+        noise = self.pilot.standardised(RICH)
+        return weights.factor_loadings(noise, self.models.widths[RICH], self.study.units, self.probes)
+
+    @cached_property
+    def factors(self) -> Floats:
+        """The scores of the noise factors, without the weights."""
+        return weights.factor_scores(self.pilot, RICH, *self.loadings) / self.scales[:, None]
+
+    @cached_property
+    def effective_features(self) -> float:
+        noise = self.pilot.standardised(RICH)[self.probes]
+        return 1 / weights.redundancy(noise @ noise.T, self.models.basis[self.probes], noise.shape[1])
+
+    @property
+    def is_moderated(self) -> bool:
+        """A large study's variances are not, so that no test depends on a feature's unit."""
+        few = self.study.units.count < tuning.FEW_UNITS and not self.study.units.repeated
+        return few and len(self.pilot_features) >= tuning.FEATURES_PER_DF
+
+    def prior(self, models: Nested, model: int) -> Prior:
+        """Of the variances that a model leaves."""
+        if not self.is_moderated:
+            return Prior()
+        fit = self.refit(self.pilot, models)
+        return Prior.of(fit.rss(model), fit.df(model), self._pilot_means, self.effective_features)
+
+    @cached_property
+    def _shape(self) -> float:
+        """Of the twin's noise."""
+        if self.study.units.repeated or len(self.scales) > twin.MOST_SAMPLES:
+            return 0.0
+        return twin.matching_shape(self.pilot, RICH, self.effective_features)
+
+    @cached_property
+    def share(self) -> float:
+        """That of the sandwich in each feature's variance (9)."""
+        if self.study.units.repeated or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
+            return 1.0
+        tested, gaussian = self.models.between(FLAT, CURVE), twin.twin_fit(self.pilot, self._shape)
+        return sandwich_share(self.pilot, gaussian, RICH, tested, self.effective_features)
+
+    @cached_property
+    def _twin(self) -> NestedFit:
+        noise = twin.tail_noise(self.pilot, CURVE, self._shape, self.prior(self.models, CURVE).spread)
+        return self.models.fit(noise, None)
+
+    def feature_test(self, models: Nested, null: int, model: int) -> FeatureTest:
+        prior = self.prior(models, model)
+        test = FeatureTest(models, null, model, self.study.units, self.share, prior)
+        if self._shape:
+            fit = self.refit(self._twin, models)
+            if prior.df:
+                own = Prior.of(fit.rss(model), fit.df(model), 0 * fit.total, self.effective_features)
+                prior = replace(own, n_features=prior.n_features)
+            test.calibrate(fit, prior)
+        return test
+
+    def pooled_test(self, models: Nested, null: int, column_weights: Floats) -> PooledTest:
+        leading = weights.leading_components(self.refit(self.pilot, models), null, self.study.units, self.probes)
+        layout = Layout(self.pattern, self.study.units, self.cells, len(self.scales) <= 2 * CELLS)
+        return PooledTest(models, null, column_weights, layout, leading)

@@ -5,7 +5,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from agesift._level import LEVEL
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
+from agesift.cohort._matrix import Columns
+from agesift.stats._arrays import Flags, Floats, column_squares, ratio
+from agesift.waves._model import RICH, Model
 
 # Two features are in one module if their residuals correlate this much, and more than chance does in so many pairs.
 CORRELATION, CHANCE = 0.5, 1e-4
@@ -19,27 +21,23 @@ def _unit(residuals: Floats) -> Floats:
 
 
 class Modules:
-    """Counts each feature's close correlates among some references, so that no matrix is features x features.
+    """Counts each feature's close correlates among some references, so that no matrix is features x features."""
 
-    Residuals are those of the probes, and `positions` say which of the cohort's features the references are.
-    """
+    def __init__(self, model: Model) -> None:
+        study, self._probes = model.study, model.probes
+        references = study.pilot[np.isin(study.pilot, model.pilot_features)][:MOST_REFERENCES]
+        residuals = model.pilot.residuals(RICH)[self._probes][:, np.searchsorted(model.pilot_features, references)]
+        self._references, self._n_features = np.ascontiguousarray(_unit(residuals).T), study.n_features
+        self._is_reference: Flags = np.isin(np.arange(study.n_features), references)
+        df = max(min(len(self._probes), len(study.age) - model.models.widths[RICH]) - 1, 1)
+        t = stdtrit(df, 1 - CHANCE / 2)
+        self._threshold = np.float32(max(CORRELATION, t / np.sqrt(t**2 + df)))
 
-    def __init__(
-        self, residuals: Floats, positions: Indices, n_features: int, df: int, rng: np.random.Generator
-    ) -> None:
-        chosen = rng.permutation(len(positions))[:MOST_REFERENCES]
-        self._references, self._n_features = np.ascontiguousarray(_unit(residuals[:, chosen]).T), n_features
-        self._is_reference: Flags = np.isin(np.arange(n_features), positions[chosen])
-        t = stdtrit(max(df - 1, 1), 1 - CHANCE / 2)
-        self._threshold = np.float32(max(CORRELATION, t / np.sqrt(t**2 + max(df - 1, 1))))
-
-    def sizes(self, residuals: Floats, features: slice) -> Floats:
+    def sizes(self, residuals: Floats, features: Columns) -> Floats:
         """The size of each feature's module, itself included."""
-        correlations = self._references @ _unit(residuals)
-        close, itself = (
-            (np.abs(correlations, out=correlations) > self._threshold).sum(axis=0, dtype=np.int16),
-            self._is_reference[features],
-        )
+        correlations = self._references @ _unit(residuals[self._probes])
+        close = (np.abs(correlations, out=correlations) > self._threshold).sum(axis=0, dtype=np.int16)
+        itself = self._is_reference[features]
         return 1 + ratio(np.maximum(close - itself, 0), len(self._references) - itself) * (self._n_features - 1)
 
 

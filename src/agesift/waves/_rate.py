@@ -1,51 +1,43 @@
 """The rate curve: the mean squared local slope over features, less what noise alone contributes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 import numpy as np
 import pandas as pd
 
-from agesift.cohort._design import load
-from agesift.parallel._chunks import Additive, Runner
+from agesift._level import LEVEL
+from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
-from agesift.stats._linear import Fit, Projector, positive_root
-from agesift.waves._model import Model, Screened
-from agesift.waves.kernels import _noise as noise
-from agesift.waves.kernels._local_slopes import GapSlopes
-from agesift.waves.kernels._visit_noise import visit_floor_error, within_subject_covariance
+from agesift.stats._linear import positive_root
+from agesift.waves import _tuning as tuning
+from agesift.waves._model import CELLS, FLAT, RICH, Model
+from agesift.waves.kernels import _weights as weights
+from agesift.waves.kernels._covariance import RIDGE
+from agesift.waves.kernels._local_slopes import adjusted
+from agesift.waves.kernels._nested import Nested, NestedFit
 
 GAUSSIAN_DRAWS = 4000
-# The curve's covariance is itself an estimate.
-BAND_GUARD = 1.05
-# Set by simulation. With heavy tails most features' SDs are underestimated, which raises the whole curve.
-SCALE_BIAS_PER_KURTOSIS = 10.0
-# What the spline misses of a strong curve counts as noise, and so changes the unit by about this share.
-MISFIT_ERROR = 0.015
-# A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
-MOST_INFLATION = 25.0
+NEGLIGIBLE = 1e-7
+# A slope over an SD with no more df than this has a square of infinite variance.
+TOO_FEW_DF = 4
 
 
 @dataclass(frozen=True)
 class RateSums(Additive):
-    """Sums over features, of slopes and residuals in units of each feature's residual SD.
-
-    The probes are the few samples on which correlation and tails are judged. `probe_influence` holds their
-    squared residuals weighted by each feature's squared slope, whose spread gives the error of the curve's scale.
-    """
+    """Sums over features, in units of each one's residual SD. `shapes` has the products of their coefficients."""
 
     features: float
-    squared_slopes: Floats
+    second_moments: Floats
+    shapes: Floats
     inflation: Floats
     squared_inflation: Floats
-    squared_residuals: Floats
+    seen: Floats
     measured: Floats
-    within_subject: Floats
+    along_slopes: Floats
     probe_gram: Floats
-    probe_slopes: Floats
     probe_influence: Floats
-    probe_fourth_powers: Floats
+    probe_squares_gram: Floats
 
 
 @dataclass(frozen=True)
@@ -75,16 +67,24 @@ class RateCurve:
         signal = np.maximum(self.squared, 0.0)
         covariance = self.covariance + self.scale_variance * np.outer(signal, signal)
         se = np.sqrt(np.diag(covariance))
-        critical = BAND_GUARD * np.quantile(np.abs(gaussian_draws(covariance, rng) / se).max(axis=1), 1 - level)
+        critical = np.quantile(np.abs(ratio(gaussian_draws(covariance, rng), se)).max(axis=1), 1 - level)
         # A larger true rate would bring a larger variance, so the upper limit reaches further.
         reach = critical**2 * (self.unit + self.scale_variance * signal)
         low = (self.squared - critical * se) / (1 + self.scale_bias)
-        high = signal + reach + np.sqrt(reach**2 + (critical * se) ** 2)
-        return np.sqrt(np.maximum(low, 0.0)), np.sqrt(high)
+        high = (
+            self.squared
+            + reach
+            + np.sqrt(np.maximum(reach**2 + (critical * se) ** 2 + 2 * reach * np.minimum(self.squared, 0), 0))
+        )
+        return np.sqrt(np.maximum(low, 0.0)), np.sqrt(np.maximum(high, signal))
 
-    def table(self, level: float, rng: np.random.Generator) -> pd.DataFrame:
-        low, high = self.band(level, rng)
-        return pd.DataFrame({"age": self.ages, "rate": self.rate, "low": low, "high": high})
+
+def rate_table(curves: Sequence[RateCurve]) -> pd.DataFrame:
+    """The first curve with its band; empty if there is none."""
+    if not curves:
+        return pd.DataFrame(columns=["age", "rate", "low", "high"], dtype=float)
+    low, high = curves[0].band(LEVEL, np.random.default_rng(0))
+    return pd.DataFrame({"age": curves[0].ages, "rate": curves[0].rate, "low": low, "high": high})
 
 
 def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
@@ -93,172 +93,186 @@ def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
     return rng.standard_normal((GAUSSIAN_DRAWS, len(se))) @ root
 
 
-def spans_the_ages(chunk: Screened, gaps: GapSlopes | None) -> Flags:
-    """The features that enter the curve. They are the same at every age, or their mix could fake a crest."""
-    return chunk.usable if gaps is None else chunk.usable & (gaps.inflation.max(axis=0) <= MOST_INFLATION)
-
-
 @dataclass(frozen=True)
-class _SlopeNoise:
-    """The covariance of one feature's slopes: unbiased, and from variances that chance cannot have made too small.
+class Slopes:
+    """A chunk's local slopes in the estimator's few coordinates, its coefficients and its residuals, in residual SDs.
 
-    The first one's diagonal is the noise floor, and `floor_error` is the covariance of that estimate.
+    `inflation` is each slope's variance over that of a feature without gaps. Features that are not `used` hold zeros.
     """
 
-    covariance: Floats
-    cautious: Floats
-    floor_error: Floats
+    coordinates: Floats
+    smooth: Floats
+    residuals: Floats
+    used: Flags
+    inflation: Floats | None
 
 
 class RateEstimator:
-    """The plain curve or, given the scores of noise factors, the curve with those factors removed."""
+    """For a model's own designs, or for those with its noise factors as further covariates."""
 
-    def __init__(self, model: Model, factors: Floats) -> None:
-        self._model = model
-        smooth = model.flexible.basis
-        rough, triangle = np.linalg.qr(factors - smooth @ (smooth.T @ factors))
-        self.projector = Projector(np.hstack([smooth, rough]))
-        self._factors = factors @ np.linalg.inv(triangle)
-        self._factor_slopes = model.slopes.operator @ self._factors
-        self._operator = model.slopes.operator - self._factor_slopes @ rough.T
+    def __init__(self, model: Model, models: Nested, factors: Floats) -> None:
+        self._model, self.models = model, models
+        intercept, covariates, line, own_lines, _, curvature = (block * model.scales[:, None] for block in model.blocks)
+        nuisance = np.hstack([covariates, own_lines, factors * model.scales[:, None]])
+        self.ages, plain = model.kernel.slopes(model.scales)
+        self.operator = adjusted(plain, np.hstack([intercept, line]), nuisance, curvature)
+        # The slopes at all ages are mixtures of a few coordinates.
+        lengths = np.sqrt(row_products(self.operator, self.operator))[:, None]
+        squares, vectors = np.linalg.eigh((self.operator / lengths) @ (self.operator / lengths).T)
+        kept = squares > NEGLIGIBLE * squares.max(initial=0)
+        self.mixing = lengths * vectors[:, kept]
+        self._reader = vectors[:, kept].T @ (self.operator / lengths)
+        self._on_basis = self._reader @ models.basis
 
-    def sums(self, fit: Fit, slopes: Floats, gaps: GapSlopes | None, spanning: Flags) -> RateSums:
-        """From `projector`'s fit of a chunk, and the chunk's plain local slopes."""
-        model, mask = self._model, fit.mask
-        used = spanning & (fit.df > 2) & (fit.rss > 0)
-        inverse_sd = used * fit.inverse_sd
-        on_factors = fit.coefficients[model.flexible.basis.shape[1] :]
-        if len(on_factors):
-            slopes = slopes - (
-                self._factor_slopes @ on_factors
-                if mask is None
-                else model.slopes.slopes(mask * (self._factors @ on_factors), gaps)
+    def slopes(self, fit: NestedFit, usable: Flags) -> Slopes:
+        df, residuals = fit.df(RICH), fit.residuals(RICH)
+        used, inflation = usable & (df > TOO_FEW_DF) & (fit.rss(RICH) > 0), None
+        if fit.factor is not None:
+            spread = fit.factor.whiten(np.repeat(self._on_basis.T[:, :, None], len(df), axis=2))
+            added = (
+                np.square(self.mixing @ spread).sum(axis=0)
+                - np.square(self.mixing @ self._on_basis).sum(axis=1)[:, None]
             )
-        # One over an estimated variance is too large by df / (df - 2).
-        slopes = slopes * (inverse_sd * np.sqrt(ratio(np.maximum(fit.df - 2, 0), fit.df)))
-        residuals = fit.residuals()
+            inflation = 1 + added / row_products(self.operator, self.operator)[:, None]
+            # The features are the same at every age, or their mix could fake a crest.
+            used &= ~fit.factor.dependent[self.models.widths[FLAT] :].any(axis=0)
+            used &= inflation.max(axis=0, initial=0) <= tuning.MOST_INFLATION
+            inflation *= used
+        inverse_sd = used * fit.inverse_sd(RICH)
         residuals *= inverse_sd
-        inflation = np.where(used, 1.0 if gaps is None else gaps.inflation, np.zeros_like(slopes))
-        probes = residuals[model.probes]
-        probe_squares = probes**2
-        pairs = model.cohort.subjects.pairs
+        # A gap takes the value of the feature's own spline. One over a variance that is independent of the spline is
+        # too large by df / (df - 2).
+        smooth = fit.coefficients(RICH) * inverse_sd * np.sqrt(ratio(np.maximum(df - 2, 0), df))
+        return Slopes(self._on_basis @ smooth + self._reader @ residuals, smooth, residuals, used, inflation)
+
+    def sums(self, fit: NestedFit, slopes: Slopes) -> RateSums:
+        residuals, coordinates, count = slopes.residuals, slopes.coordinates, float(slopes.used.sum())
+        probes = residuals[self._model.probes]
+        squares, ones = probes**2, np.full(len(self.ages), count)
         return RateSums(
-            features=float(used.sum()),
-            squared_slopes=row_products(slopes, slopes),
-            inflation=inflation.sum(axis=1),
-            squared_inflation=row_products(inflation, inflation),
-            squared_residuals=row_products(residuals, residuals),
-            measured=np.full(len(residuals), float(used.sum())) if mask is None else mask @ used,
-            within_subject=np.concatenate([[], *(row_products(residuals[i], residuals[k]) for i, k in pairs)]),
+            features=count,
+            second_moments=coordinates @ coordinates.T,
+            shapes=slopes.smooth @ slopes.smooth.T,
+            inflation=ones if slopes.inflation is None else slopes.inflation.sum(axis=1),
+            squared_inflation=ones if slopes.inflation is None else row_products(slopes.inflation, slopes.inflation),
+            seen=self._model.pattern.read(residuals),
+            measured=np.full(len(residuals), count) if fit.mask is None else fit.mask @ slopes.used,
+            along_slopes=residuals @ coordinates.T,
             probe_gram=probes @ probes.T,
-            probe_slopes=slopes @ probes.T,
-            probe_influence=probe_squares @ np.median(slopes[::8], axis=0) ** 2,
-            probe_fourth_powers=row_products(probe_squares, probe_squares),
+            probe_influence=squares @ np.square(self._typical @ coordinates),
+            probe_squares_gram=squares @ squares.T,
         )
+
+    @property
+    def _typical(self) -> Floats:
+        """The precision-weighted mean of the slopes at all ages."""
+        precisions = 1 / row_products(self.operator, self.operator)
+        typical: Floats = precisions @ self.mixing / precisions.sum()
+        return typical
 
     def sample_variances(self, sums: RateSums) -> Floats:
-        """Each sample's noise variance before weighting."""
-        weighted = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self.projector)
-        return weighted / self._model.scales**2
+        """Each sample's noise variance, after weighting."""
+        expected = weights.expected_squares(self.models.freedom(RICH), sums.measured, sums.features)
+        squares = sums.seen[: len(expected)]
+        return np.where(expected > 0, ratio(squares, expected) * ratio(expected.sum(), squares.sum()), 1.0)
+
+    def noise(self, sums: RateSums) -> tuple[Floats, Floats]:
+        """Omega of (3), and what the residuals show of it."""
+        pattern, p = self._model.pattern, sums.features
+        seen = ratio(sums.seen, p * pattern.both_measured(sums.measured / p))
+        seen[: pattern.n] = self.sample_variances(sums) * self.models.freedom(RICH)
+        return pattern.unmixed(seen, self.models.basis), seen
+
+    def mean_squares(self, sums: RateSums) -> Floats:
+        """Of the local slopes, noise included."""
+        return row_products(self.mixing @ sums.second_moments, self.mixing) / sums.features
+
+    def tau(self, sums: RateSums) -> float:
+        """One over the effective number of features."""
+        return weights.redundancy(sums.probe_gram, self.models.basis[self._model.probes], sums.features)
+
+    def _unevenness(self, sums: RateSums, df: int) -> Floats:
+        """At each age, the mean square of the features' noise variances over their squared mean."""
+        gram, near = sums.probe_gram, self.operator[:, self._model.probes] ** 2
+        if_even = (np.outer(np.diag(gram), np.diag(gram)) + 2 * gram**2) / sums.features * df / (df + 2)
+        actual, usual = (
+            row_products(near @ (pairs - np.diag(np.diag(pairs))), near) for pairs in (sums.probe_squares_gram, if_even)
+        )
+        unevenness: Floats = np.maximum(ratio(actual, usual), 1.0) * sums.squared_inflation / sums.features
+        return unevenness
+
+    def _along_slopes(self, sums: RateSums, omega: Floats, seen: Floats, chance: Floats) -> Floats:
+        """A of (13): the noise that the features share along their true slopes, from the units' totals.
+
+        Without any slope, its diagonal would be about `chance`.
+        """
+        pattern, units, basis = self._model.pattern, self._model.study.units, self.models.basis
+        scales = self._model.scales[:, None]
+        induced = pattern.times(omega, self._reader.T)
+        products = ratio(sums.along_slopes, sums.measured[:, None]) - induced + basis @ (basis.T @ induced)
+        directions = scales / np.sqrt(units.totals(scales**2))[units.codes]
+        totals = units.totals(products * directions) @ self.mixing.T
+        shared = totals.T @ totals / np.vdot(directions, pattern.times(seen, directions))
+        kept = np.sqrt(np.maximum(1 - ratio(chance, np.diag(shared)), 0.0))
+        along: Floats = shared * np.outer(kept, kept)
+        return along
 
     def curve(self, sums: RateSums) -> RateCurve:
-        model, basis = self._model, self.projector.basis
-        df = min(len(basis) - basis.shape[1], model.cohort.subjects.count)
-        tau = noise.redundancy(sums.probe_gram, basis[model.probes], int(sums.features))
-        variances = noise.sample_variances(sums.squared_residuals, sums.measured, sums.features, self.projector)
-        probe_squares = ratio(np.diag(sums.probe_gram) ** 2, sums.measured[model.probes])
-        kurtosis = float(ratio(sums.probe_fourth_powers.sum(), probe_squares.sum()))
-        excess_kurtosis = max(kurtosis - 3 * df / (df + 2), 0.0)
-        slope_noise = self._slope_noise(sums, variances, tau, excess_kurtosis / df)
-        floor = np.diag(slope_noise.covariance)
+        model, basis, operator, p = self._model, self.models.basis, self.operator, sums.features
+        pattern, units, (n, width) = model.pattern, model.study.units, self.models.basis.shape
+        variances, tau, df = self.sample_variances(sums), self.tau(sums), min(n - width, units.count)
+        omega, seen = self.noise(sums)
+        own = omega[:n] if units.repeated else variances
+        # (12)
+        from_gaps = (sums.inflation / p - 1) * (operator**2 @ variances)
+        floor = row_products(operator, pattern.times(omega, operator.T).T) + from_gaps
+        squared = self.mean_squares(sums) - floor
 
-        # How much noise the features share along the direction of their true slopes.
-        along_slopes = ratio(sums.probe_slopes, sums.measured[model.probes])
-        freedom = np.sum(1 - self.projector.leverage[model.probes])
-        root = positive_root(along_slopes @ along_slopes.T / freedom - tau * slope_noise.covariance)
-        covariance = (
-            4 * slope_noise.cautious * (root @ root)
-            + 2 * tau * slope_noise.cautious**2
-            + slope_noise.floor_error
-            + 4 * np.outer(floor, floor) / df**2
-        )
+        # N of (13), from variances that chance cannot have made too small.
+        moderated = (variances / tau + tuning.PRIOR_RESIDUALS) / (1 / tau + tuning.PRIOR_RESIDUALS)
+        widened = operator.T * self._unevenness(sums, df) ** 0.25
+        spread = pattern.times(np.concatenate([np.maximum(own, moderated), omega[n:]]), widened)
+        noise = positive_part(widened.T @ spread)
+
+        # F of (13), and the excess kurtosis per df.
+        scales, rough = model.scales[:, None], widened - basis @ (basis.T @ widened)
+        unit_basis = units.totals(basis * scales) / np.sqrt(units.totals(scales**2))
+        floor_error = _error_of_sums(units.totals(widened * spread - rough**2), unit_basis)
+        probe_squares = ratio(np.diag(sums.probe_gram) ** 2, sums.measured[model.probes]).sum()
+        tails = max(float(ratio(np.trace(sums.probe_squares_gram), probe_squares)) - 3 * df / (df + 2), 0.0) / df
+        gap_share = 1 - sums.measured.mean() / p
+
+        covariance = 4 * noise * self._along_slopes(sums, omega, seen, tau * np.diag(noise))
+        covariance += 2 * tau * noise**2 * (df - 1) / max(df - TOO_FEW_DF, 1)
+        covariance += floor_error * (2 * tau + tails**2 + gap_share**2)
 
         # The unit is the root of the mean variance over samples, however they were weighted.
-        mean_variance = float(np.mean(variances / model.scales**2))
-        influence = sums.probe_influence
+        mean_variance = float(np.mean(own / model.scales**2))
+        influence = ratio(sums.probe_influence, (self.models.freedom(RICH) * sums.measured)[model.probes])
+        scale_variance = max(float(ratio(influence.var(), influence.mean() ** 2)), 2 * tau) / df
         return RateCurve(
-            ages=model.slopes.positions,
-            squared=(sums.squared_slopes / sums.features - floor) / mean_variance,
+            ages=self.ages,
+            squared=squared / mean_variance,
             covariance=covariance / mean_variance**2,
-            unit=2 * tau * np.diag(slope_noise.cautious) / mean_variance,
-            scale_variance=max(float(ratio(influence.var(), influence.mean() ** 2)), 2 * tau) / df + MISFIT_ERROR**2,
-            scale_bias=SCALE_BIAS_PER_KURTOSIS * excess_kurtosis / df * (1 + 2 * tau**0.5),
+            unit=2 * tau * np.diag(noise) / mean_variance,
+            scale_variance=scale_variance + tuning.MISFIT_ERROR**2,
+            scale_bias=tuning.SCALE_BIAS_PER_KURTOSIS * tails * (1 + 2 * tau**0.5),
             effective_features=1 / tau,
             mean_variance=mean_variance,
         )
 
-    def _slope_noise(self, sums: RateSums, variances: Floats, tau: float, tail_error: float) -> _SlopeNoise:
-        operator, subjects = self._operator, self._model.cohort.subjects
-        moderated = (variances / tau + noise.PRIOR_FEATURES) / (1 / tau + noise.PRIOR_FEATURES)
-        cautious = np.maximum(variances, moderated)
-        typical = (sums.inflation / sums.features)[:, None] ** 0.5 * operator
-        severe = (sums.squared_inflation / sums.features)[:, None] ** 0.25 * operator
-        # Heavy tails and gaps bias each sample's variance a little, and no number of features averages that out.
-        gap_share = 1 - np.minimum(sums.measured, sums.measured.mean()) / sums.features
-        relative_error = np.sqrt(2 * tau + tail_error**2 + gap_share**2)
-        if subjects.repeated:
-            visits = within_subject_covariance(sums.within_subject, sums.measured, variances, self.projector, subjects)
-            unbiased, between_visits = visits.variances, operator @ visits.times(operator.T)
-            floor_error = visit_floor_error(severe * np.sqrt(cautious), relative_error, self.projector, subjects)
-        else:
-            unmixing = noise.Unmixing(self.projector)
-            unbiased, between_visits = unmixing.unbiased(variances), np.zeros((len(operator), len(operator)))
-            floor_error = unmixing.covariance(severe**2 * cautious * relative_error)
-        return _SlopeNoise(
-            covariance=(typical * unbiased) @ typical.T + between_visits,
-            cautious=(severe * cautious) @ severe.T + between_visits,
-            floor_error=floor_error,
-        )
+
+def _error_of_sums(weights: Floats, basis: Floats) -> Floats:
+    """The covariance of weighted sums of unmixed variances, if each squared residual had a relative variance of 1."""
+    freedom = 1 - row_products(basis, basis)
+    mixed = np.argsort(freedom.round(9), kind="stable")[:CELLS]
+    solved = weights / (freedom**2 + RIDGE)[:, None]
+    mixing = (np.eye(len(mixed)) - basis[mixed] @ basis[mixed].T) ** 2
+    solved[mixed] = np.linalg.solve(mixing + RIDGE * np.eye(len(mixed)), weights[mixed])
+    return weights.T @ solved
 
 
-@dataclass(frozen=True)
-class Sloped:
-    """A chunk's local slopes, and its fit for each curve."""
-
-    slopes: Floats
-    gaps: GapSlopes | None
-    spanning: Flags
-    fits: list[Fit]
-
-
-class Rates:
-    """The plain curve and, if the features share noise factors, the curve without them."""
-
-    def __init__(self, model: Model, *, plain_only: bool = False) -> None:
-        self._model = model
-        self.estimators = [RateEstimator(model, model.factors[:, :0])]
-        if model.factors.size and not plain_only:
-            self.estimators.append(RateEstimator(model, model.factors))
-
-    def sloped(self, chunk: Screened) -> Sloped:
-        gaps = None if chunk.mask is None else self._model.slopes.with_gaps(chunk.mask)
-        richest = self.estimators[-1].projector.fit(chunk.weighted, chunk.mask)
-        fits = [*(estimator.projector.refit(richest) for estimator in self.estimators[:-1]), richest]
-        return Sloped(self._model.slopes.slopes(chunk.weighted, gaps), gaps, spans_the_ages(chunk, gaps), fits)
-
-    def sums(self, sloped: Sloped) -> tuple[RateSums, ...]:
-        pairs = zip(self.estimators, sloped.fits, strict=True)
-        return tuple(estimator.sums(fit, sloped.slopes, sloped.gaps, sloped.spanning) for estimator, fit in pairs)
-
-    def curves(self, totals: tuple[RateSums, ...]) -> list[RateCurve]:
-        return [estimator.curve(sums) for estimator, sums in zip(self.estimators, totals, strict=True) if sums.features]
-
-    def scan(self, runner: Runner) -> list[RateCurve]:
-        """The curves, in a pass of their own."""
-
-        def work(features: slice) -> tuple[RateSums, ...]:
-            return self.sums(self.sloped(self._model.screen(load(self._model.cohort, features))))
-
-        return self.curves(
-            reduce(lambda total, part: tuple(map(add, total, part)), runner.map("Rates of change", work))
-        )
+def positive_part(symmetric: Floats) -> Floats:
+    lengths = np.sqrt(np.abs(np.diag(symmetric)))
+    root = positive_root(ratio(symmetric, np.outer(lengths, lengths))) * lengths
+    return root.T @ root

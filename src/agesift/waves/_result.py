@@ -1,14 +1,16 @@
 """The result of `find_waves`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from agesift._result import Result, plotting
-from agesift._wording import format_p, joined
+from agesift._wording import counted, format_p, joined
 from agesift.waves._checks import DataChecks
+from agesift.waves._claim import Verdict
+from agesift.waves._components import Components
 from agesift.waves._gene_sets import GeneSets
 from agesift.waves._groups import Groups
 from agesift.waves._trajectories import Trajectories
@@ -17,17 +19,16 @@ from agesift.waves._within import WithinBetween
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Verdict = Literal["no-change", "linear", "nonlinear", "waves"]
-
 
 @dataclass(frozen=True)
 class Method:
     """The choices that the analysis made from the design and the noise."""
 
-    scheme: str
-    n_flips: int
     spline_df: int
     bandwidth: float
+    n_units: int
+    units_averaged: bool
+    moderated: bool
     n_noise_factors: int
     crests_without_factors: bool
     crests_testable: bool
@@ -58,15 +59,26 @@ class WavesResult(Result):
     Attributes
     ----------
     verdict : str
-        The strongest claim supported at 0.05.
+        The strongest claim that survives every rival at 0.05.
+    verdict_as_given : str
+        That before the rivals.
     p_age, p_nonlinear : float
-        For any change with age, and for change that is not a straight line, over all features.
+        For any change with age, and for change that is not a straight line, over all features and after the rivals.
+        The second is NaN with two ages.
+    rivals : DataFrame
+        The claim under each rival.
+    weakened : list of str
+        For each rival that took a claim away: which, and what to do.
+    decisive_features, decisive_samples : list of str
+        The handful without which the verdict would not stand, if it rests on one.
     rate : DataFrame
         The rate of change in SD per unit of age, with its simultaneous 95% band.
     crests : DataFrame
         The supported crests, each with a 95% interval for its age.
     features : DataFrame
         Each feature's slope and tests, in input order.
+    contrasts : DataFrame
+        With up to 12 distinct ages, each feature at each age against the youngest.
     drivers : DataFrame
         Each feature's part in each crest.
     samples : DataFrame
@@ -80,13 +92,21 @@ class WavesResult(Result):
     REPORT = "waves"
 
     verdict: Verdict
+    verdict_as_given: Verdict
     p_age: float
     p_nonlinear: float
+    p_as_given: tuple[float, float]
+    rivals: pd.DataFrame
+    weakened: list[str]
+    decisive_features: list[str]
+    decisive_samples: list[str]
     rate: pd.DataFrame
     crests: pd.DataFrame
     features: pd.DataFrame
+    contrasts: pd.DataFrame
     drivers: pd.DataFrame
     samples: pd.DataFrame
+    components: Components
     checks: DataChecks
     adjusted: list[Adjusted]
     visits: WithinBetween | None
@@ -97,12 +117,17 @@ class WavesResult(Result):
 
     def format_age(self, age: float) -> str:
         """An age to the precision that the smoothing allows, whatever its unit."""
-        return f"{age:.{max(0, int(np.ceil(-np.log10(self.method.bandwidth / 20))))}f}"
+        bandwidth = self.method.bandwidth * (age if self.record.age_scale == "log" else 1)
+        return f"{age:.{max(0, int(np.ceil(-np.log10(bandwidth / 20))))}f}"
 
     @property
     def sentence(self) -> str:
         """The verdict in plain words."""
         age, nonlinear = format_p(self.p_age), format_p(self.p_nonlinear)
+        if self.verdict == "confounded":
+            return "Aging cannot be told from the study's design."
+        if self.verdict == "change":
+            return f"The features change with age ({age}); this design cannot show the shape of the change."
         if self.verdict == "no-change":
             return f"No evidence that the features change with age ({age})."
         if self.verdict == "linear":
@@ -112,7 +137,7 @@ class WavesResult(Result):
             )
         start = f"The features change with age ({age}) and the change is nonlinear ({nonlinear})"
         if not self.method.crests_testable:
-            return f"{start}; three distinct ages cannot show whether it comes in waves."
+            return f"{start}; the ages or samples are too few to show whether it comes in waves."
         if self.verdict == "nonlinear":
             return f"{start}, but there is no evidence of a wave: no age where change crests."
         crests = [
@@ -123,7 +148,7 @@ class WavesResult(Result):
 
     @property
     def finding(self) -> str:
-        return " ".join([f"Verdict: {self.verdict}. {self.sentence}", *self.further_findings])
+        return " ".join([f"Verdict: {self.verdict}. {self.sentence}", *self.weakened, *self.further_findings])
 
     @property
     def further_findings(self) -> list[str]:
@@ -141,12 +166,17 @@ class WavesResult(Result):
 
     @property
     def cautions(self) -> list[str]:
-        """On change that is not aging, crests made of one module, and unused columns that are associated with age."""
+        """On a narrow base for the verdict, change that is not aging, and unused columns that go with age."""
         cautions = (
             [self.visits.sentence]
             if self.visits and self.visits.verdict in ("between-person only", "different")
             else []
         )
+        cautions += [
+            f"The verdict rests on {counted(len(names), kind)}, and does not stand without {joined(names)}."
+            for kind, names in (("feature", self.decisive_features), ("sample", self.decisive_samples))
+            if names
+        ]
         cautions += [
             f"The crest at {self.format_age(age)} is one co-regulated module measured many times, or very few: its "
             f"features amount to about {count:.0f} independent."
@@ -188,6 +218,21 @@ class WavesResult(Result):
     def plot_heatmap(self, ax: "Axes | None" = None) -> "Axes":
         """The fitted curves of the 60 leading features."""
         return self._plot("heatmap", ax)
+
+    @plotting()
+    def plot_rivals(self, ax: "Axes | None" = None) -> "Axes":
+        """The p-values as given, and under each rival that applied."""
+        return self._plot("rivals", ax)
+
+    @plotting()
+    def plot_volcano(self, ax: "Axes | None" = None) -> "Axes":
+        """Each feature's slope against its test of trend."""
+        return self._plot("volcano", ax)
+
+    @plotting(colour_by=("str, optional", "A covariate or an unused column; by default the age."))
+    def plot_components(self, colour_by: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """The samples' first two principal components."""
+        return self._plot("components", ax, colour_by)
 
     @plotting()
     def plot_noise(self, ax: "Axes | None" = None) -> "Axes":

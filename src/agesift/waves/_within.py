@@ -8,15 +8,15 @@ from scipy.special import ndtr, stdtr, stdtrit
 
 from agesift._level import LEVEL
 from agesift._wording import format_p
-from agesift.cohort._design import covariate_design, load_pair
-from agesift.parallel._chunks import Additive, Runner
+from agesift.cohort._cohort import Cohort
+from agesift.parallel._chunks import Additive
 from agesift.stats._adjustment import Adjustment
 from agesift.stats._arrays import Floats, Mask, ratio
-from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._own_slopes import OwnSlopes
-from agesift.waves._model import Model
-from agesift.waves._pooled import NoiseShape, combined, pooled_test
-from agesift.waves._rate import gaussian_draws
+from agesift.stats._subjects import Subjects
+from agesift.waves._assessment import Assessment
+from agesift.waves._question import ask, q_values
+from agesift.waves._rate import gaussian_draws, rate_table
 from agesift.waves.kernels._cr2 import ClusteredContrasts
 
 QUESTIONS = ("within", "between", "difference")
@@ -66,30 +66,28 @@ class WithinBetween:
 class _Sums(Additive):
     """`influence` is ages x subjects: each subject's first-order part in the squared rate."""
 
-    products: tuple[Floats, ...]
     features: Floats
     squared_rate: Floats
     influence: Floats
 
 
 class _Scanner:
-    def __init__(self, model: Model, inverse_sd: Floats, rng: np.random.Generator) -> None:
-        self._cohort = cohort = model.cohort
-        self._inverse_sd = np.nan_to_num(inverse_sd)
-        subjects, covariates = cohort.subjects, covariate_design(cohort)
-        mean_ages = subjects.totals(cohort.age) / subjects.sizes
-        between = mean_ages[subjects.codes] - cohort.age.mean()
-        within = cohort.age - mean_ages[subjects.codes]
-        self._design = np.column_stack([covariates, within, between])
-        self._contrasts = np.pad([[1.0, 0.0], [0.0, 1.0], [1.0, -1.0]], ((0, 0), (covariates.shape[1], 0)))
-        self._complete = ClusteredContrasts(self._design, self._contrasts, subjects.codes)
-        questions = (between, within), (within, between), (within + between, within)
-        self.tests = [
-            pooled_test(cohort, np.column_stack([covariates, kept]), added[:, None], rng) for kept, added in questions
-        ]
-        self._adjustment = Adjustment(cohort.age, covariates[:, 1:]) if covariates.shape[1] > 1 else None
+    """`questions` has, for each, the null and the column that is added to it."""
 
-        kernel = np.exp(-0.5 * ((model.slopes.positions[:, None] - mean_ages) / model.slopes.bandwidth) ** 2)
+    def __init__(self, subjects: Subjects, frame: Assessment) -> None:
+        self._study = study = frame.study
+        self._subjects, self._inverse_sd = subjects, np.nan_to_num(frame.features["inverse_sd"])
+        mean_ages = subjects.totals(study.age) / subjects.sizes
+        between = mean_ages[subjects.codes] - study.age.mean()
+        within = study.age - mean_ages[subjects.codes]
+        self._design = np.column_stack([study.flat, within, between])
+        self._contrasts = np.pad([[1.0, 0.0], [0.0, 1.0], [1.0, -1.0]], ((0, 0), (study.flat.shape[1], 0)))
+        self._complete = ClusteredContrasts(self._design, self._contrasts, study.units.codes)
+        pairs = (between, within), (within, between), (within + between, within)
+        self.questions = [(np.column_stack([study.covariates, kept]), added[:, None]) for kept, added in pairs]
+        self._adjustment = Adjustment(study.age, study.covariates) if study.covariates.size else None
+
+        kernel = np.exp(-0.5 * ((frame.rates[0].ages[:, None] - mean_ages) / frame.model.kernel.bandwidth) ** 2)
         weights = kernel * subjects.totals(within**2)
         enough = ratio(weights.sum(axis=1) ** 2, (weights**2).sum(axis=1)) >= FEWEST_NEARBY
         self._kernel, self.ages = kernel[enough], ratio(weights @ mean_ages, weights.sum(axis=1))[enough]
@@ -99,7 +97,7 @@ class _Scanner:
         if mask is not None:
             patterns, which = np.unique(mask.T > 0, axis=0, return_inverse=True)
             for number, rows in enumerate(patterns):
-                codes, own = pd.factorize(self._cohort.subjects.codes[rows])[0], which == number
+                codes, own = pd.factorize(self._study.units.codes[rows])[0], which == number
                 if codes.max(initial=0) < FEWEST_MEASURED - 1:
                     found[..., own] = np.nan
                 elif not rows.all():
@@ -109,13 +107,12 @@ class _Scanner:
         return found
 
     def work(self, features: slice) -> tuple[Floats, _Sums]:
-        cohort, (values, mask) = self._cohort, load_pair(self._cohort, features)
-        inverse_sd = self._inverse_sd[features]
-        products = [test.products(values, mask, 1.0 * (inverse_sd > 0)) if test else np.zeros(1) for test in self.tests]
+        loaded, inverse_sd = self._study.load(features), self._inverse_sd[features]
+        values, mask = loaded.shifted, loaded.mask
 
         # Products of different subjects' slopes hold no noise on average, so there is no floor to subtract.
         own = OwnSlopes.of(
-            cohort.age, self._adjustment.apply(values, mask) if self._adjustment else values, mask, cohort.subjects
+            self._study.age, self._adjustment.apply(values, mask) if self._adjustment else values, mask, self._subjects
         )
         moments, kernel = own.slopes * own.spreads * inverse_sd, self._kernel
         total, weight = kernel @ moments, kernel @ own.spreads
@@ -124,7 +121,6 @@ class _Scanner:
         slope = ratio(total, weight)
         pull = 2 * used * ratio(total, pairs)
         sums = _Sums(
-            tuple(products),
             np.array(float(used.sum())),
             ratio(total**2 - kernel**2 @ moments**2, pairs) @ used,
             kernel * (pull @ moments.T - (pull * slope) @ own.spreads.T)
@@ -134,43 +130,34 @@ class _Scanner:
         return np.where(inverse_sd > 0, self._estimates(values, mask), np.nan), sums
 
 
-def within_and_between(
-    model: Model, inverse_sd: Floats, noise: NoiseShape, runner: Runner, rng: np.random.Generator
-) -> WithinBetween | None:
+def within_and_between(cohort: Cohort, frame: Assessment) -> WithinBetween | None:
     """None unless enough subjects were seen at more than one age."""
-    cohort = model.cohort
-    n_followed = (
-        int((pd.Series(cohort.age).groupby(cohort.subjects.codes).nunique() > 1).sum())
-        if cohort.subjects.repeated
-        else 0
-    )
+    subjects = cohort.subjects
+    n_followed = int(np.count_nonzero(cohort.age[subjects.last_samples] > cohort.age[subjects.first_samples]))
     if n_followed < FEWEST_FOLLOWED:
         return None
-    scanner = _Scanner(model, inverse_sd, rng)
-    parts, totals = runner.gather("Change within people", scanner.work)
+    scanner = _Scanner(subjects, frame)
+    parts, totals = frame.runner.gather("Change within people", scanner.work)
     estimates, errors, df = np.concatenate(parts, axis=-1)
+    p_values = [p for p, _ in ask(frame.model, scanner.questions, frame.runner, "Change within people")]
     table: dict[str, object] = {"feature": cohort.features}
-    p_values = []
     for k, name in enumerate(QUESTIONS):
         p = 2 * stdtr(df[k], -np.abs(estimates[k] / errors[k]))
-        q, test = benjamini_hochberg(p), scanner.tests[k]
+        q = q_values(p, p_values[k])
         table |= {name: estimates[k], f"se_{name}": errors[k], f"df_{name}": df[k], f"p_{name}": p, f"q_{name}": q}
-        p_values.append(
-            combined(noise.p_value(test, totals.products[k], rng) if test else np.nan, float(np.fmin.reduce(q)))
-        )
     p_within, p_between, p_difference = p_values
     return WithinBetween(
-        p_within, p_between, p_difference, n_followed, pd.DataFrame(table), _rate(scanner.ages, totals, rng)
+        p_within, p_between, p_difference, n_followed, pd.DataFrame(table), _rate(scanner.ages, totals)
     )
 
 
-def _rate(ages: Floats, totals: _Sums, rng: np.random.Generator) -> pd.DataFrame:
+def _rate(ages: Floats, totals: _Sums) -> pd.DataFrame:
     if len(ages) < 3 or not totals.features:
-        return pd.DataFrame(columns=["age", "rate", "low", "high"], dtype=float)
+        return rate_table([])
     squared, influence = totals.squared_rate / totals.features, totals.influence / totals.features
     covariance = influence @ influence.T
     se = np.sqrt(np.diag(covariance))
-    normal = np.quantile(np.abs(ratio(gaussian_draws(covariance, rng), se)).max(axis=1), 1 - LEVEL)
+    normal = np.quantile(np.abs(ratio(gaussian_draws(covariance, np.random.default_rng(0)), se)).max(axis=1), 1 - LEVEL)
     # The variance is itself estimated, from about this many subjects.
     df = np.maximum(ratio(se**4, (influence**4).sum(axis=1)), 3)
     reach = -stdtrit(df, ndtr(-normal)) * se

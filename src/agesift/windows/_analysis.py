@@ -23,7 +23,7 @@ from agesift.smoothing._smoother import Smoother, Smoothing, age_grid
 from agesift.stats._arrays import Floats
 from agesift.stats._fdr import count_discoveries
 from agesift.stats._resampling import Move, NullCurves, Resampler
-from agesift.waves._analysis import change_tests
+from agesift.waves._analysis import change_test
 from agesift.windows import _plan as planning
 from agesift.windows import _tables as tables
 from agesift.windows._least_squares import FEWEST_IN_A_HALF
@@ -36,6 +36,7 @@ DEFAULT_SPAN = 0.6
 MOST_TESTS = 50_000_000
 # On the scale of the counts' roots: a window that is nearly always empty must not turn one discovery into a finding.
 LEAST_SD = 0.25
+ENVELOPE = ("null_mean", "null_low", "null_high")
 
 
 def deswan(
@@ -131,6 +132,7 @@ def deswan(
         )
     with working_on(cohort):
         requirements.check_not_empty(cohort)
+        requirements.check_plain(cohort)
         if test == "wilcoxon" and len(cohort.covariates.columns):
             raise InputError(
                 f"The Wilcoxon test cannot adjust for covariates ({listing(cohort.covariates)}). Use "
@@ -155,9 +157,10 @@ def deswan(
             null=null,
             n_resamples=n_resamples,
         )
+        analysis = _Analysis(cohort, plan, seed, jobs, progress)
         if n_resamples and null == "linear" and not exact_ages:
             requirements.check_top_coding(cohort)
-        return _Analysis(cohort, plan, seed, jobs, progress).result()
+        return analysis.result(exact_ages=exact_ages)
 
 
 class _Analysis:
@@ -184,7 +187,7 @@ class _Analysis:
         found = {name: np.concatenate([part.pop(name) for part in parts], axis=-1) for name in list(parts[0])}
         return found | {"q": tables.q_values(found["p"])}
 
-    def result(self) -> DeswanResult:
+    def result(self, *, exact_ages: bool) -> DeswanResult:
         cohort, plan = self._cohort, self._plan
         found = self._scan(self._scanner, in_full=True)
         tested = ~np.isnan(found["p"])
@@ -198,7 +201,14 @@ class _Analysis:
         samples = plan.windows(cohort.age, plan.half_widths[0])
         curve = {"center": plan.centers, "n_younger": samples.n_lower, "n_older": samples.n_upper}
         curve |= {"n_tested": tested.sum(axis=1)} | tables.counts(found, "q", plan.thresholds[0])
-        envelope, p_envelope, p_means = self._null(np.asarray(curve["n_significant"]), tested.sum(axis=1))
+        envelope: dict[str, Floats] = dict.fromkeys(ENVELOPE, np.full(len(plan.centers), np.nan))
+        p_envelope, p_means, weakened = np.nan, np.nan, []
+        if plan.n_resamples:
+            # The same null, by a test that assumes less of the noise and faces the rivals.
+            linear, runner = plan.null == "linear", self._runner
+            means = change_test(cohort, runner.jobs, runner.progress, of_shape=linear, exact_ages=exact_ages)
+            envelope, p_envelope = self._null(np.asarray(curve["n_significant"]), tested.sum(axis=1), means.scales)
+            p_means, weakened = means.p, means.weakened
         curve |= envelope
         if self._smoother:
             raw = self._scan(Scanner(cohort, plan, plan.half_widths[0], None))
@@ -207,7 +217,7 @@ class _Analysis:
             width: self._scan(Scanner(cohort, plan, width, self._smoother)) for width in plan.half_widths[1:]
         }
 
-        suffix = "_nominal" * (plan.smoothing is not None or cohort.subjects.repeated)
+        suffix = "_nominal" * (plan.smoothing is not None or cohort.units.repeated)
         never = np.asarray(~tested.any(axis=0))
         left_out = [LeftOut("feature", "constant or too few values in every window", tuple(cohort.features[never]))]
         return DeswanResult(
@@ -219,24 +229,20 @@ class _Analysis:
             covariate_tests=tables.covariate_tests(cohort.features, plan.centers, found, self._scanner.terms, suffix),
             sensitivity=tables.sensitivity(plan.centers, by_half_width, plan.thresholds, suffix),
             plan=plan,
-            confounding=confounding_cautions(cohort),
+            confounding=weakened + confounding_cautions(cohort),
             record=cohort.record(int((~never).sum()), left_out * bool(never.any())),
             seed=self._seed,
         )
 
-    def _null(self, observed: Floats, n_tested: ArrayLike) -> tuple[dict[str, Floats], float, float]:
-        """The envelope's columns, its p-value, and that of the same null by a test that assumes less of the noise."""
-        cohort, plan = self._cohort, self._plan
+    def _null(self, observed: Floats, n_tested: ArrayLike, scales: Floats) -> tuple[dict[str, Floats], float]:
+        """The envelope's columns, and its p-value."""
+        cohort, plan, linear = self._cohort, self._plan, self._plan.null == "linear"
         mean, low, high = np.full((3, len(observed)), np.nan)
-        envelope = {"null_mean": mean, "null_low": low, "null_high": high}
-        if not plan.n_resamples:
-            return envelope, np.nan, np.nan
-        linear = plan.null == "linear"
-        means = change_tests(cohort, self._seed, self._runner.jobs, self._runner.progress)
+        envelope = dict(zip(ENVELOPE, (mean, low, high), strict=True))
         design = np.column_stack([covariate_design(cohort), *[cohort.age - cohort.age.mean()] * linear])
         counted = ~np.isnan(observed)
         move: Move = "flip" if linear else "shuffle"
-        counts = Resampler(design, cohort.subjects, move, self._seed, means.scales if linear else None).run(
+        counts = Resampler(design, cohort.units, move, self._seed, scales if linear else None).run(
             plan.n_resamples,
             self._runner,
             partial(load_pair, cohort),
@@ -249,4 +255,4 @@ class _Analysis:
         lowest, highest = np.square(np.maximum(null.envelope(LEVEL), 0))
         mean[counted], low[counted] = counts.mean(axis=0), np.ceil(lowest)
         high[counted] = np.minimum(np.floor(highest), np.asarray(n_tested)[counted])
-        return envelope, null.p(null.deviations(roots).max()), means.p_nonlinear if linear else means.p_age
+        return envelope, null.p(null.deviations(roots).max())

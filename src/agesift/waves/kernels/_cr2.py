@@ -25,8 +25,7 @@ class ClusteredContrasts:
         self._operator = basis @ directions
 
         # Each subject's (I - H)^(-1/2), by way of its small Gram matrix.
-        products = (basis[:, :, None] * basis[:, None, :]).reshape(n, -1)
-        grams = np.asarray(self._totals @ products).reshape(-1, basis.shape[1], basis.shape[1])
+        grams = np.stack([self._totals @ (basis * column[:, None]) for column in basis.T], axis=1)
         leverages, vectors = np.linalg.eigh(grams)
         stretch = np.sqrt(ratio(1.0, np.where(leverages < 1 - 1e-8, 1 - leverages, 0.0)))
         own = (vectors * stretch[:, None, :]) @ (vectors.swapaxes(1, 2) @ directions)

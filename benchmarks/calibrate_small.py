@@ -1,0 +1,114 @@
+"""Small experiments, beside limma's moderated F test, as a table of docs/calibration.md."""
+
+import sys
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from measures import LEVEL, false_discovery_proportion, ladder_of
+from rates import print_table
+from scipy import optimize, special, stats
+
+from agesift import Cohort
+from agesift.simulate._scenarios import NOISE
+from agesift.stats._fdr import benjamini_hochberg
+from agesift.waves._findings import feature_table
+
+COLUMNS = {
+    "p_age": ("False change", 0, 0.07),
+    "p_nonlinear": ("False nonlinearity", 0, 0.07),
+    "verdict": ("Change found", 0, 1),
+    "fdr": ("FDR", 0, 0.07),
+    "fdr_trend": ("FDR, trend", 0, 0.07),
+    "found": ("Features found", 0, 1),
+    "limma_found": ("limma finds", 0, 1),
+    "limma_fdr": ("limma's FDR", 0, 1),
+    "power": ("Ours over limma's", 0, np.inf),
+}
+# The replicates at each age, and the change in SDs at which limma finds about 80%.
+DESIGNS = {(3, 3): 3.0, (5, 5): 2.35, (3, 3, 3): 3.3, (3, 3, 3, 3): 3.35, (4, 4, 4, 4, 4): 2.85, (2, 6, 3): 3.6}
+KINDS = ("Gaussian", "rising variance", "skew", "skew and rising variance", "counts")
+
+
+@dataclass(frozen=True, repr=False)
+class Experiment:
+    """A tenth of the features change along a line, by `effect` SDs from the youngest age to the oldest."""
+
+    replicates: tuple
+    n_features: int = 2000
+    kind: str = "Gaussian"
+    correlated: bool = False
+    effect: float = 0.0
+
+    def __repr__(self):
+        sizes = "+".join(map(str, self.replicates))
+        return f"{sizes} x {self.n_features:,}, {self.kind}" + ", correlated" * self.correlated
+
+    def draw(self, rng):
+        age = np.repeat(np.linspace(3, 24, len(self.replicates)), self.replicates)
+        position, n, p = (age - 3) / 21, len(age), self.n_features
+        changing = np.arange(p) < p // 10 * (self.effect > 0)
+        draw = NOISE["exponential" if "skew" in self.kind else "gaussian"]
+        noise = draw(rng, (n, p))
+        if self.correlated:
+            loadings = rng.standard_normal((5, p))
+            noise = np.sqrt(0.7) * noise + np.sqrt(0.3) * draw(rng, (n, 5)) @ (
+                loadings / np.linalg.norm(loadings, axis=0)
+            )
+        sds = 1 + 3 * position * ("rising" in self.kind)
+        noise *= sds[:, None] / np.sqrt(np.mean(sds**2))
+        change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
+        if self.kind != "counts":
+            return Cohort(change + noise, age), changing
+        means, dispersions = np.exp(rng.normal(5, 1.5, p)), 0.02 + rng.exponential(0.03, p)
+        rates = means * rng.uniform(0.5, 2, (n, 1)) * np.exp(change * np.sqrt(dispersions + 1 / means))
+        gammas = special.gammaincinv(1 / dispersions, special.ndtr(noise)) * dispersions
+        cohort = Cohort(rng.poisson(rates * gammas), age, transform="logcpm")
+        return cohort, changing[cohort.features.str.removeprefix("feature_").astype(int) - 1]
+
+
+def moderated_f_test(values, age):
+    """Of any difference between the ages (Smyth 2004). The tests compare it with limma's."""
+    basis = np.linalg.qr(np.vander(age - age.mean(), len(np.unique(age)), increasing=True))[0]
+    scores, rank, df = basis.T @ values, basis.shape[1] - 1, len(age) - basis.shape[1]
+    variances = np.square(values - basis @ scores).sum(axis=0) / df
+    logs = np.log(variances) - special.digamma(df / 2) + np.log(df / 2)
+    excess = max(logs.var(ddof=1) - special.polygamma(1, df / 2), 1e-8)
+    half = optimize.brentq(lambda x: special.polygamma(1, x) - excess, 1e-4, 1e9)
+    prior = np.exp(logs.mean() + special.digamma(half) - np.log(half))
+    moderated = (2 * half * prior + df * variances) / (2 * half + df)
+    return stats.f.sf(np.square(scores[1:]).sum(axis=0) / rank / moderated, rank, min(2 * half + df, df * len(logs)))
+
+
+def on_noise(experiment, rng):
+    return {"p_age": ladder_of(experiment.draw(rng)[0]).claim.p_age <= LEVEL}
+
+
+def on_lines(experiment, rng):
+    cohort, changing = experiment.draw(rng)
+    ladder = ladder_of(cohort)
+    table = feature_table(cohort, ladder)
+    limma = benjamini_hochberg(moderated_f_test(cohort.chunk(slice(None)), cohort.age))
+    return {
+        "p_nonlinear": ladder.claim.p_nonlinear <= LEVEL,
+        "verdict": ladder.claim.p_age <= LEVEL,
+        "fdr": false_discovery_proportion(table["q_age"], changing),
+        "fdr_trend": false_discovery_proportion(table["q_trend"], changing),
+        "found": np.mean(table["q_age"][changing] <= LEVEL),
+        "limma_found": np.mean(limma[changing] <= LEVEL),
+        "limma_fdr": false_discovery_proportion(limma, changing),
+        "power": np.sum(table["q_age"][changing] <= LEVEL) / max(np.sum(limma[changing] <= LEVEL), 1),
+    }
+
+
+def jobs():
+    for n_features, correlated, replicates, kind in product((2000, 15_000), (False, True), DESIGNS, KINDS):
+        null = Experiment(replicates, n_features, kind, correlated)
+        least_power = {"Gaussian": 0.9, "rising variance": 1.0}.get(kind, 0.0)
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=DESIGNS[replicates]), least_power)]
+    stated = Experiment((3, 3, 3, 3), effect=3.0)
+    yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]
+
+
+if __name__ == "__main__":
+    sys.exit(print_table(__doc__, COLUMNS, jobs()))

@@ -1,0 +1,39 @@
+"""What a study supports, and the verdict that names it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from agesift._level import LEVEL
+from agesift.waves._crests import Crest
+
+Verdict = Literal["confounded", "no-change", "change", "linear", "nonlinear", "waves"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`p_nonlinear` is NaN if the design can show no shape."""
+
+    p_age: float
+    p_nonlinear: float
+    crests: tuple[Crest, ...] = ()
+    confounded: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.confounded:
+            return "confounded"
+        if not self.p_age <= LEVEL:
+            return "no-change"
+        if np.isnan(self.p_nonlinear):
+            return "change"
+        if self.p_nonlinear > LEVEL:
+            return "linear"
+        return "waves" if self.crests else "nonlinear"
+
+    def beside(self, other: "Claim", crests: tuple[Crest, ...]) -> "Claim":
+        """What both support. A question that the other cannot answer is not supported."""
+        p_age = max(self.p_age, float(np.nan_to_num(other.p_age, nan=1.0)))
+        p_nonlinear = float(np.max([self.p_nonlinear, np.nan_to_num(other.p_nonlinear, nan=1.0), p_age]))
+        return Claim(p_age, p_nonlinear, crests if self.crests and p_nonlinear <= LEVEL else ())

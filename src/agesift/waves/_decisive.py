@@ -1,0 +1,61 @@
+"""The handful of features or samples without which a verdict would not stand."""
+
+import numpy as np
+
+from agesift._level import LEVEL
+from agesift.stats._arrays import Indices
+from agesift.waves._assessment import Assessment
+from agesift.waves._model import CURVE, FLAT, LINES
+from agesift.waves.rivals._catalogue import Kind
+from agesift.waves.rivals._ladder import Ladder
+
+MOST_FEATURES, MOST_UNITS = 5, 3
+# So many are a handful only among this many times as many.
+AMONG = 4
+LEADING_FEATURES = 50
+
+
+def _weakest(ladder: Ladder) -> Assessment:
+    """The frame in which the verdict's own claim is closest to failing."""
+    if ladder.claim.crests:
+        return ladder.shown
+    if ladder.claim.verdict == "nonlinear":
+        return max(ladder.frames(), key=lambda frame: frame.p_nonlinear)
+    return max(ladder.frames(Kind.ANY_CHANGE), key=lambda frame: frame.p_age)
+
+
+def _stands(ladder: Ladder, frame: Assessment) -> bool:
+    if ladder.claim.crests:
+        return bool(frame.crests)
+    return (frame.p_nonlinear if ladder.claim.verdict == "nonlinear" else frame.p_age) <= LEVEL
+
+
+def decisive_features(ladder: Ladder, ranked: Indices) -> Indices:
+    """The fewest of the leading features that take the verdict with them, or none."""
+    frame, most = _weakest(ladder), min(MOST_FEATURES, len(ranked) // AMONG)
+    if not ladder.claim.p_age <= LEVEL or not most or _stands(ladder, frame.without(ranked[:most])):
+        return ranked[:0]
+    fewest = next((count for count in range(1, most) if not _stands(ladder, frame.without(ranked[:count]))), most)
+    return ranked[:fewest]
+
+
+def decisive_samples(ladder: Ladder, ranked: Indices) -> Indices:
+    """The samples of a few units that make most of the leading features' signal and take the verdict with them."""
+    frame = _weakest(ladder)
+    model, study = frame.model, frame.study
+    most = min(MOST_UNITS, study.units.count // AMONG**2)
+    if not ladder.claim.p_age <= LEVEL or not most:
+        return ranked[:0]
+    null = LINES if ladder.claim.p_nonlinear <= LEVEL else FLAT
+    fit = model.chunk(np.sort(ranked[:LEADING_FEATURES])).fit
+    residuals = fit.residuals(null)
+    parts = (residuals * (residuals - fit.residuals(CURVE))) @ fit.inverse_sd(null) ** 2
+    by_unit = model.study.units.totals(parts)
+    leading = np.argsort(-by_unit, kind="stable")[:most]
+    count = int(np.searchsorted(np.cumsum(by_unit[leading]), by_unit.sum() / 2)) + 1
+    if count > most:
+        return ranked[:0]
+    rows = np.isin(model.study.units.codes[model.rows], leading[:count])
+    if len(np.unique(study.age[~rows])) > 1 and _stands(ladder, Assessment(study.only(~rows), frame.runner.jobs)):
+        return ranked[:0]
+    return study.samples[rows]

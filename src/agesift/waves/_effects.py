@@ -1,0 +1,94 @@
+"""Slopes and contrasts between ages: plain least squares, with errors that allow for unequal variance and for units."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from agesift._level import LEVEL
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._matrix import Columns
+from agesift.parallel._chunks import Runner
+from agesift.stats._arrays import Floats, column_squares, ratio
+from agesift.stats._linear import DEPENDENT, Cholesky, Projector, orthonormal
+from agesift.waves._model import Chunk, Model
+from agesift.waves._question import q_values
+from agesift.waves.kernels._nested import Nested
+
+MOST_AGES_CONTRASTED = 12
+CONTRAST_COLUMNS = ["feature", "age", "effect", "low", "high", "p", "q"]
+
+
+class Effects:
+    """The coefficients of `columns` beside the covariates (10). The noise is what model `level` of `noise` leaves."""
+
+    def __init__(self, model: Model, columns: Floats, noise: Nested, level: int) -> None:
+        self._model, self._noise, self._level, self._prior = model, noise, level, model.prior(noise, level)
+        design = np.hstack([model.blocks[0], model.study.covariates, columns])
+        self._projector = Projector(orthonormal(design))
+        lengths = np.sqrt(column_squares(design))
+        in_basis = self._projector.basis.T @ ratio(design, lengths)
+        solver, wanted = np.linalg.pinv(in_basis, rcond=DEPENDENT**0.5), slice(-columns.shape[1], None)
+        self._readers = ratio(solver, lengths[:, None])[wanted]
+        self._estimable = np.diag(solver @ in_basis)[wanted] > 1 - DEPENDENT**0.5
+        self._unshrunk = np.sqrt(ratio(1.0, noise.freedom(level)))[:, None]
+
+    def _influences(self, mask: Floats | None) -> list[Floats]:
+        """For each coefficient, what it multiplies each value by; all 0 where the gaps leave it undetermined."""
+        basis = self._projector.basis
+        if mask is None:
+            return [basis @ reader[:, None] for reader in self._readers]
+        factor = Cholesky(self._projector.gram(mask), scale=1.0)
+        influences: list[Floats] = []
+        for reader in self._readers[:, :, None]:
+            influence = (basis @ factor.solve(reader.repeat(mask.shape[1], axis=1))) * mask
+            missed = column_squares(basis.T @ influence - reader) > DEPENDENT * column_squares(reader)
+            influences.append(influence * ~missed)
+        return influences
+
+    def of(self, chunk: Chunk) -> Floats:
+        """The estimates, their standard errors and their df: 3 x columns x features."""
+        model, units = self._model, self._model.study.units
+        fit, share = model.refit(chunk.fit, self._noise), model.share
+        rss, df = fit.rss(self._level), fit.df(self._level)
+        prior_rss, prior_df = self._prior.of_features(rss, df, chunk.means)
+        residuals, found = fit.residuals(self._level), []
+        for influence in self._influences(fit.mask):
+            weighted = influence / model.scales[:, None]
+            parts, scores = units.totals(weighted**2), residuals * (weighted * self._unshrunk)
+            sandwich = column_squares(units.totals(scores) if units.repeated else scores)
+            variance = share * sandwich + (1 - share) * parts.sum(axis=0) * ratio(rss + prior_rss, df + prior_df)
+            # Satterthwaite's df.
+            own_df = np.minimum(ratio(parts.sum(axis=0) ** 2, column_squares(parts)), df)
+            total_df = ratio(1.0, ratio(share**2, own_df) + ratio((1 - share) ** 2, df + prior_df))
+            estimate = np.einsum("ij,ij->j", influence, chunk.values.shifted)
+            found.append(np.where(chunk.usable & (variance > 0), [estimate, np.sqrt(variance), total_df], np.nan))
+        return np.where(self._estimable[:, None], np.swapaxes(found, 0, 1), np.nan)
+
+
+def reach(errors: Floats, df: Floats) -> Floats:
+    """Half the length of the 95% interval."""
+    known = np.geomspace(0.5, 1e6, 400)
+    half: Floats = errors * np.exp(np.interp(np.log(df), np.log(known), np.log(stdtrit(known, 1 - LEVEL / 2))))
+    return half
+
+
+def contrasts(cohort: Cohort, model: Model, runner: Runner, p_age: float) -> pd.DataFrame:
+    """Each older age against the youngest, if the ages are few. The q-values are over the features of one age."""
+    ages, features = np.unique(model.study.age), cohort.features
+    columns = 1.0 * (model.study.age[:, None] == ages[1 : MOST_AGES_CONTRASTED + 1])
+    if len(ages) > MOST_AGES_CONTRASTED:
+        return pd.DataFrame(columns=CONTRAST_COLUMNS)
+    effects = Effects(model, columns, model.weighted([*model.blocks[:2], columns]), 2)
+
+    def work(some: Columns) -> Floats:
+        return effects.of(model.chunk(some))
+
+    estimates, errors, df = np.concatenate(list(runner.map("Comparing ages", work)), axis=-1)
+    p, half = 2 * stdtr(df, -np.abs(estimates / errors)), reach(errors, df)
+    numbers = estimates, estimates - half, estimates + half, p, np.array([q_values(own, p_age) for own in p])
+    table = [
+        features.repeat(len(p)),
+        np.tile(np.unique(cohort.age)[1:], len(features)),
+        *(part.T.ravel() for part in numbers),
+    ]
+    return pd.DataFrame(dict(zip(CONTRAST_COLUMNS, table, strict=True)))

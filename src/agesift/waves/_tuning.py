@@ -1,0 +1,58 @@
+"""Every tuning number behind `find_waves`. docs/method.md names the calibration cell that needs each."""
+
+# The design
+# With fewer units than this a study is small: its spline is stiffer, and its variances are moderated.
+FEW_UNITS = 48
+SPLINE_DF, SMALL_SPLINE_DF = 5, 3
+# A spline, a set of lines or a noise factor needs this many units for each degree of freedom.
+UNITS_PER_DF = 5
+BANDWIDTHS_IN_RANGE = 10
+
+# Pooling over features
+# What the features have in common is learnt from no fewer than this many.
+MANY_FEATURES = 100
+# The prior of the variances, each df of its trend, and each noise factor need this many features.
+FEATURES_PER_DF = 20
+# An estimate of variance is shrunk towards the usual one as if that had been seen in this many residuals.
+PRIOR_RESIDUALS = 10
+# A sample's own weight counts in full from this many independent features per root of the samples.
+FEATURES_FOR_OWN_WEIGHTS = 25
+# A noise factor must stand this many times above the largest eigenvalue of independent noise.
+CLEARANCE = 1.5
+# Variances follow the features' means only if those differ by this many standard errors.
+CLEAR_MEANS = 2.0
+
+# The pooled test
+# How far a residual is freed from its own part in its feature's variance. Skew biases the statistic up at 0, and down
+# at
+# 1; to second order the two cancel at 0.59.
+KAPPA = 0.7
+# Nothing that is divided by, or clipped, counts as less than this share of what it was.
+LEAST_SHARE = 0.15
+
+# Each feature's test
+# From this many samples on, the full sandwich variance costs no power worth having.
+SANDWICH_ONLY_FROM = 600
+SHARE_PER_DISORDER = 1.5
+# Past the simulated p-values of skewed noise, their logarithm falls this much more slowly.
+TAIL_SLOPE = 0.85
+
+# The rate curve
+# With heavy tails most features' SDs are underestimated, which raises the whole curve.
+SCALE_BIAS_PER_KURTOSIS = 10.0
+# What the spline misses of a strong curve counts as noise, and so changes the unit by about this share.
+MISFIT_ERROR = 0.015
+# A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
+MOST_INFLATION = 25.0
+# Gaps and covariates can bend a level curve by this share of the squared rate, which a large cohort would detect.
+MARGIN = 0.04
+
+# The rivals
+# Groups that explain this share of the variance of age leave too little of it within them.
+NEARLY_AGE = 0.9
+# A value is missed if it is under the detection limit, give or take this many noise SDs.
+SOFTNESS = 0.6
+# Hidden groups must account for this share of what is not chance in the samples' correlations.
+LEAST_BLOCK_FIT = 0.5
+# And stand this far out; the best groups in independent noise reach about 2.
+LEAST_CLARITY = 2.6

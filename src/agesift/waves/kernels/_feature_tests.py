@@ -1,0 +1,116 @@
+"""A test for each feature that survives unequal variance, outliers and skew."""
+
+import numpy as np
+from scipy.special import betainc
+
+from agesift.stats._arrays import Floats, column_squares, ratio
+from agesift.stats._linear import DEPENDENT, Cholesky, pair_products, unpack
+from agesift.stats._subjects import Subjects
+from agesift.waves import _tuning as tuning
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested, NestedFit
+
+# The twin's p-values are followed down to this rank, at this many points.
+LAST_RANK, RANKS = 20, 7
+TINY = float(np.finfo(float).tiny)
+
+
+def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, effective_features: float) -> float:
+    """The trust in a feature's own variance estimate: it grows as those scatter more than the twin's do."""
+    freedom = fit.models.freedom(model)
+    pairs = pair_products(tested) * ratio(1.0, freedom)
+
+    def scatter(of: NestedFit) -> float:
+        expected = pairs * freedom @ (np.ones((len(freedom), 1)) if of.mask is None else of.mask)
+        return float(np.mean(unpack(pairs @ of.standardised(model) ** 2 - expected) ** 2))
+
+    disorder = float(ratio(scatter(fit), scatter(twin) - DEPENDENT)) - 1 - effective_features**-0.5
+    share = len(freedom) / tuning.SANDWICH_ONLY_FROM + tuning.SHARE_PER_DISORDER * max(disorder, 0.0)
+    # With few features, the weights say little of any one's variance.
+    return float(np.clip(share, min(tuning.UNITS_PER_DF / effective_features, 1.0), 1.0))
+
+
+class FeatureTest:
+    """Tests whether one model explains anything beyond another.
+
+    The scores are judged against two variances, and the larger p-value stands. One is the model's, which gives the
+    moderated F test. The other mixes in a share of the feature's own sandwich estimate, from null residuals summed by
+    unit. Each covers the other's fault: the F test fails under unequal variance, and the sandwich when skewed noise
+    happens to show none of its long tail.
+    """
+
+    def __init__(self, models: Nested, null: int, model: int, units: Subjects, share: float, prior: Prior) -> None:
+        self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
+        self._calibration: Floats | None = None
+        self._tested = np.arange(models.widths[null], models.widths[model])
+        self._unshrunk = models.basis * np.sqrt(ratio(1.0, models.freedom(null)))[:, None]
+        # On a feature's own samples, the tested columns overlap the null: mostly its first and its last block.
+        self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
+
+    def _meat(self, residuals: Floats, columns: Floats) -> Floats:
+        if not self._units.repeated:
+            return unpack(pair_products(columns) @ np.square(residuals))
+        scores = np.stack([self._units.totals(column[:, None] * residuals) for column in columns.T])
+        meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
+        return meat
+
+    def _sandwich(self, fit: NestedFit, residuals: Floats) -> Floats:
+        """The covariance of the tested scores."""
+        if fit.gram is None:
+            return self._meat(residuals, self._unshrunk[:, self._tested])
+        columns = np.concatenate([self._overlapping, self._tested])
+        factor = Cholesky(fit.gram[np.ix_(columns, columns)], scale=1.0)
+        half = factor.whiten(self._meat(residuals, self._unshrunk[:, columns]))
+        return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
+
+    def _explained(self, fit: NestedFit, residuals: Floats) -> tuple[Floats, Floats]:
+        """The sums of squares by the model's variance, and by the mixed one."""
+        scores, plain = fit.scores[self._tested], column_squares(fit.scores[self._tested])
+        mixed = self._sandwich(fit, residuals) * (self._share * ratio(fit.df(self._null), fit.rss(self._null)))
+        mixed += (1 - self._share) * np.eye(len(scores))[:, :, None]
+        return plain, column_squares(Cholesky(mixed).whiten(scores))
+
+    def _moderated(self, fit: NestedFit, residuals: Floats, means: Floats, prior: Prior) -> Floats:
+        """The arguments of `_beta_tail`."""
+        df = fit.df(self._model)
+        prior_rss, prior_df = prior.of_features(fit.rss(self._model), df, means)
+        explained = ratio(np.minimum(*self._explained(fit, residuals)), fit.rss(self._null) + prior_rss)
+        return np.array([explained, fit.df(self._null) - df, df + prior_df * (df > 0)])
+
+    def calibrate(self, twin: NestedFit, prior: Prior) -> None:
+        """From features without signal whose noise is like the real ones'."""
+        found = self._moderated(twin, twin.residuals(self._null), np.zeros(len(twin.total)), prior)
+        order = np.argsort(-found[0] * found[2] / (1 - found[0] + DEPENDENT))
+        ranks = np.unique(np.geomspace(LAST_RANK, len(order) / 2, RANKS).astype(np.intp))
+        nominal = np.maximum.accumulate(_beta_tail(*found[:, order[ranks - 1]]))
+        self._calibration = np.log([np.append(nominal + TINY, 1), np.append(ranks / len(order), 1)])
+
+    def _calibrated(self, p: Floats) -> Floats:
+        """The share of the twin's p-values that are as small, if that is more. Past them it goes on as a power law."""
+        if self._calibration is None:
+            return p
+        (nominal, true), logs = self._calibration, np.log(np.maximum(p, TINY))
+        slope = tuning.TAIL_SLOPE * min(float(ratio(true[2] - true[0], nominal[2] - nominal[0])), 1.0)
+        twin: Floats = np.exp(np.interp(logs, nominal, true) + slope * np.minimum(logs - nominal[0], 0))
+        return np.maximum(p, twin)
+
+    def p_values(self, fit: NestedFit, residuals: Floats, means: Floats) -> Floats:
+        """From the null's residuals. NaN where a feature's gaps leave nothing to test."""
+        if not self._units.repeated:
+            return self._calibrated(_beta_tail(*self._moderated(fit, residuals, means, self._prior)))
+        (plain, robust), rss, null_df = self._explained(fit, residuals), fit.rss(self._null), fit.df(self._null)
+        rank = null_df - fit.df(self._model)
+        seen = self._units.count if fit.mask is None else (self._units.totals(fit.mask) > 0).sum(axis=0)
+        unit_df = np.minimum(null_df, seen)
+        return np.maximum(
+            _beta_tail(ratio(plain, rss), rank, null_df - rank),
+            _beta_tail(ratio(robust * null_df, rss * unit_df), rank, unit_df - rank),
+        )
+
+
+def _beta_tail(explained: Floats, rank: Floats, df: Floats) -> Floats:
+    """The F test's p-value, from the share of the null's sum of squares that was explained."""
+    testable = (rank > 0) & (df > 0)
+    p = np.full(len(explained), np.nan)
+    p[testable] = betainc(df[testable] / 2, rank[testable] / 2, 1 - explained[testable].clip(0, 1))
+    return p

@@ -1,0 +1,74 @@
+"""Each feature's variance, moderated by those of the others (Smyth 2004), with a trend in the features' means."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Self
+
+import numpy as np
+from scipy.special import digamma, fdtrc, fdtri, polygamma
+
+from agesift.stats._arrays import Floats
+from agesift.stats._linear import DEPENDENT
+from agesift.stats._splines import natural_spline, spline_knots
+from agesift.waves import _tuning as tuning
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The variances are drawn from an inverse chi-square with `df`, about a spline of the means on the log scale."""
+
+    df: float = 0.0
+    knots: Floats = field(default_factory=partial(np.zeros, 1))
+    trend: Floats = field(default_factory=partial(np.zeros, 1))
+    n_features: int = 1
+    # The variance of the log variances about the trend, beyond what Gaussian noise gives.
+    spread: float = 0.0
+
+    @classmethod
+    def of(cls, rss: Floats, df: Floats, means: Floats, effective_features: float) -> Self:
+        kept = (rss > 0) & (df > 0)
+        if kept.sum() < tuning.FEATURES_PER_DF:
+            return cls()
+        half, means = df[kept] / 2, means[kept]
+        logs = np.log(rss[kept] / 2) - digamma(half)
+        # Means that differ mostly by noise share it with the statistics, and say nothing of the variance.
+        differ = np.median(np.abs(means - np.median(means))) > tuning.CLEAR_MEANS * np.sqrt(
+            np.median(rss[kept] / df[kept] ** 2)
+        )
+        knots = spline_knots(means, min(len(means) // tuning.FEATURES_PER_DF - 1, tuning.SPLINE_DF) if differ else 0)
+        design = _design(means, knots)
+        trend = np.linalg.lstsq(design, logs)[0]
+        spread = np.sum((logs - design @ trend) ** 2) / (len(logs) - len(trend)) - polygamma(1, half).mean()
+        # The prior's level is known only as well as independent features tell it.
+        prior_half = half_df_of(max(spread, 0.0) + polygamma(1, effective_features * half.mean()))
+        trend[0] += digamma(prior_half) - np.log(prior_half)
+        return cls(2 * prior_half, knots, trend, len(logs), float(spread))
+
+    def of_features(self, rss: Floats, df: Floats, means: Floats) -> tuple[Floats, Floats]:
+        """The prior's sum of squares and df for each. It fades for a variance too large to have come from it."""
+        if not self.df:
+            return np.zeros_like(rss), np.zeros_like(rss)
+        variances = np.exp(_design(means, self.knots) @ self.trend)
+        own_df = np.maximum(df, 1)
+        excess, belongs = rss / own_df / variances, np.ones(len(rss))
+        large = excess > fdtri(own_df.max(initial=1), self.df, 1 - 1 / self.n_features)
+        belongs[large] = np.minimum(self.n_features * fdtrc(own_df[large], self.df, excess[large]), 1.0)
+        prior_df = np.minimum(self.df, own_df * belongs / (1 - belongs + DEPENDENT))
+        return prior_df * variances, prior_df
+
+
+def half_df_of(spread: float) -> float:
+    """Half the df of the chi-square whose logarithm has this variance."""
+    grid = np.geomspace(1e6, 1e-3, 100)
+    return float(np.exp(np.interp(np.log(max(spread, 1e-6)), np.log(polygamma(1, grid)), np.log(grid))))
+
+
+def log_spread(rss: Floats, df: Floats) -> float:
+    """The variance of the features' log variances, beyond what Gaussian noise gives."""
+    kept = (rss > 0) & (df > 0)
+    return float(np.var(np.log(rss[kept]) - digamma(df[kept] / 2)) - polygamma(1, df[kept] / 2).mean())
+
+
+def _design(means: Floats, knots: Floats) -> Floats:
+    ones = np.ones((len(means), 1))
+    return ones if len(knots) < 2 else np.hstack([ones, natural_spline(np.clip(means, knots[0], knots[-1]), knots)])

@@ -1,0 +1,86 @@
+"""Least squares for many features at once, under models that each hold the one before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agesift.stats._arrays import Floats, Mask, column_squares, ratio
+from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
+
+
+class Nested:
+    """Model k spans the blocks up to k, which are the first `widths[k]` columns of the orthonormal `basis`."""
+
+    def __init__(self, blocks: Sequence[Floats]) -> None:
+        basis, self.widths = blocks[0][:, :0], []
+        for block in blocks:
+            basis = np.hstack([basis, orthonormal(block, against=basis)]) if block.size else basis
+            self.widths.append(basis.shape[1])
+        self.basis = basis
+        self._projector = Projector(basis)
+
+    def of(self, model: int) -> Floats:
+        return self.basis[:, : self.widths[model]]
+
+    def between(self, null: int, model: int) -> Floats:
+        return self.basis[:, self.widths[null] : self.widths[model]]
+
+    def freedom(self, model: int) -> Floats:
+        """One minus each sample's leverage; 0 for a sample that the model fits exactly."""
+        freedom = 1 - np.square(self.of(model)).sum(axis=1)
+        return np.where(freedom > 1e-8, freedom, 0.0)
+
+    def fit(self, values: Floats, mask: Mask) -> "NestedFit":
+        moments, total = self.basis.T @ values, column_squares(values)
+        if mask is None:
+            return NestedFit(self, values, None, moments, total, np.full(len(total), float(len(values))), None, None)
+        gram = self._projector.gram(mask)
+        factor = Cholesky(gram, scale=1.0)
+        return NestedFit(self, values, mask, factor.whiten(moments), total, mask.sum(axis=0), gram, factor)
+
+
+@dataclass(frozen=True)
+class NestedFit:
+    """Each feature on its own samples. The squares of `scores` are what each column adds to those before it."""
+
+    models: Nested
+    values: Floats
+    mask: Mask
+    scores: Floats
+    total: Floats
+    counts: Floats
+    # With gaps, the basis's Gram matrix on each feature's samples, and its factor.
+    gram: Floats | None
+    factor: Cholesky | None
+
+    def rss(self, model: int) -> Floats:
+        """0 where the fit is perfect."""
+        rss = self.total - column_squares(self.scores[: self.models.widths[model]])
+        return np.where(rss > ROUNDING * self.total, rss, 0.0)
+
+    def df(self, model: int) -> Floats:
+        width = self.models.widths[model]
+        df: Floats = self.counts - (width if self.factor is None else (~self.factor.dependent[:width]).sum(axis=0))
+        return df
+
+    def inverse_sd(self, model: int) -> Floats:
+        return np.sqrt(ratio(self.df(model), self.rss(model)))
+
+    def coefficients(self, model: int) -> Floats:
+        scores = self.scores[: self.models.widths[model]]
+        return scores if self.factor is None else self.factor.unwhiten(scores)
+
+    def residuals(self, model: int) -> Floats:
+        """A fresh array, with 0 at the gaps."""
+        residuals: Floats = np.dot(self.models.of(model), self.coefficients(model))
+        np.subtract(self.values, residuals, out=residuals)
+        if self.mask is not None:
+            residuals *= self.mask
+        return residuals
+
+    def standardised(self, model: int) -> Floats:
+        """The residuals in units of each feature's residual SD."""
+        residuals = self.residuals(model)
+        residuals *= self.inverse_sd(model)
+        return residuals

@@ -1,0 +1,195 @@
+"""One test, over all features, of whether some directions explain anything beyond a null model.
+
+The numbers in brackets are the equations of docs/method.md.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import gammaincc, roots_gegenbauer
+
+from agesift.parallel._chunks import Additive
+from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
+from agesift.stats._linear import DEPENDENT
+from agesift.stats._subjects import Subjects
+from agesift.waves import _tuning as tuning
+from agesift.waves.kernels._covariance import Pattern
+from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._weights import Components
+
+# Gaussian quadrature, and the degree of the series for z.
+NODES, DEGREE = 48, 9
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the samples' noise may be related, and the `cells` of whole units that a statistic's spread comes from."""
+
+    pattern: Pattern
+    units: Subjects
+    cells: Indices
+    # Whether each unit is a cell, and the samples are few enough for a matrix of all pairs.
+    is_dense: bool
+
+
+@dataclass(frozen=True)
+class HollowSums(Additive):
+    """Sums over features. `products` is cells x cells, or samples x samples."""
+
+    squares: float
+    seen: Floats
+    products: Floats
+
+
+@dataclass(frozen=True)
+class PooledSums(Additive):
+    features: float
+    from_gaps: float
+    views: tuple[HollowSums, ...]
+
+
+class _Hollow:
+    """The form K of (5): that of the `tested` columns, less whatever a unit contributes on its own."""
+
+    def __init__(self, basis: Floats, tested: Floats, layout: Layout) -> None:
+        self.basis, self.tested, self._layout = basis, tested, layout
+        self.diagonal = layout.pattern.unmixed(layout.pattern.read(tested), basis)
+        (n, width), cells = tested.shape, layout.cells
+        self._members = csr_array((np.ones(n), (cells, np.arange(n))))
+        places = (cells[:, None] * width + np.arange(width)).ravel(), np.arange(n).repeat(width)
+        self._by_direction = csr_array((tested.ravel(), places), (self._members.shape[0] * width, n))
+
+    def _by_cell(self, values: Floats) -> Floats:
+        """Cells x (directions x columns)."""
+        scores: Floats = (self._by_direction @ values).reshape(self._members.shape[0], -1)
+        return scores
+
+    def residualised(self, values: Floats) -> Floats:
+        residuals: Floats = np.dot(self.basis, self.basis.T @ values)
+        return np.subtract(values, residuals, out=residuals)
+
+    def _between_makers(self, coordinates: Floats) -> Floats:
+        return self.residualised(self._layout.pattern.times(coordinates, self.residualised(np.eye(len(self.basis)))))
+
+    @cached_property
+    def form(self) -> Floats:
+        """K itself, samples x samples."""
+        return self.tested @ self.tested.T - self._between_makers(self.diagonal)
+
+    def sums(self, z: Floats) -> HollowSums:
+        """Of values that are residualised."""
+        scores, rows = self.tested.T @ z, z if self._layout.is_dense else self._by_cell(z)
+        return HollowSums(float(np.vdot(scores, scores)), self._layout.pattern.read(z), rows @ rows.T)
+
+    def statistic(self, sums: HollowSums) -> float:
+        return float(sums.squares - self.diagonal @ sums.seen)
+
+    def _pairs(self, sums: HollowSums) -> Floats:
+        """A of (6): each pair of cells' part in the statistic, less what the fit alone puts there."""
+        basis, tested, pattern = self.basis, self.tested, self._layout.pattern
+        omega = pattern.unmixed(sums.seen, basis)
+        if self._layout.is_dense:
+            pairs = self.form * (sums.products - self._between_makers(omega))
+            pairs = np.asarray(self._members @ np.asarray(self._members @ pairs).T)
+        else:
+            spread = pattern.times(omega, basis)
+            induced = self._by_cell(basis) @ self._by_cell(spread - basis @ (basis.T @ spread) / 2).T
+            pairs = sums.products + induced + induced.T
+        np.fill_diagonal(pairs, 0.0)
+        # Residuals scatter less than errors: by each cell's leverage, and by the dimensions that K leaves unused.
+        sizes = self._members @ np.square(tested).sum(axis=1)
+        freedom = 1 - ratio(np.square(self._by_cell(basis)).sum(axis=1), sizes)
+        freedom *= (freedom > DEPENDENT**0.5) & (sizes > DEPENDENT)
+        total = freedom.sum()
+        scale = ratio(
+            total**2 - freedom @ freedom, total * (total + 1) - 2 * np.count_nonzero(freedom) - DEPENDENT**0.5
+        )
+        corrected: Floats = pairs * np.sqrt(ratio(scale, np.outer(freedom, freedom)))
+        return corrected
+
+    def p_value(self, sums: HollowSums, expected: float) -> float:
+        """From the gamma distribution with the cumulants that flipping the cells' signs would give (7)."""
+        pairs = self._pairs(sums)
+        variance = 2 * float(np.vdot(pairs, pairs))
+        if not variance > DEPENDENT**2 * sums.squares**2:
+            return 1.0
+        skewness = max(8 * float(np.vdot(pairs @ pairs, pairs)) / variance**1.5, 1e-3)
+        z, shape = (self.statistic(sums) - expected) / np.sqrt(variance), 4 / skewness**2
+        return float(gammaincc(shape, max(shape + z * np.sqrt(shape), 0.0)))
+
+
+def _gaussian_products(basis: Floats) -> Floats:
+    """The expected products of z under even Gaussian noise, beyond those of plain residuals, which K annuls.
+
+    The residuals are uniform on a sphere, so these are a series of Gegenbauer polynomials in their correlations.
+    """
+    maker, df = np.eye(len(basis)) - basis @ basis.T, len(basis) - basis.shape[1]
+    if df < 3:
+        return 0 * maker
+    lengths = np.sqrt(np.maximum(np.diag(maker), 0.0))
+    nodes, weights = roots_gegenbauer(NODES, df / 2 - 1)
+    z = np.sqrt(df) * nodes * (1 - tuning.KAPPA + tuning.KAPPA / np.maximum(1 - nodes**2, tuning.LEAST_SHARE))
+    cosines = np.concatenate([nodes, ratio(maker, np.outer(lengths, lengths) - DEPENDENT).clip(-1, 1).ravel()])
+    before, last, total = np.ones(len(cosines)), cosines, np.zeros(maker.size)
+    for degree in range(2, 1 + (DEGREE if df < tuning.FEW_UNITS else 3)):
+        before, last = last, ((2 * degree + df - 4) * cosines * last - (degree - 1) * before) / (degree + df - 3)
+        at_nodes = last[: len(nodes)]
+        total += (weights @ (z * at_nodes)) ** 2 / (weights @ at_nodes**2) / weights.sum() * last[len(nodes) :]
+    products: Floats = np.outer(lengths, lengths) * total.reshape(maker.shape)
+    return products
+
+
+class PooledTest:
+    """Tests what one of the nested models adds to another, with a weight for each added column.
+
+    Noise that the features share drowns the test. So if the null's residuals have `leading` components, a second view
+    clips them to the size of independent noise. Leaving them out would take a strong signal with them.
+    """
+
+    def __init__(self, models: Nested, null: int, weights: Floats, layout: Layout, leading: Components) -> None:
+        self._null, self._weights, self._units = null, weights, layout.units
+        basis = models.of(null)
+        tested = models.basis[:, basis.shape[1] :][:, : len(weights)] * np.sqrt(weights)
+        self._stretch = ratio(1.0, models.freedom(null))[:, None]
+        self._hollow = _Hollow(basis, tested, layout)
+        self._leading = np.linalg.qr(self._hollow.residualised(leading.scores))[0]
+        self._clipped = self._leading * (1 - np.sqrt(leading.edges))
+        self._bias = 0.0
+        if layout.is_dense and not layout.units.repeated:
+            self._bias = float(np.vdot(self._hollow.form, _gaussian_products(basis)))
+
+    def _studentised(self, fit: NestedFit, used: Flags, residuals: Floats) -> Floats:
+        """z of (4)."""
+        rss, inverse_sd = fit.rss(self._null), used * fit.inverse_sd(self._null)
+        left = np.square(residuals)
+        left *= self._stretch
+        if self._units.repeated:
+            left = self._units.totals(left)
+        np.subtract(rss, left, out=left)
+        np.maximum(left, np.where(rss > 0, tuning.LEAST_SHARE * rss, 1.0), out=left)
+        factors = np.divide(tuning.KAPPA * inverse_sd * rss, left, out=left)
+        factors += (1 - tuning.KAPPA) * inverse_sd
+        z: Floats = factors[self._units.codes] if self._units.repeated else factors
+        z *= residuals
+        return z
+
+    def sums(self, fit: NestedFit, used: Flags, residuals: Floats) -> PooledSums:
+        """From the null's residuals of the features that are `used`."""
+        plain, studentised = self._hollow, self._studentised(fit, used, residuals)
+        z = plain.residualised(studentised)
+        from_gaps = 0.0
+        if fit.factor is not None and fit.mask is not None:
+            # K's trace on each feature's own residuals, which is 0 without gaps.
+            width, variances = plain.basis.shape[1], plain.diagonal[: len(z)]
+            kept = self._weights @ (fit.factor.remaining(width, width + len(self._weights)) - 1)
+            from_gaps = float((kept + variances @ (1 - fit.mask)) @ ratio(column_squares(z), fit.df(self._null)))
+        views = [plain.sums(z)]
+        if self._leading.size:
+            views.append(plain.sums(z - self._clipped @ (self._leading.T @ z)))
+        return PooledSums(float(used.sum()), from_gaps, tuple(views))
+
+    def p_values(self, sums: PooledSums) -> list[float]:
+        """One for each view."""
+        return [self._hollow.p_value(view, sums.from_gaps + self._bias * sums.features) for view in sums.views]

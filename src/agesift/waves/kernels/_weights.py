@@ -1,0 +1,156 @@
+"""Sample weights, and the noise factors that features share, from the residuals of a pilot set of features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agesift.stats._arrays import Floats, Indices, Mask, ratio, row_products
+from agesift.stats._linear import DEPENDENT, Projector
+from agesift.stats._subjects import Subjects
+from agesift.waves import _tuning as tuning
+from agesift.waves.kernels._local_slopes import Kernel
+from agesift.waves.kernels._nested import Nested, NestedFit
+
+MOST_FACTORS = 10
+MOST_ROUNDS, SETTLED = 12, 0.03
+
+
+def shared_products(gram: Floats, probe_basis: Floats) -> Floats:
+    """Products of different samples' residuals, less what the fit alone puts there."""
+    maker = np.eye(len(gram)) - probe_basis @ probe_basis.T
+    excess: Floats = gram - maker * ratio(np.trace(gram), np.trace(maker))
+    np.fill_diagonal(excess, 0.0)
+    return excess
+
+
+def redundancy(gram: Floats, probe_basis: Floats, n_features: float) -> float:
+    """The mean squared correlation between features, from the products of the probes' residuals summed over them."""
+    variances, excess = np.diag(gram), shared_products(gram, probe_basis)
+    estimate = ratio(np.sum(excess**2), variances.sum() ** 2 - np.sum(variances**2))
+    return float(np.clip(estimate, 1 / max(n_features, 1), 1.0))
+
+
+def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floats:
+    """Of a sample's standardised residuals in `counts` features. Gaps raise the odds of its leverage."""
+    kept = freedom * counts / n_features
+    return counts * ratio(kept, kept + 1 - freedom)
+
+
+def _freedom(basis: Floats, noise: Floats, units: Subjects) -> Floats:
+    """The share of each sample's variance that its residual keeps. Related samples lose what they share sooner."""
+    alone = np.maximum(1 - row_products(basis, basis), 0.0)
+    if not units.repeated:
+        return alone
+    totals, squares = units.totals(noise), np.vdot(noise, noise)
+    shared = np.clip(
+        ratio(np.vdot(totals, totals) - squares, squares * (units.sizes @ units.sizes / len(noise) - 1)), 0, 1
+    )
+    sums = units.totals(basis)
+    together = 1 - row_products(basis, 2 * sums[units.codes] - basis @ (sums.T @ sums))
+    freedom: Floats = (1 - shared) * alone + shared * np.maximum(together, 0.0)
+    return freedom
+
+
+def sample_scales(
+    values: Floats, mask: Mask, design: Floats, kernel: Kernel, units: Subjects, probes: Indices
+) -> Floats:
+    """One over each sample's noise SD."""
+    n, p = values.shape
+    if p < 2:
+        return np.ones(n)
+    counts, by_age = np.full(n, float(p)) if mask is None else mask.sum(axis=1), np.ones(n)
+    nearness = kernel.between_steps
+
+    def effective(noise: Floats, basis: Floats) -> float:
+        return 1 / redundancy(noise[probes] @ noise[probes].T, basis[probes], p) - 1
+
+    def near(sums: Floats) -> Floats:
+        return (nearness @ np.bincount(kernel.step_of, sums, len(nearness)))[kernel.step_of]
+
+    for remaining in reversed(range(MOST_ROUNDS)):
+        models = Nested([design / np.sqrt(by_age)[:, None]])
+        noise = models.fit(values / np.sqrt(by_age)[:, None], mask).standardised(0)
+        expected = expected_squares(_freedom(models.basis, noise, units), counts, p) + DEPENDENT
+        squares, df = row_products(noise, noise), expected.sum() / p
+        # A feature's own SD takes up part of any misfit, which the step makes up for.
+        step = (1 + 2 / df) * np.log(
+            (near(squares) + tuning.PRIOR_RESIDUALS) / (near(expected) + tuning.PRIOR_RESIDUALS)
+        )
+        seen = near(expected * np.log(by_age)) / near(expected) + step
+        seen -= np.average(seen, weights=expected)
+        # Shrunk by the share of their spread that is no chance (James and Stein).
+        chance = 2 * p / (near(expected) * effective(noise, models.basis) + DEPENDENT)
+        spread = max(float(np.mean(seen**2 - chance)), 0.0)
+        seen *= spread / (spread + chance)
+        if np.ptp(seen - np.log(by_age)) < SETTLED or not remaining:
+            break
+        by_age = np.exp(seen)
+
+    loadings, _ = factor_loadings(noise, models.basis.shape[1], units, probes)
+    if loadings.size:
+        noise = Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals().T
+    squares = row_products(noise, noise)
+    own = (squares * ratio(expected.sum(), squares.sum()) + tuning.PRIOR_RESIDUALS) / (
+        expected + tuning.PRIOR_RESIDUALS
+    )
+    trust = min(effective(noise, models.basis) / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n)), 1.0)
+    # A few very quiet samples would carry the whole fit, and leave no residuals to check it by.
+    variances = np.maximum(own, tuning.LEAST_SHARE) ** trust
+    # A few features' variances need not follow age alike.
+    variances *= by_age ** min(p / tuning.MANY_FEATURES, 1.0)
+    scales: Floats = (variances / variances.mean()) ** -0.5
+    return scales
+
+
+def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices) -> tuple[Floats, Floats]:
+    """Loadings, (features, factors), of the factors that stand clear of independent noise; and their reliabilities."""
+    n_features, df = noise.shape[1], units.count - width
+    if units.repeated:
+        # A large unit would pass for a factor of its own.
+        noise, probes = units.totals(noise), units.codes[probes]
+        noise *= np.sqrt(ratio(1.0, row_products(noise, noise)))[:, None]
+    most = min(MOST_FACTORS, df // tuning.UNITS_PER_DF, n_features // tuning.FEATURES_PER_DF)
+    if n_features < tuning.MANY_FEATURES or most <= 0:
+        return np.zeros((n_features, 0)), np.zeros(0)
+    subspace = noise @ noise[probes[:: max(len(probes) // (2 * MOST_FACTORS), 1)]].T
+    for _ in range(3):
+        subspace = noise @ (noise.T @ np.linalg.qr(subspace)[0])
+    scores = np.linalg.qr(subspace)[0].T @ noise
+    eigenvalues, vectors = np.linalg.eigh(scores @ scores.T)
+    eigenvalues, vectors = eigenvalues[::-1][:most], vectors[:, ::-1][:, :most]
+    small, large = sorted((df, n_features))
+    rest = (np.vdot(noise, noise) - np.cumsum(eigenvalues)) / (small - np.arange(1, len(eigenvalues) + 1))
+    clear = (eigenvalues > tuning.CLEARANCE * (1 + np.sqrt(small / large)) ** 2 * rest) & (
+        rest > DEPENDENT * eigenvalues[0]
+    )
+    # Equally strong factors hide one another until the last is out of the rest.
+    count = max(np.flatnonzero(clear) + 1, default=0)
+    bulk = rest[count - 1] * small / df
+    return scores.T @ (vectors[:, :count] / np.sqrt(eigenvalues[:count])), 1 - bulk / eigenvalues[:count]
+
+
+def factor_scores(fit: NestedFit, model: int, loadings: Floats, reliabilities: Floats) -> Floats:
+    """The values times the noise factors' loadings: (samples, factors)."""
+    if not loadings.size:
+        return np.empty((len(fit.values), 0))
+    residuals, basis = fit.standardised(model), fit.models.of(model)
+    smooth = basis @ ((fit.coefficients(model) * fit.inverse_sd(model)) @ loadings) / reliabilities
+    rough = residuals @ loadings
+    scores: Floats = smooth + (rough if fit.mask is None else ratio(rough, fit.mask @ loadings**2))
+    return scores
+
+
+@dataclass(frozen=True)
+class Components:
+    """`scores` is samples x components. `edges` are the largest eigenvalue of independent noise over each one's own."""
+
+    scores: Floats
+    edges: Floats
+
+
+def leading_components(fit: NestedFit, model: int, units: Subjects, probes: Indices) -> Components:
+    """Those of a model's residuals that stand clear of independent noise."""
+    residuals, width = fit.standardised(model), fit.models.widths[model]
+    loadings, reliabilities = factor_loadings(residuals, width, units, probes)
+    edges = (1 - reliabilities) * (1 + np.sqrt(max(units.count - width, 0) / max(residuals.shape[1], 1))) ** 2
+    return Components(residuals @ loadings, np.clip(edges, tuning.LEAST_SHARE, 1.0))

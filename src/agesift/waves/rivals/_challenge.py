@@ -1,0 +1,53 @@
+"""What a rival makes of a study, and whether some columns could matter to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from agesift._level import LEVEL
+from agesift.stats._arrays import Floats, ratio
+from agesift.stats._linear import orthonormal
+from agesift.stats._splines import natural_spline, spline_knots
+from agesift.waves._model import spline_dfs
+from agesift.waves._study import Study
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """`study` is None if the rival does not apply. `age_share` is how much of age its columns determine."""
+
+    note: str
+    study: Study | None = None
+    age_share: float = 0.0
+
+
+def overlap_p(null: Floats, columns: Floats, others: Floats) -> float:
+    """For two sets of columns that are unrelated beyond the null, by Pillai's trace."""
+    basis = orthonormal(null)
+    first, second = orthonormal(columns, against=basis), orthonormal(others, against=basis)
+    pairs, fewer, df = (
+        first.shape[1] * second.shape[1],
+        min(first.shape[1], second.shape[1]),
+        len(null) - basis.shape[1],
+    )
+    if not pairs or fewer * df <= pairs:
+        return 1.0 - bool(pairs)
+    return float(betainc((fewer * df - pairs) / 2, pairs / 2, max(1 - np.sum((first.T @ second) ** 2) / fewer, 0.0)))
+
+
+def goes_with_curvature(study: Study, columns: Floats) -> bool:
+    spline = natural_spline(study.age, spline_knots(study.age, spline_dfs(study)[0]))
+    return spline.shape[1] > 1 and overlap_p(study.null, columns, spline[:, 1:]) <= LEVEL
+
+
+def goes_with_age(study: Study, columns: Floats) -> bool:
+    """Columns that do not are noise, which the tests allow for."""
+    return overlap_p(study.flat, columns, study.age[:, None]) <= LEVEL or goes_with_curvature(study, columns)
+
+
+def share_of_age(study: Study, columns: Floats) -> float:
+    """The adjusted R squared of age."""
+    basis, centred = orthonormal(np.column_stack([np.ones(len(columns)), columns])), study.age - study.age.mean()
+    left = centred @ centred - np.sum((basis.T @ centred) ** 2)
+    return float(1 - ratio(left, len(basis) - basis.shape[1]) / centred.var(ddof=1))

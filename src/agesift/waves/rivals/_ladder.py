@@ -1,0 +1,149 @@
+"""A cohort's claim, challenged by one rival after another."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from agesift._level import LEVEL
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._requirements import DETERMINED
+from agesift.parallel._chunks import Progress
+from agesift.stats._arrays import Floats
+from agesift.waves import _tuning as tuning
+from agesift.waves._assessment import Assessment
+from agesift.waves._claim import Claim
+from agesift.waves._crests import Crest
+from agesift.waves.rivals._catalogue import RIVALS, Kind
+
+COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
+BEFORE = {"change": "Changing", "linear": "Changing", "nonlinear": "Curved", "waves": "Cresting"}
+AFTER = {"no-change": "not", "linear": "straight", "nonlinear": "without a crest"}
+CONFOUNDED = (
+    "If each age has several batches or cages, name their column as the related one. Otherwise only a study that "
+    "mixes the ages across them can settle it."
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    """`own` is the claim under this rival, if it applies; `before` and `after` are what had survived so far."""
+
+    rival: str
+    note: str
+    own: Claim | None
+    before: Claim
+    after: Claim
+
+    @property
+    def weakens(self) -> bool:
+        return self.after.verdict != self.before.verdict or len(self.after.crests) < len(self.before.crests)
+
+    @property
+    def sentence(self) -> str:
+        rival = RIVALS[self.rival]
+        if self.after.confounded:
+            return f"{self.note} {CONFOUNDED}"
+        after = "with fewer crests" if self.after.crests else AFTER[self.after.verdict]
+        return f"{BEFORE[self.before.verdict]} as given, but {after} {rival.condition}. {self.note} {rival.advice}"
+
+
+class Ladder:
+    """Each rival widens the null that the last one left, so that nuisances which come together are met together.
+
+    A claim's p-value is the largest of theirs (15).
+    """
+
+    def __init__(self, cohort: Cohort, given: Assessment, rivals: Collection[str]) -> None:
+        self._cohort, self.given = cohort, given
+        self._frames: dict[str, Assessment] = {}
+        self.as_given = self.claim = Claim(given.p_age, given.p_nonlinear, tuple(given.crests))
+        self.steps: list[Step] = []
+        for name in RIVALS:
+            before = self.claim
+            note, own = self._climb(name) if name in rivals else ("Not asked for.", None)
+            self.steps.append(Step(name, note, own, before, self.claim))
+
+    def frames(self, up_to: Kind = Kind.SHAPE_BY_VALUES, *, leaving_out: str = "") -> list[Assessment]:
+        """The study as given, and under each rival that applied."""
+        kept = [frame for name, frame in self._frames.items() if RIVALS[name].kind <= up_to and name != leaving_out]
+        return [self.given, *kept]
+
+    @property
+    def adjusted(self) -> Assessment:
+        """All samples, adjusted for whatever could fake any change."""
+        return self.frames(Kind.ANY_CHANGE)[-1]
+
+    @property
+    def shown(self) -> Assessment:
+        """The widest null on the given scale, whose curves and crests are reported."""
+        return self.frames(Kind.SHAPE_BY_DESIGN)[-1]
+
+    def p_features(self, question: str, up_to: Kind = Kind.SHAPE_BY_VALUES) -> Floats:
+        """A feature that a rival leaves untestable has 1."""
+        given, *others = (frame.features[question] for frame in self.frames(up_to))
+        largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
+        return largest
+
+    def _progress(self, name: str) -> Progress | None:
+        progress = self.given.runner.progress
+        return progress and (lambda _stage, done, total: progress(f"Rival: {name}", done, total))
+
+    def _climb(self, name: str) -> tuple[str, Claim | None]:
+        rival, claim = RIVALS[name], self.claim
+        at_stake = (claim.p_age if rival.kind == Kind.ANY_CHANGE else claim.p_nonlinear) <= LEVEL
+        # A design that cannot tell a column from age is worth knowing of, even without a claim.
+        if claim.confounded or not (at_stake or name == "technical"):
+            return "No claim is left for it to explain.", None
+        challenge = rival.challenge(self._cohort, self.frames()[-1])
+        confounded = Claim(1.0, float(np.maximum(claim.p_nonlinear, 1.0)), confounded=True)
+        if challenge.age_share > DETERMINED:
+            self.claim = confounded
+            return challenge.note, confounded
+        if challenge.study is None:
+            return challenge.note, None
+        if not at_stake:
+            return "No claim is left for it to explain.", None
+
+        shape_only = rival.kind != Kind.ANY_CHANGE
+        frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), shape_only=shape_only)
+        self._frames[name] = frame
+        p_age = claim.p_age if shape_only else frame.p_age
+        found = Claim(p_age, frame.p_nonlinear, tuple(frame.crests) if claim.crests else ())
+        own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found, found.crests)
+        crests = found.crests
+        if rival.kind == Kind.SHAPE_BY_VALUES:
+            crests = _confirmed(claim.crests, found.crests, frame.model.kernel.bandwidth)
+        self.claim = claim.beside(found, crests)
+        if challenge.age_share >= tuning.NEARLY_AGE and self.claim.p_age > LEVEL:
+            self.claim = own = confounded
+        return challenge.note, own
+
+    @property
+    def weakened(self) -> list[str]:
+        """For each rival that took a claim away: which, and what to do."""
+        return [step.sentence for step in self.steps if step.weakens]
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (step.rival, True, step.own.verdict, step.own.p_age, step.own.p_nonlinear, step.note)
+            if step.own
+            else (step.rival, False, "", np.nan, np.nan, step.note)
+            for step in self.steps
+        ]
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _confirmed(crests: Collection[Crest], others: Collection[Crest], bandwidth: float) -> tuple[Crest, ...]:
+    """Those near one of the others, with the larger p-value of the two. Another scale moves a crest a little."""
+    kept = []
+    for crest in crests:
+        near = [
+            other.p
+            for other in others
+            if max(other.age_low - crest.age_high, crest.age_low - other.age_high) <= bandwidth
+        ]
+        if near:
+            kept.append(replace(crest, p=max(crest.p, min(near))))
+    return tuple(kept)

@@ -1,0 +1,77 @@
+"""The noise that a study would have on the scale on which its features are straight."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtrc
+
+from agesift._level import LEVEL
+from agesift.cohort._design import split
+from agesift.stats._arrays import Floats
+from agesift.waves import _tuning as tuning
+from agesift.waves._model import Model
+from agesift.waves._study import Study
+from agesift.waves.kernels._nested import Nested
+from agesift.waves.kernels._straighten import SD_RATIO, Straightener
+
+# The skews that are tried, which reach a skewness of 4.
+SKEWS = np.array([0.25, 0.4, 0.55, 0.7, 0.85])
+
+
+def _sds(study: Study, trial: Floats, skew: float, softness: float | None) -> Floats:
+    """Straightening pulls the samples' SDs towards those that it is given, so two steps are extrapolated (Aitken)."""
+    even, everything = np.zeros(len(study.age)), np.arange(trial.shape[1])
+
+    def step(logs: Floats) -> Floats:
+        straight = Straightener(study.null, np.exp(logs), skew, softness)(trial)
+        own = replace(study, values=partial(np.take, straight, axis=1), pilot=everything, n_features=len(everything))
+        moves: Floats = -np.log(Model(own).scales) - logs
+        centred: Floats = moves - moves.mean()
+        return centred
+
+    first = even if study.is_averaged else step(even)
+    # These would nearly all fall into one of the straightener's classes.
+    if first.std() < np.log(SD_RATIO) / 4:
+        return np.exp(first)
+    second = step(first)
+    logs: Floats = first + second / max(1 - float(second @ first / (first @ first)), tuning.LEAST_SHARE)
+    return np.exp(logs)
+
+
+def _shared_bends(straight: Floats, design: Floats) -> Floats:
+    """z-values of the parabola and the cubic in their fitted values that weak, middling and strong features share."""
+    loaded, models = split(straight, may_have_gaps=True), Nested([design])
+    fit = models.fit(loaded.shifted, loaded.mask)
+    fitted, noise = models.basis @ (fit.coefficients(0) * fit.inverse_sd(0)), fit.standardised(0)
+    fitted -= fitted.mean(axis=0)
+    thirds, z = np.array_split(np.argsort(fitted.std(axis=0)), 3), []
+    for power in (fitted * fitted, fitted * fitted * fitted):
+        bends = power - models.basis @ (models.basis.T @ power)
+        scores = np.einsum("ij,ij->j", bends, noise) / np.sqrt(np.square(bends).sum(axis=0) + np.finfo(float).tiny)
+        z += [scores[third].sum() / np.sqrt(len(third)) for third in thirds]
+    return np.array(z)
+
+
+def _skew(study: Study, trial: Floats, sds: Floats, softness: float | None) -> float:
+    """The wrong skew bends all features alike. This is the one that bends them least, if Gaussian noise does."""
+
+    def bends(skew: float) -> Floats:
+        return _shared_bends(Straightener(study.null, sds, skew, softness)(trial), study.null)
+
+    best, least = 0.0, bends(0.0)
+    if chdtrc(len(least), least @ least) > LEVEL:
+        return best
+    for side in (SKEWS, -SKEWS):
+        for skew in side[: 0 if best else None]:
+            if (left := bends(skew)) @ left >= least @ least:
+                break
+            best, least = float(skew), left
+    return best
+
+
+def fitted_straightener(study: Study, trial: Floats, softness: float | None) -> Straightener:
+    """From the values of some features."""
+    sds = _sds(study, trial, 0.0, softness)
+    skew = _skew(study, trial, sds, softness) if trial.shape[1] >= tuning.MANY_FEATURES else 0.0
+    return Straightener(study.null, _sds(study, trial, skew, softness) if skew else sds, skew, softness)

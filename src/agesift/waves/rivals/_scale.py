@@ -1,0 +1,118 @@
+"""The rivals that blame the values' scale or its limits."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import logit, ndtri
+
+from agesift._level import LEVEL
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._design import split
+from agesift.cohort._matrix import Columns
+from agesift.stats._arrays import Floats, ratio
+from agesift.waves import _tuning as tuning
+from agesift.waves._assessment import Assessment
+from agesift.waves._study import Study
+from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.rivals._challenge import Challenge
+
+# The settings of the straightening are found on this many values.
+TRIAL_CELLS = 150_000
+
+
+def _changed(values: Callable[[Columns], Floats], change: Callable[[Floats], Floats], features: Columns) -> Floats:
+    return change(values(features))
+
+
+def _with(study: Study, change: Callable[[Floats], Floats]) -> Study:
+    return replace(study, values=partial(_changed, study.values, change))
+
+
+def _trial_values(last: Assessment) -> Floats:
+    """The pilot's features that come first in an order that does not depend on the file's."""
+    pilot = last.study.pilot[np.isin(last.study.pilot, last.model.pilot_features)]
+    return last.study.values(np.sort(pilot[: max(TRIAL_CELLS // len(last.study.age), tuning.MANY_FEATURES)]))
+
+
+def _fit(values: Floats, design: Floats) -> NestedFit:
+    loaded = split(values.copy(), may_have_gaps=True)
+    return Nested([design]).fit(loaded.shifted, loaded.mask)
+
+
+def _logged(values: Floats) -> Floats:
+    """The features that have a logarithm."""
+    return np.log(values, out=values.copy(), where=np.fmin.reduce(values) > 0)
+
+
+def _logits(values: Floats) -> Floats:
+    """The features that have one."""
+    shares = (np.fmin.reduce(values) > 0) & (np.fmax.reduce(values) < 1)
+    logits: Floats = logit(values, out=values.copy(), where=shares)
+    return logits
+
+
+def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
+    """Unlike `scale`, this allows any noise on the other scale."""
+    trial, design = _trial_values(last), last.study.null
+
+    def skewness(values: Floats) -> float:
+        fit = _fit(values, design)
+        noise = fit.standardised(0)
+        return float(np.abs(ratio(np.einsum("ij,ij,ij->j", noise, noise, noise), fit.counts)).mean())
+
+    changes = {"logarithm": _logged, "logit": _logits}
+    skews = (
+        {name: skewness(change(trial)) for name, change in changes.items()} if (np.fmin.reduce(trial) > 0).any() else {}
+    )
+    if not skews or min(skews.values()) >= skewness(trial):
+        return Challenge("The values are no less skewed on the log or logit scale.")
+    name = min(skews, key=skews.__getitem__)
+    return Challenge(f"Took the {name} of each feature that has one.", _with(last.study, changes[name]))
+
+
+def _straightened(study: Study, trial: Floats, softness: float | None = None) -> Study:
+    # Numba is loaded only when there is curvature to challenge.
+    from agesift.waves.rivals._latent_noise import fitted_straightener
+
+    straight = _with(study, fitted_straightener(study, trial, softness))
+    return replace(straight, is_straightened=True, has_gaps=study.has_gaps and softness is None)
+
+
+def _gap_lean(trial: Floats, design: Floats) -> float:
+    """A z-value, which is negative if the gaps lie where the features' fitted values are low."""
+    fit = _fit(trial, design)
+    if fit.mask is None:
+        return 0.0
+    fitted = fit.models.basis @ fit.coefficients(0) * fit.inverse_sd(0)
+    products = (fitted - fitted.mean(axis=0)) * (fit.mask.mean(axis=0) - fit.mask)
+    # Many features can tell gaps that follow the values from gaps that follow age.
+    parts = products.sum(axis=0) if trial.shape[1] >= tuning.FEATURES_PER_DF else products
+    return float(ratio(parts.sum(), np.sqrt(np.vdot(parts, parts))))
+
+
+def _limited(values: Floats) -> Floats:
+    """The share of each feature's values that are tied at its lowest, and at its highest."""
+    return np.array([(values == limit.reduce(values)).mean(axis=0) for limit in (np.fmin, np.fmax)])
+
+
+def floors(_cohort: Cohort, last: Assessment) -> Challenge:
+    study, trial = last.study, _trial_values(last)
+    lean = _gap_lean(trial, study.null)
+    if abs(lean) > -ndtri(LEVEL / 2):
+        if lean > 0:
+            study, trial = _with(study, np.negative), -trial
+        note = f"Let the gaps stand for {'high' if lean > 0 else 'low'} values."
+        return Challenge(note, _straightened(study, trial, tuning.SOFTNESS))
+    if (_limited(trial) > max(LEVEL, 2 / len(trial))).any():
+        return Challenge("Let values that are tied at a limit stand for values beyond it.", _straightened(study, trial))
+    return Challenge("No values are tied at a limit, and no gaps stand for extreme values.")
+
+
+def scale(_cohort: Cohort, last: Assessment) -> Challenge:
+    study = last.study
+    if study.is_straightened:
+        return Challenge("The rival 'floors' has already allowed any monotone scale.")
+    straight = _straightened(study, _trial_values(last))
+    return Challenge("Put each feature on the monotone scale on which it is closest to a line.", straight)

@@ -1,0 +1,114 @@
+"""Experiments with a few animals at a few ages."""
+
+import json
+from dataclasses import replace
+
+import calibrate_small
+import numpy as np
+import pandas as pd
+import pytest
+from calibrate_small import Experiment
+from matplotlib.figure import Figure
+
+from agesift import Cohort, find_waves, read
+from agesift.cli import main
+
+
+def rates(measure, experiment, cohorts):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame([measure(experiment, rng) for _ in range(cohorts)]).astype(float).mean()
+
+
+def test_six_mice_through_the_command(saved, tmp_path):
+    cohort, changing = Experiment((3, 3), effect=4).draw(np.random.default_rng(0))
+    out = tmp_path / "out"
+    assert main(["waves", str(saved(cohort.to_frame())), "--out", str(out)]) == 0
+    summary, contrasts = json.loads((out / "summary.json").read_bytes()), pd.read_csv(out / "contrasts.csv")
+    assert (summary["verdict"], summary["p_nonlinear"]) == ("change", None)
+    assert list(contrasts) == ["feature", "age", "effect", "low", "high", "p", "q"]
+    assert (contrasts["q"][changing] <= 0.05).mean() > 0.8
+    drawn = {path.stem for path in (out / "figures").iterdir()}
+    assert {"volcano", "components", "features"} <= drawn
+    assert "rate" not in drawn
+
+
+@pytest.mark.parametrize(("kind", "least"), [("Gaussian", 0.9), ("rising variance", 1.0), ("counts", 0.8)])
+def test_as_many_features_as_limma_and_no_more_false_ones(kind, least):
+    found = rates(calibrate_small.on_lines, Experiment((3, 3, 3), kind=kind, effect=3.3), 15)
+    assert found["power"] >= least
+    assert max(found["fdr"], found["fdr_trend"]) <= 0.07
+    assert found["verdict"] == 1
+
+
+@pytest.mark.parametrize("replicates", [(3, 3), (10, 10, 10, 10, 10, 10)])
+def test_intervals_cover(replicates):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(10):
+        result = find_waves(Experiment(replicates, 500, "rising variance").draw(rng)[0])
+        intervals = result.features[["slope_low", "slope_high"]], result.contrasts[["low", "high"]]
+        covered.append([(table.prod(axis=1) < 0).mean() for table in intervals])
+    assert np.mean(covered, axis=0) == pytest.approx(0.955, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_coherent_answer(seed):
+    rng = np.random.default_rng(seed)
+    experiment = Experiment(tuple(rng.integers(2, 5, rng.integers(3, 6))), 300, effect=rng.uniform(0, 3))
+    cohort, changing = experiment.draw(rng)
+    values = cohort.chunk(slice(None)) + np.outer(cohort.age == cohort.age[4], changing * rng.uniform(0, 4))
+    result = find_waves(Cohort(values, cohort.age))
+    found = result.features.filter(like="q_") <= 0.05
+    assert result.p_age <= result.p_nonlinear
+    assert not (found["q_nonlinear"] & ~found["q_age"]).any()
+    assert result.verdict != "no-change" or not (found.any(axis=None) or (result.contrasts["q"] <= 0.05).any())
+    assert result.verdict in ("nonlinear", "waves") or not found["q_nonlinear"].any()
+    shown = result.trajectories.positions[: result.trajectories.n_findings]
+    assert result.verdict == "waves" or found.iloc[shown].any(axis=1).all()
+
+
+def test_groups_are_compared_from_three_samples_each():
+    rng = np.random.default_rng(0)
+    age, treated = np.tile(np.repeat([3.0, 24.0], 3), 2), np.repeat([0, 1], 6)
+    values = rng.normal(size=(12, 1000))
+    values[:, :100] += 6 * (age == 24)[:, None] * (1 - treated[:, None])
+    found = find_waves(Cohort(values, age, group=treated)).groups.features["q_groups"] <= 0.05
+    assert found[:100].sum() > 80
+    assert found[100:].sum() < 15
+
+
+def test_more_samples_of_the_same_mice_are_not_too_few():
+    rng = np.random.default_rng(0)
+    mouse, tissue = np.arange(64) // 4, np.arange(64) % 4
+    age = np.geomspace(2, 900, 16)[mouse]
+    values = rng.normal(size=(64, 300)) + np.outer(np.log(age), rng.normal(0, 0.3, 300))
+    result = find_waves(Cohort(values[1:], age[1:], pd.DataFrame({"tissue": tissue[1:]}), mouse[1:], age_scale="log"))
+    assert result.p_age <= 0.05
+
+
+def test_log_ages_are_fitted_as_such_and_reported_in_their_own_unit():
+    rng = np.random.default_rng(0)
+    age = np.geomspace(1, 1000, 120)
+    values = rng.normal(size=(120, 200)) + np.outer(age > 30, rng.normal(0, 1.5, 200))
+    logged, plain = find_waves(Cohort(values, age, age_scale="log")), find_waves(Cohort(values, np.log(age)))
+    pd.testing.assert_frame_equal(logged.features, plain.features)
+    assert logged.crests["age"].tolist() == pytest.approx(np.exp(plain.crests["age"]).tolist())
+    assert logged.crests["age"][0] == pytest.approx(30, rel=0.2)
+    assert logged.plot_rate(Figure().add_subplot()).get_xscale() == "log"
+
+
+def test_components_are_those_of_the_svd():
+    cohort, _ = replace(Experiment((6, 6), effect=6), correlated=True).draw(np.random.default_rng(0))
+    values = cohort.chunk(slice(None))
+    left, singular, _ = np.linalg.svd((values - values.mean(axis=0)) / values.std(axis=0), full_matrices=False)
+    found = find_waves(cohort).components
+    np.testing.assert_allclose(np.abs(found.scores), np.abs(left * singular)[:, :2])
+    np.testing.assert_allclose(found.shares, singular[:2] ** 2 / np.sum(singular**2))
+
+
+def test_real_livers_change(real_data):
+    counts = pd.read_csv(real_data / "mouse_tissues" / "counts.tsv.gz", sep="\t", index_col=0)
+    sheet = pd.read_csv(real_data / "mouse_tissues" / "samples.csv", index_col="sample").query("tissue == 'liver'")
+    table = counts.loc[~counts.index.str.startswith("__"), sheet.index].T.assign(age=sheet["age"])
+    result = find_waves(read(table, transform="logcpm", age_scale="log"))
+    assert result.p_age <= 0.05
+    assert (result.features["q_age"] <= 0.05).sum() > 4000
