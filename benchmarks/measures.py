@@ -22,14 +22,16 @@ def false_discovery_proportion(q, truly):
 
 
 def plain_f_test(simulated):
-    """p-values of the usual F test of a 5-df spline against a straight line."""
+    """p-values of the usual F tests of a 5-df spline: the larger of those against a line, and against no change."""
     cohort = simulated.cohort
     spline = natural_spline(cohort.age, spline_knots(cohort.age, 5))
     values = cohort.chunk(slice(None))
-    designs = [np.column_stack([covariate_design(cohort), columns]) for columns in (spline[:, 0], spline)]
-    line, curve = (np.linalg.lstsq(design, values)[1] for design in designs)
-    df = len(values) - designs[1].shape[1]
-    return stats.f.sf((line - curve) / 4 / (curve / df), 4, df)
+    designs = [np.column_stack([covariate_design(cohort), spline[:, :width]]) for width in (0, 1, 5)]
+    flat, line, curve = (np.linalg.lstsq(design, values)[1] for design in designs)
+    df = len(values) - designs[-1].shape[1]
+    return np.maximum(
+        *(stats.f.sf((rss - curve) / rank / (curve / df), rank, df) for rss, rank in ((flat, 5), (line, 4)))
+    )
 
 
 def ladder_of(cohort):

@@ -21,11 +21,11 @@ def waves(*arguments):
 
 def test_waves_says_what_it_read_and_found(table, saved, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(terminal, "SECONDS_BETWEEN_LINES", 0)
-    path = saved(table.assign(batch=np.where(table["age"] > 50, "[red]late", "early")))
+    path = saved(table.assign(stage=np.where(table["age"] > 50, "[red]late", "early")))
     assert waves(path, "--age-range", "-5:100", "--out", tmp_path / "out") == 0
     printed = capsys.readouterr()
     assert "40 samples, 3 features" in printed.out
-    assert "Left out 2 columns (a design name): sex, batch" in printed.out
+    assert "Left out 2 columns (a design name): sex, stage" in printed.out
     assert summary(tmp_path / "out")["sentence"] in printed.out
     assert "Testing features: 100%" in printed.err
     for place in (printed.out, (tmp_path / "out" / "report.html").read_text(encoding="utf-8")):

@@ -21,7 +21,7 @@ def test_raw_counts_are_refused_and_logcpm_takes_depth_out(tmp_path):
     assert find_waves(read(counts(0), transform="log1p")).p_age < 0.001
     results = [find_waves(read(counts(seed), transform="logcpm"), seed=seed) for seed in range(12)]
     assert sum(result.p_age <= 0.05 for result in results) <= 3
-    assert results[0].adjusted[0].column == "log library size"
+    assert find_waves(read(counts(0), transform="logcpm"), rivals="none").adjusted[0].column == "log library size"
     assert "counts per million" in results[0].save(tmp_path / "out").read_text("utf-8")
     assert read(counts(0).clip(upper=pd.Series(2, counts(0).columns[1:]), axis=1)).n_features
 

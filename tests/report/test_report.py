@@ -21,12 +21,20 @@ def test_the_folder_holds_the_result(wave, tmp_path):
         assert summary[key] == getattr(result, key)
     for name in ("rate", "crests"):
         pd.testing.assert_frame_equal(pd.read_csv(out / f"{name}.csv"), getattr(result, name))
-    assert {path.stem for path in (out / "figures").glob("*.svg")} == {"rate", "features", "heatmap", "noise"}
+    assert {path.stem for path in (out / "figures").glob("*.svg")} == {
+        "rate",
+        "rivals",
+        "features",
+        "heatmap",
+        "volcano",
+        "components",
+        "noise",
+    }
 
 
 def test_plots_draw_on_the_given_axes(wave):
     _, result = wave
-    for name in ("rate", "ages", "feature", "heatmap", "noise"):
+    for name in ("rate", "ages", "feature", "heatmap", "noise", "rivals", "volcano", "components"):
         ax = Figure().add_subplot()
         assert getattr(result, f"plot_{name}")(ax=ax) is ax
         assert ax.has_data()
@@ -35,7 +43,7 @@ def test_plots_draw_on_the_given_axes(wave):
 
 @pytest.fixture
 def hostile_output(table, saved, tmp_path):
-    renamed = table.assign(**{name: table["platelets"] % (7 + k) for k, name in enumerate(HOSTILE)})
+    renamed = table.assign(**{name: table["platelets"] % (7 + k) + table["age"] / 4 for k, name in enumerate(HOSTILE)})
     return find_waves(read(saved(renamed))).save(tmp_path / "out").parent
 
 
@@ -59,7 +67,7 @@ def test_a_browser_loads_the_report_with_no_network_request(hostile_output):
         text, scripts = page.inner_text("body"), page.locator("script").count()
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert complaints == []
-    assert len(widths) == 4
+    assert len(widths) == len(list(hostile_output.glob("figures/*.svg")))
     assert all(widths)
     assert scripts == 0
     assert all(name in text for name in HOSTILE)

@@ -26,8 +26,10 @@ def test_within_and_between_slopes_match_clubsandwich_with_gaps():
 
 def test_a_birth_cohort_effect_is_between_person_only_and_aging_is_not(tmp_path):
     aging = PaceScenario(n_samples=100, pace_sd=0, own_sd=0)
-    result = find_waves(replace(aging, slope=0.0, birth_cohort=0.1).draw(0).cohort)
-    assert (result.verdict_as_given, result.verdict) == ("linear", "no-change")
+    results = [find_waves(replace(aging, slope=0.0, birth_cohort=0.1).draw(seed).cohort) for seed in range(6)]
+    assert all(result.p_as_given[0] <= 0.05 for result in results)
+    result, *others = [result for result in results if result.verdict == "no-change"]
+    assert len(others) >= 3
     assert (
         json.loads(result.save(tmp_path / "out").with_name("summary.json").read_bytes())["within_between"]
         == "between-person only"

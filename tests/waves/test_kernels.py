@@ -26,7 +26,7 @@ from agesift.waves.kernels._weights import redundancy
 
 def designs(rng, n):
     x = np.sort(rng.uniform(-1, 1, n))
-    null = orthonormal(np.column_stack([np.ones(n), x]))
+    null = np.linalg.qr(np.column_stack([np.ones(n), x]))[0]
     return x, null, orthonormal(np.column_stack([x**2, x**3]), against=null)
 
 
@@ -42,7 +42,7 @@ def test_sandwich_score_test(gaps, visits):
     codes = rng.permutation(60) // visits
     mask = 1.0 * (rng.random((60, 12)) >= gaps)
     values = (rng.exponential(size=(60, 12)) * (1.2 + x[:, None]) + x[:, None] ** 2) * mask
-    models = Nested([null[:, :0], null, added])
+    models = Nested([null[:, :1], null, added])
     test, fit = FeatureTest(models, 1, 2, Subjects(codes), 1.0, Prior()), models.fit(values, mask if gaps else None)
 
     expected = []

@@ -148,7 +148,7 @@ def test_results_depend_on_the_seed_alone(settings, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CELLS", 1)
     monkeypatch.setattr(resampling, "LARGEST_BATCH", 7)
     second = run(table.sample(frac=1, random_state=0), 2)
-    assert second.p_curve == first.p_curve
+    assert second.p_curve == pytest.approx(first.p_curve, rel=1e-9)
     pd.testing.assert_frame_equal(second.curve, first.curve)
     assert not run(table, 1, seed=4).curve["null_mean"].equals(first.curve["null_mean"])
 

@@ -7,7 +7,8 @@ _SUBJECT = "subject|subj|patient|participant|person|individual|donor|mouse|anima
 _RELATED = "cage|litter|family|twin ?pair|sibship|household|tank|vial|dam"
 _LABEL = (
     "batch|plate|lane|well|chip|slide|flowcell|run|cohort|study|site|center|centre|race|ethnicity|group|strain|"
-    f"genotype|tissue|treatment|trt|diagnosis|condition|{_RELATED}|scanner|instrument|operator|technician|kit|lab"
+    f"genotype|tissue|treatment|trt|diagnosis|condition|{_RELATED}|scanner|instrument|operator|technician|kit "
+    "(?:id|no|lot)|lab"
 )
 _HANDLING = "collection|processing|extraction|injection|acquisition|assay|run|scan|seq|sequencing|prep|storage|survey"
 _TECHNICAL_NUMBER = (
@@ -21,6 +22,8 @@ _DESIGN = (
     "death|died|stage|order"
 )
 NAMED_LIKE_AGE = re.compile(r"(?<![a-z])(?:age|dob|yob|born)(?![a-z])|birth", re.IGNORECASE)
+# These are spelt like labels.
+GENE_SYMBOLS = {"TANK"}
 _NUMBERED = r"(?: ?(?:id|no|nr|num|number|code|name|#))?"
 
 
@@ -51,7 +54,7 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 def role_of(name: str) -> str | None:
     """'sample' or 'subject' for an ID, 'label' for a category, 'design', 'row number', or None."""
     # Probes and accessions differ only in their digits, so a million of them need a few matches.
-    return _role_of(name.translate(_ZEROS))
+    return None if name in GENE_SYMBOLS else _role_of(name.translate(_ZEROS))
 
 
 @lru_cache(maxsize=2**16)

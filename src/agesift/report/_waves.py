@@ -190,7 +190,7 @@ def _methods(result: WavesResult) -> str:
         "age, linear change, and no crest in the rate of change.",
         f"Change was modelled by {curve} and tested over all features jointly, by a weighted sum of squares that "
         "allows for unequal variance and for correlation between features; that test and the per-feature tests were "
-        "combined by Simes's method.",
+        "combined by Simes's method, with a tenth of the level reserved for the evidence of a crest.",
         (
             "The rate of change is the root mean square over features of local linear slopes (Gaussian kernel, SD "
             f"{method.bandwidth:.3g} in {axis}) in residual SDs, after subtracting the contribution of noise. A crest "

@@ -12,6 +12,7 @@ from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Additive, Progress
 from agesift.stats._arrays import Floats, Indices, ratio
+from agesift.waves import _tuning as tuning
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests
 from agesift.waves._effects import Effects
 from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model
@@ -101,8 +102,11 @@ class Assessment:
 
     @cached_property
     def _p_values(self) -> dict[str, float]:
+        """A crest answers both questions too, and in a few units it can be clearer than their own tests (11)."""
         pairs = zip(self.questions.items(), self.totals.pooled, strict=True)
-        return {name: question.p_value(self.features[name], sums) for (name, question), sums in pairs}
+        own = {name: question.p_value(self.features[name], sums) for (name, question), sums in pairs}
+        by_crest = min((crest.p for crest in self._crests[0]), default=1.0) / tuning.CREST_SHARE
+        return {name: min(p / (1 - tuning.CREST_SHARE), by_crest, 1.0) for name, p in own.items()}
 
     @property
     def p_age(self) -> float:
@@ -125,14 +129,14 @@ class Assessment:
 
     @cached_property
     def _crests(self) -> tuple[list[Crest], int]:
-        if not (self.p_nonlinear <= LEVEL and self.crests_testable):
+        if not self.crests_testable:
             return [], 0
         # Fixed draws stand in for an integral, so that the verdict is a function of the data alone.
         return find_crests(self.curves, np.unique(self.study.age), LEVEL, np.random.default_rng(0))
 
     @property
     def crests(self) -> list[Crest]:
-        return self._crests[0]
+        return self._crests[0] if self.p_nonlinear <= LEVEL else []
 
     @property
     def crest_curve(self) -> int:

@@ -47,14 +47,17 @@ def _crests_of(
     if len(height) < 3:
         return []
     variance = _difference_variance(curve)
+    excess = np.maximum(height[:, None] - height - tuning.MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
+    above = excess / np.sqrt(variance + curve.unit * excess)
+    # Without a rise and a fall that would be significant even alone, the draws can be spared.
+    if np.minimum(np.tril(above).max(axis=1), np.triu(above).max(axis=1)).max() < INTERVAL_Z:
+        return []
     # A false crest needs a false fall where the truth rises, or a false rise where it falls. Each pair of
     # ages can err in one direction only, so the maximum over one direction bounds the error.
     draws = gaussian_draws(curve.covariance, rng).T.copy()
     scale = variance[:, :, None] ** -0.5
     maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
 
-    excess = np.maximum(height[:, None] - height - tuning.MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
-    above = excess / np.sqrt(variance + curve.unit * excess)
     p_above = n_curves * (1 + len(maxima) - np.searchsorted(np.sort(maxima), above)) / (1 + len(maxima))
     supported = p_above <= level
 

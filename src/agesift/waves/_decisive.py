@@ -3,7 +3,7 @@
 import numpy as np
 
 from agesift._level import LEVEL
-from agesift.stats._arrays import Indices
+from agesift.stats._arrays import Indices, ratio
 from agesift.waves._assessment import Assessment
 from agesift.waves._model import CURVE, FLAT, LINES
 from agesift.waves.rivals._catalogue import Kind
@@ -40,7 +40,7 @@ def decisive_features(ladder: Ladder, ranked: Indices) -> Indices:
 
 
 def decisive_samples(ladder: Ladder, ranked: Indices) -> Indices:
-    """The samples of a few units that make most of the leading features' signal and take the verdict with them."""
+    """The samples of a few units that make much of the leading features' signal and take the verdict with them."""
     frame = _weakest(ladder)
     model, study = frame.model, frame.study
     most = min(MOST_UNITS, study.units.count // AMONG**2)
@@ -48,14 +48,15 @@ def decisive_samples(ladder: Ladder, ranked: Indices) -> Indices:
         return ranked[:0]
     null = LINES if ladder.claim.p_nonlinear <= LEVEL else FLAT
     fit = model.chunk(np.sort(ranked[:LEADING_FEATURES])).fit
-    residuals = fit.residuals(null)
-    parts = (residuals * (residuals - fit.residuals(CURVE))) @ fit.inverse_sd(null) ** 2
-    by_unit = model.study.units.totals(parts)
+    precisions = fit.inverse_sd(null) ** 2
+    # What each model's residual sum of squares would lose with each sample.
+    lost = [ratio(fit.residuals(level) ** 2 @ precisions, model.models.freedom(level)) for level in (null, CURVE)]
+    by_unit = model.study.units.totals(lost[0] - lost[1])
+    explained = (fit.rss(null) - fit.rss(CURVE)) @ precisions
     leading = np.argsort(-by_unit, kind="stable")[:most]
-    count = int(np.searchsorted(np.cumsum(by_unit[leading]), by_unit.sum() / 2)) + 1
-    if count > most:
-        return ranked[:0]
-    rows = np.isin(model.study.units.codes[model.rows], leading[:count])
-    if len(np.unique(study.age[~rows])) > 1 and _stands(ladder, Assessment(study.only(~rows), frame.runner.jobs)):
-        return ranked[:0]
-    return study.samples[rows]
+    fewest = int(np.searchsorted(np.cumsum(by_unit[leading]), explained / AMONG)) + 1
+    for count in range(fewest, most + 1):
+        rows = np.isin(model.study.units.codes[model.rows], leading[:count])
+        if np.ptp(study.age[~rows]) == 0 or not _stands(ladder, Assessment(study.only(~rows), frame.runner.jobs)):
+            return study.samples[rows]
+    return ranked[:0]

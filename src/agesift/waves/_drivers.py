@@ -111,6 +111,7 @@ def _elsewhere(ages: Floats, operator: Floats, bandwidth: float) -> Floats:
 def any_age_p(p: Floats, contrasts: Floats) -> Floats:
     """The chance of so large a statistic at any grid age: Rice's bound, from the length of their path."""
     unit = ratio(contrasts, np.linalg.norm(contrasts, axis=1, keepdims=True))
-    length = np.arccos(np.clip(np.abs(np.sum(unit[1:] * unit[:-1], axis=1)), 0.0, 1.0)).sum()
+    chords = np.min([np.linalg.norm(unit[1:] + sign * unit[:-1], axis=1) for sign in (1, -1)], axis=0)
+    length = 2 * np.arcsin(chords / 2).sum()
     bound: Floats = np.minimum(p + length / np.pi * np.exp(-0.5 * ndtri(p / 2) ** 2), 1.0)
     return bound

@@ -44,7 +44,7 @@ def explained(
     drivers = find_drivers(ladder, cohort.features)
     ranked, n_findings = _ranked(ladder, features, drivers)
     checks, samples = _samples(cohort, ladder.adjusted)
-    visits = within_and_between(cohort, ladder.frames(Kind.ANY_CHANGE, leaving_out="birth-cohort")[-1])
+    visits = within_and_between(cohort, ladder)
     groups = None if cohort.group is None else compare_groups(cohort, ladder.adjusted)
     gene_sets = analyse_sets(ladder, matched, features["p_nonlinear"].to_numpy()) if matched else None
     return WavesResult(

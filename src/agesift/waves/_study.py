@@ -52,6 +52,8 @@ class Study:
     # Groups that were found in the data, as codes; -1 for a sample in none.
     hidden: Indices | None = None
     is_straightened: bool = False
+    # Whether all that is left of age lies within subjects.
+    is_within: bool = False
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:

@@ -3,6 +3,8 @@
 # The design
 # With fewer units than this a study is small: its spline is stiffer, and its variances are moderated.
 FEW_UNITS = 48
+# With fewer than this, sandwich variances come from the full model, and groups are sought only within each age.
+TINY_STUDY = 24
 SPLINE_DF, SMALL_SPLINE_DF = 5, 3
 # A spline, a set of lines or a noise factor needs this many units for each degree of freedom.
 UNITS_PER_DF = 5
@@ -30,6 +32,9 @@ KAPPA = 0.7
 # Nothing that is divided by, or clipped, counts as less than this share of what it was.
 LEAST_SHARE = 0.15
 
+# The share of the level that goes to the evidence of a crest.
+CREST_SHARE = 0.1
+
 # Each feature's test
 # From this many samples on, the full sandwich variance costs no power worth having.
 SANDWICH_ONLY_FROM = 600
@@ -50,6 +55,8 @@ MARGIN = 0.04
 # The rivals
 # Groups that explain this share of the variance of age leave too little of it within them.
 NEARLY_AGE = 0.9
+# Up to this share, a column's own test can show that it has no effect.
+LOOSELY_AGE = 0.6
 # A value is missed if it is under the detection limit, give or take this many noise SDs.
 SOFTNESS = 0.6
 # Hidden groups must account for this share of what is not chance in the samples' correlations.

@@ -18,6 +18,8 @@ from agesift.waves._assessment import Assessment
 from agesift.waves._question import ask, q_values
 from agesift.waves._rate import gaussian_draws, rate_table
 from agesift.waves.kernels._cr2 import ClusteredContrasts
+from agesift.waves.rivals._catalogue import Kind
+from agesift.waves.rivals._ladder import Ladder
 
 QUESTIONS = ("within", "between", "difference")
 FEWEST_FOLLOWED = 8
@@ -130,16 +132,20 @@ class _Scanner:
         return np.where(inverse_sd > 0, self._estimates(values, mask), np.nan), sums
 
 
-def within_and_between(cohort: Cohort, frame: Assessment) -> WithinBetween | None:
+def within_and_between(cohort: Cohort, ladder: Ladder) -> WithinBetween | None:
     """None unless enough subjects were seen at more than one age."""
     subjects = cohort.subjects
     n_followed = int(np.count_nonzero(cohort.age[subjects.last_samples] > cohort.age[subjects.first_samples]))
     if n_followed < FEWEST_FOLLOWED:
         return None
+    frame = ladder.frames(Kind.ANY_CHANGE, leaving_out="birth-cohort")[-1]
     scanner = _Scanner(subjects, frame)
     parts, totals = frame.runner.gather("Change within people", scanner.work)
     estimates, errors, df = np.concatenate(parts, axis=-1)
     p_values = [p for p, _ in ask(frame.model, scanner.questions, frame.runner, "Change within people")]
+    if ladder.adjusted.study.is_within:
+        # The verdict has asked the same, and of curves too.
+        p_values[0] = ladder.claim.p_age
     table: dict[str, object] = {"feature": cohort.features}
     for k, name in enumerate(QUESTIONS):
         p = 2 * stdtr(df[k], -np.abs(estimates[k] / errors[k]))

@@ -34,7 +34,7 @@ class FeatureTest:
     """Tests whether one model explains anything beyond another.
 
     The scores are judged against two variances, and the larger p-value stands. One is the model's, which gives the
-    moderated F test. The other mixes in a share of the feature's own sandwich estimate, from null residuals summed by
+    moderated F test. The other mixes in a share of the feature's own sandwich estimate, from residuals summed by
     unit. Each covers the other's fault: the F test fails under unequal variance, and the sandwich when skewed noise
     happens to show none of its long tail.
     """
@@ -43,7 +43,9 @@ class FeatureTest:
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
         self._tested = np.arange(models.widths[null], models.widths[model])
-        self._unshrunk = models.basis * np.sqrt(ratio(1.0, models.freedom(null)))[:, None]
+        # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
+        self._noise = model if len(units.codes) < tuning.TINY_STUDY and not units.repeated else null
+        self._unshrunk = models.basis * np.sqrt(ratio(1.0, models.freedom(self._noise)))[:, None]
         # On a feature's own samples, the tested columns overlap the null: mostly its first and its last block.
         self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
 
@@ -66,7 +68,8 @@ class FeatureTest:
     def _explained(self, fit: NestedFit, residuals: Floats) -> tuple[Floats, Floats]:
         """The sums of squares by the model's variance, and by the mixed one."""
         scores, plain = fit.scores[self._tested], column_squares(fit.scores[self._tested])
-        mixed = self._sandwich(fit, residuals) * (self._share * ratio(fit.df(self._null), fit.rss(self._null)))
+        residuals = residuals if self._noise == self._null else fit.residuals(self._noise)
+        mixed = self._sandwich(fit, residuals) * (self._share * ratio(fit.df(self._noise), fit.rss(self._noise)))
         mixed += (1 - self._share) * np.eye(len(scores))[:, :, None]
         return plain, column_squares(Cholesky(mixed).whiten(scores))
 

@@ -32,7 +32,7 @@ def redundancy(gram: Floats, probe_basis: Floats, n_features: float) -> float:
 
 def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floats:
     """Of a sample's standardised residuals in `counts` features. Gaps raise the odds of its leverage."""
-    kept = freedom * counts / n_features
+    kept = freedom * ratio(counts, n_features)
     return counts * ratio(kept, kept + 1 - freedom)
 
 

@@ -1,5 +1,7 @@
 """The rival that a pattern lies between people, and is not how any of them ages."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from agesift._level import LEVEL
@@ -66,4 +68,5 @@ def birth_cohort(cohort: Cohort, last: Assessment) -> Challenge:
     if not taken:
         return Challenge("No evidence that change within people differs from the differences between them.")
     note = f"Change within people is not as between them, so the {' and the '.join(taken)} came from within alone."
-    return Challenge(note, study.adjusted_for(np.hstack([terms[name][1] for name in taken])))
+    adjusted = study.adjusted_for(np.hstack([terms[name][1] for name in taken]))
+    return Challenge(note, replace(adjusted, is_within=len(taken) == len(terms)))

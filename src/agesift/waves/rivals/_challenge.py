@@ -15,11 +15,15 @@ from agesift.waves._study import Study
 
 @dataclass(frozen=True)
 class Challenge:
-    """`study` is None if the rival does not apply. `age_share` is how much of age its columns determine."""
+    """`study` is None if the rival does not apply. `age_share` is how much of age its columns determine.
+
+    A rival that `is_idle` shows no effect on any feature. It can still weaken the verdict, but nothing builds on it.
+    """
 
     note: str
     study: Study | None = None
     age_share: float = 0.0
+    is_idle: bool = False
 
 
 def overlap_p(null: Floats, columns: Floats, others: Floats) -> float:

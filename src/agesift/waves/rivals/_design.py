@@ -15,6 +15,7 @@ from agesift.stats._arrays import Floats
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
+from agesift.waves._question import ask
 from agesift.waves._study import Study, indicators
 from agesift.waves.rivals._challenge import Challenge, goes_with_age, goes_with_curvature, share_of_age
 
@@ -39,8 +40,20 @@ def _curve_of(numbers: Floats, study: Study) -> Floats:
     return natural_spline(numbers, spline_knots(numbers, df))
 
 
-def _adjusted(cohort: Cohort, study: Study, kind: str) -> Challenge:
-    columns, given, shares = columns_of(cohort, kind), study, {}
+def _is_idle(last: Assessment, wider: Study, age_share: float) -> bool:
+    """In a small study, columns that go with age by chance would cost most of the single features.
+
+    If they are far enough from age, an effect that could fake a feature's change would show in their own test.
+    """
+    model, given = last.model, last.study
+    if given.units.count >= tuning.FEW_UNITS or age_share > tuning.LOOSELY_AGE or wider.units is not given.units:
+        return False
+    design = np.hstack(model.blocks[1:]), model.by_row(wider.covariates[:, given.covariates.shape[1] :])
+    return ask(model, [design], last.runner, "Testing technical columns")[0][0] > tuning.LEAST_SHARE
+
+
+def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:
+    columns, given, study, shares = columns_of(cohort, kind), last.study, last.study, {}
     used: list[str] = []
     for name, column in columns.items():
         codes = pd.factorize(column)[0]
@@ -66,15 +79,17 @@ def _adjusted(cohort: Cohort, study: Study, kind: str) -> Challenge:
         named = [strongest] if shares.get(strongest, 0.0) >= tuning.NEARLY_AGE else used
         determined = f"{share:.0%} of the variance of age is determined by {_quoted(named)}."
         note = determined if share > DETERMINED else f"{note} {determined}"
+    if _is_idle(last, study, share):
+        return Challenge(f"{note} No effect shows, so single features were not adjusted.", study, share, is_idle=True)
     return Challenge(note, study, share)
 
 
 def technical(cohort: Cohort, last: Assessment) -> Challenge:
-    return _adjusted(cohort, last.study, "technical")
+    return _adjusted(cohort, last, "technical")
 
 
 def composition(cohort: Cohort, last: Assessment) -> Challenge:
-    return _adjusted(cohort, last.study, "composition")
+    return _adjusted(cohort, last, "composition")
 
 
 def curved_covariates(cohort: Cohort, last: Assessment) -> Challenge:

@@ -66,9 +66,16 @@ class _Search:
         scores = orthonormal(self._residuals @ self._model.loadings[0][:, :count])
         return self._residuals - scores @ (scores.T @ self._residuals), np.hstack([self._basis, scores])
 
+    @property
+    def _has_room(self) -> bool:
+        """In few residuals, any noise that the features share looks like groups."""
+        return bool(self._study.units.count - self._model.models.widths[RICH] >= tuning.TINY_STUDY)
+
     def relatives(self) -> Indices:
         """Twins and repeated runs matter only at similar ages."""
         age = self._study.age
+        if not self._has_room:
+            return np.arange(len(age))
         near = np.searchsorted(age, age + self._model.kernel.bandwidth, "right")
         labels = close_pairs(*self._without_factors(len(self._model.loadings[1])), near)
         return np.where(np.bincount(labels)[labels] <= MOST_RELATIVES, labels, -1)
@@ -83,8 +90,10 @@ class _Search:
         candidates: list[tuple[Blocks, int]] = []
         for count in sorted({0, widest, len(reliabilities)}):
             similarity = Similarity(*(part[rows] for part in self._without_factors(count)))
-            candidates.append((similarity.blocks(), count))
-            if len(np.unique(age)) <= MOST_FIXED_AGES:
+            if self._has_room:
+                candidates.append((similarity.blocks(), count))
+            # Two cages of two at each age are the least that can be seen.
+            if len(np.unique(age)) <= min(MOST_FIXED_AGES, len(age) // 4):
                 candidates.append((similarity.blocks(age[:, None] == age), count))
         searched = self._study.only(np.isin(np.arange(len(self._scales)), rows))
         for found, count in sorted(candidates, key=lambda item: -item[0].clarity):

@@ -108,12 +108,13 @@ class Ladder:
 
         shape_only = rival.kind != Kind.ANY_CHANGE
         frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), shape_only=shape_only)
-        self._frames[name] = frame
+        if not challenge.is_idle:
+            self._frames[name] = frame
         p_age = claim.p_age if shape_only else frame.p_age
         found = Claim(p_age, frame.p_nonlinear, tuple(frame.crests) if claim.crests else ())
         own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found, found.crests)
         crests = found.crests
-        if rival.kind == Kind.SHAPE_BY_VALUES:
+        if rival.kind == Kind.SHAPE_BY_VALUES or challenge.is_idle:
             crests = _confirmed(claim.crests, found.crests, frame.model.kernel.bandwidth)
         self.claim = claim.beside(found, crests)
         if challenge.age_share >= tuning.NEARLY_AGE and self.claim.p_age > LEVEL:

@@ -41,16 +41,11 @@ def _fit(values: Floats, design: Floats) -> NestedFit:
     return Nested([design]).fit(loaded.shifted, loaded.mask)
 
 
-def _logged(values: Floats) -> Floats:
-    """The features that have a logarithm."""
-    return np.log(values, out=values.copy(), where=np.fmin.reduce(values) > 0)
-
-
-def _logits(values: Floats) -> Floats:
-    """The features that have one."""
-    shares = (np.fmin.reduce(values) > 0) & (np.fmax.reduce(values) < 1)
-    logits: Floats = logit(values, out=values.copy(), where=shares)
-    return logits
+def _where_possible(change: Callable[[Floats], Floats], highest: float, values: Floats) -> Floats:
+    """Changes the features that lie above 0 and below `highest`."""
+    possible, changed = (np.fmin.reduce(values) > 0) & (np.fmax.reduce(values) < highest), values.copy()
+    changed[:, possible] = change(values[:, possible])
+    return changed
 
 
 def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
@@ -62,12 +57,11 @@ def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
         noise = fit.standardised(0)
         return float(np.abs(ratio(np.einsum("ij,ij,ij->j", noise, noise, noise), fit.counts)).mean())
 
-    changes = {"logarithm": _logged, "logit": _logits}
-    skews = (
-        {name: skewness(change(trial)) for name, change in changes.items()} if (np.fmin.reduce(trial) > 0).any() else {}
-    )
-    if not skews or min(skews.values()) >= skewness(trial):
-        return Challenge("The values are no less skewed on the log or logit scale.")
+    changes = {"logarithm": partial(_where_possible, np.log, np.inf), "logit": partial(_where_possible, logit, 1.0)}
+    given = skewness(trial) if (np.fmin.reduce(trial) > 0).any() else 0.0
+    skews = {name: skewness(change(trial)) for name, change in changes.items() if given}
+    if min(skews.values(), default=0.0) >= (1 - tuning.LEAST_SHARE) * given:
+        return Challenge("The values are not clearly less skewed on the log or logit scale.")
     name = min(skews, key=skews.__getitem__)
     return Challenge(f"Took the {name} of each feature that has one.", _with(last.study, changes[name]))
 
