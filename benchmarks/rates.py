@@ -56,6 +56,7 @@ def print_table(description, columns, jobs, cohorts=500, annotate=lambda texts: 
     """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cohorts", type=int, default=cohorts)
+    parser.add_argument("--jobs", type=int)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="run the designs whose label matches this regular expression")
     parser.add_argument("--no-rerun", dest="rerun", action="store_false")
@@ -64,7 +65,7 @@ def print_table(description, columns, jobs, cohorts=500, annotate=lambda texts: 
     print("| Samples x features, design |", " | ".join(heading for heading, _, _ in columns.values()), "|")
     print("|---" + "|--:" * len(columns) + "|")
     all_passed = True
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(options.jobs) as pool:
         for label, runs in jobs:
             if re.search(options.only, label):
                 texts, passed = row(pool, columns, runs, options)

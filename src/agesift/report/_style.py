@@ -98,7 +98,12 @@ def label_age(result: Result, ax: Axes) -> None:
 
 
 def legend_above(ax: Axes, columns: int = 4) -> None:
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize=8, columnspacing=1.2, borderaxespad=0.3)
+    legend = ax.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize=8, columnspacing=1.2, borderaxespad=0.3
+    )
+    # A cloud's points are too faint to be seen alone.
+    for line in legend.get_lines():
+        line.set(alpha=1, markersize=max(line.get_markersize(), 4))
 
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str = GREY, label: str | None = None) -> None:

@@ -206,6 +206,7 @@ def _methods(result: WavesResult) -> str:
         rivals.methods(result),
         *designs.methods(result),
         result.sentence,
+        *(sentence.split(". ")[0] + "." for sentence in result.weakened),
         *result.further_findings,
         *result.cautions,
     ]

@@ -27,6 +27,8 @@ def draw_rivals(result: WavesResult, ax: Axes) -> None:
     ax.axvline(LEVEL, color=INK, lw=0.8, ls="--", label=f"p = {LEVEL}")
     ax.set_yticks(places, [f"{name}: {verdict}" for name, verdict in zip(names, verdicts, strict=True)])
     ax.set(xscale="log", xlim=(1, SMALLEST_DRAWN), ylim=(len(names) - 0.5, -0.5))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.minorticks_off()
     ax.set_xlabel(f"p-value (those under {SMALLEST_DRAWN:g} are drawn there)")
     legend_above(ax)
 

@@ -20,7 +20,8 @@ def _columns(result: WavesResult) -> dict[str, "pd.Series[Any]"]:
     """Without those that are constant, or that name each sample."""
     design = {str(name): column for name, column in result.components.design.items()}
     design["hidden group"] = result.samples["hidden_group"].astype("category")
-    return {result.record.age_name: result.samples["age"]} | {
+    age = result.samples["age"]
+    return {result.record.age_name: age} | {
         name: column
         for name, column in design.items()
         if column.nunique() > 1 and (column.nunique() < len(column) or not is_categorical(column))
@@ -38,8 +39,11 @@ def draw_components(result: WavesResult, ax: Axes, colour_by: str | None = None)
     style: dict[str, Any] = {"s": 4 if many else 16, "linewidths": 0, "rasterized": many}
     ax.scatter(x[~known], y[~known], color=GREY, **style)
     if not is_categorical(column):
-        drawn = ax.scatter(x[known], y[known], c=column[known].to_numpy(float), cmap="viridis", **style)
-        ax.figure.colorbar(drawn, cax=ax.inset_axes((1.01, 0, 0.03, 1))).ax.tick_params(labelsize=7, pad=1, length=2)
+        norm = "log" if name == result.record.age_name and result.record.age_scale == "log" else None
+        drawn = ax.scatter(x[known], y[known], c=column[known].to_numpy(float), cmap="viridis", norm=norm, **style)
+        bar = ax.figure.colorbar(drawn, cax=ax.inset_axes((1.01, 0, 0.03, 1)), format="{x:g}")
+        bar.minorticks_off()
+        bar.ax.tick_params(labelsize=7, pad=1, length=2)
     elif column.nunique() > MOST_IN_LEGEND:
         ax.scatter(x[known], y[known], c=pd.factorize(column[known])[0] % 20, cmap="tab20", **style)
     else:
