@@ -35,7 +35,7 @@ def test_feature_test_without_its_guards_is_the_f_test(question, count):
     spline = natural_spline(AGE, spline_knots(AGE, 5)) * SCALE
     models = Nested([null, spline])
     fit = models.fit(*weighted_features(count))
-    test = FeatureTest(models, 0, 1, Subjects(np.arange(len(AGE))), 0.0, Prior())
+    test = FeatureTest(models, 0, 1, 1, Subjects(np.arange(len(AGE))), 0.0, Prior())
     assert_allclose(test.p_values(fit, fit.residuals(0), np.zeros(count)), EXPECTED[question][:count], rtol=1e-8)
 
 

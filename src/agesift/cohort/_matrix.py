@@ -42,7 +42,9 @@ class InMemory(Matrix):
         self._values, self.shape = values, (values.shape[0], values.shape[1])
 
     def read(self, columns: Columns) -> Floats:
-        return self._values[:, columns]
+        if isinstance(columns, slice) or not self._values.flags.c_contiguous:
+            return self._values[:, columns]
+        return self._values.take(columns, axis=1)
 
     def tiles(self) -> Iterator[tuple[slice, slice, Floats]]:
         """Pieces that each lie together in memory."""

@@ -65,7 +65,7 @@ def _role_of(name: str) -> str | None:
 
 _BATCH = (
     "batch|plate|lane|chip|slide|flow ?cell|run|cohort|study|data ?set|site|center|centre|scanner|instrument|platform|"
-    "operator|technician|kit|lab|sentrix"
+    "operator|technician|kit|lot|lab|sentrix|plex|hospital|clinic|facility|sequencer"
 )
 _NUISANCES = {
     "related": rf"(?:\w+ )?(?:{_RELATED}|fam|twin|pair|pen|mother|pedigree){_NUMBERED}|fid",

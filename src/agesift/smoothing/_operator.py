@@ -18,7 +18,7 @@ FEWEST_NEIGHBOURS = 5
 SINGULAR = 1e-12
 
 
-@compiled(reordered=True, error_model="numpy")
+@compiled(reordered=True)
 def _fit_locally(x: Floats, anchor: float, span: float, degree: int, value: Floats, slope: Floats) -> bool:
     """Fills the weights of y in the local polynomial's value and slope. False if too few distinct x weigh in."""
     size = min(len(x), int(len(x) * span + 1e-5))
@@ -93,7 +93,7 @@ def _cell(x: Floats, point: float, most_inside: int) -> tuple[float, float]:
     return left, right
 
 
-@compiled(error_model="numpy")
+@compiled()
 def operator(x: Floats, points: Floats, span: float, degree: int, direct: bool) -> tuple[Floats, Floats, bool]:
     """`blend`, `local`, and whether the span is wide enough. `blend` is 0 at points outside the range of x."""
     usable = len(x) * span + 1e-5 >= FEWEST_NEIGHBOURS and len(x) > degree

@@ -10,7 +10,7 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 def compiled(*, reordered: bool = False, **settings: Any) -> Callable[[Kernel], Kernel]:
     """Releases the interpreter's lock, and keeps the machine code on disk. `reordered` lets sums be vectorised."""
-    settings |= {"nogil": True, "fastmath": {"reassoc", "contract"} if reordered else False}
+    settings |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"} if reordered else False}
 
     def decorate(kernel: Kernel) -> Kernel:
         try:

@@ -44,7 +44,7 @@ class _Contrast:
         self._model = model
         self._models = model.weighted([model.blocks[0], np.hstack(model.blocks[1 : null + 1]), column[:, None]])
         self._orientation = np.sign(self._path[peak] @ self._models.basis[:, -1])
-        self._test = model.feature_test(self._models, 1, 2)
+        self._test = model.feature_test(self._models, 1, 2, 2)
 
     def of(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """The signs and the p-values."""

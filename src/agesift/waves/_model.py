@@ -100,8 +100,9 @@ class Model:
         first = self.chunk(np.sort(study.pilot))
         usable = first.usable
         self.pilot_features, self._pilot_means = np.sort(study.pilot)[usable], first.means[usable]
-        values = first.values.shifted[:, usable]
-        mask = None if first.values.mask is None else first.values.mask[:, usable]
+        # Indexing the columns would turn the memory's order, which slows all that follows.
+        values = first.values.shifted.compress(usable, axis=1)
+        mask = None if first.values.mask is None else first.values.mask.compress(usable, axis=1)
         self._deal(values)
         self.scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
         self.models = self.weighted(self.blocks)
@@ -154,10 +155,14 @@ class Model:
         return fit if models is fit.models else models.fit(fit.values, fit.mask)
 
     @cached_property
+    def noise(self) -> Floats:
+        """The pilot's residuals, in SDs."""
+        return self.pilot.standardised(RICH)
+
+    @cached_property
     def loadings(self) -> tuple[Floats, Floats]:
         """Those of the noise factors on the pilot's features, and the factors' reliabilities."""
-        noise = self.pilot.standardised(RICH)
-        return weights.factor_loadings(noise, self.models.widths[RICH], self.study.units, self.probes)
+        return weights.factor_loadings(self.noise, self.models.widths[RICH], self.study.units, self.probes)
 
     @cached_property
     def factors(self) -> Floats:
@@ -166,7 +171,7 @@ class Model:
 
     @cached_property
     def effective_features(self) -> float:
-        noise = self.pilot.standardised(RICH)[self.probes]
+        noise = self.noise[self.probes]
         return 1 / weights.redundancy(noise @ noise.T, self.models.basis[self.probes], noise.shape[1])
 
     @property
@@ -202,9 +207,9 @@ class Model:
         noise = twin.tail_noise(self.pilot, CURVE, self._shape, self.prior(self.models, CURVE).spread)
         return self.models.fit(noise, None)
 
-    def feature_test(self, models: Nested, null: int, model: int) -> FeatureTest:
+    def feature_test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
         prior = self.prior(models, model)
-        test = FeatureTest(models, null, model, self.study.units, self.share, prior)
+        test = FeatureTest(models, null, tested, model, self.study.units, self.share, prior)
         if self._shape:
             fit = self.refit(self._twin, models)
             if prior.df:

@@ -37,7 +37,7 @@ class Question:
         if steps:
             weights[0] = np.sqrt(max(len(weights) - 1, 1))
         self.pooled = model.pooled_test(models, null, weights)
-        self._tests = [model.feature_test(models, null, level) for level in (richer, *steps)]
+        self._tests = [model.feature_test(models, null, level, richer) for level in (richer, *steps)]
 
     def answer(self, chunk: Chunk) -> tuple[Floats, PooledSums]:
         """The p-values, (tests, features), and the features' part in the pooled test."""

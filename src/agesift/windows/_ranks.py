@@ -121,7 +121,7 @@ def _exact_tails(largest: int) -> Floats:
     return np.cumsum(chance, axis=2, out=chance)
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _tests(counts: Floats, exact_tails: Floats) -> tuple[Floats, Floats]:
     p, chance = np.empty(counts.shape[1:]), np.empty(counts.shape[1:])
     for w in range(counts.shape[1]):

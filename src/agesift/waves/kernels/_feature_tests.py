@@ -36,13 +36,15 @@ class FeatureTest:
     The scores are judged against two variances, and the larger p-value stands. One is the model's, which gives the
     moderated F test. The other mixes in a share of the feature's own sandwich estimate, from residuals summed by
     unit. Each covers the other's fault: the F test fails under unequal variance, and the sandwich when skewed noise
-    happens to show none of its long tail.
+    happens to show none of its long tail. The variances are those that `model` leaves, which may be richer than the
+    `tested` one.
     """
 
-    def __init__(self, models: Nested, null: int, model: int, units: Subjects, share: float, prior: Prior) -> None:
+    def __init__(self, models: Nested, null: int, tested: int, model: int, units: Subjects, share: float, prior: Prior) -> None:
+        self._last = tested
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
-        self._tested = np.arange(models.widths[null], models.widths[model])
+        self._tested = np.arange(models.widths[null], models.widths[tested])
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
         self._noise = model if len(units.codes) < tuning.TINY_STUDY and not units.repeated else null
         self._unshrunk = models.basis * np.sqrt(ratio(1.0, models.freedom(self._noise)))[:, None]
@@ -65,10 +67,23 @@ class FeatureTest:
         half = factor.whiten(self._meat(residuals, self._unshrunk[:, columns]))
         return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
 
+    def _capped(self, fit: NestedFit, residuals: Floats) -> Floats:
+        """The sizes of the null's residuals, less the signal that other samples bear out.
+
+        Otherwise no change, however large, could be significant if it showed mostly in a few samples.
+        """
+        if self._units.repeated or len(residuals) >= tuning.SANDWICH_ONLY_FROM:
+            return residuals
+        left_out = fit.residuals(self._model)
+        left_out *= ratio(1.0, fit.models.freedom(self._model))[:, None]
+        caps = np.square(left_out, out=left_out)
+        caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(self._model), fit.df(self._model))
+        return np.minimum(np.sqrt(caps, out=caps), np.abs(residuals), out=caps)
+
     def _explained(self, fit: NestedFit, residuals: Floats) -> tuple[Floats, Floats]:
         """The sums of squares by the model's variance, and by the mixed one."""
         scores, plain = fit.scores[self._tested], column_squares(fit.scores[self._tested])
-        residuals = residuals if self._noise == self._null else fit.residuals(self._noise)
+        residuals = self._capped(fit, residuals) if self._noise == self._null else fit.residuals(self._noise)
         mixed = self._sandwich(fit, residuals) * (self._share * ratio(fit.df(self._noise), fit.rss(self._noise)))
         mixed += (1 - self._share) * np.eye(len(scores))[:, :, None]
         return plain, column_squares(Cholesky(mixed).whiten(scores))
@@ -77,8 +92,9 @@ class FeatureTest:
         """The arguments of `_beta_tail`."""
         df = fit.df(self._model)
         prior_rss, prior_df = prior.of_features(fit.rss(self._model), df, means)
-        explained = ratio(np.minimum(*self._explained(fit, residuals)), fit.rss(self._null) + prior_rss)
-        return np.array([explained, fit.df(self._null) - df, df + prior_df * (df > 0)])
+        plain, robust = self._explained(fit, residuals)
+        explained = ratio(np.minimum(plain, robust), plain + fit.rss(self._model) + prior_rss)
+        return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
     def calibrate(self, twin: NestedFit, prior: Prior) -> None:
         """From features without signal whose noise is like the real ones'."""
@@ -102,7 +118,7 @@ class FeatureTest:
         if not self._units.repeated:
             return self._calibrated(_beta_tail(*self._moderated(fit, residuals, means, self._prior)))
         (plain, robust), rss, null_df = self._explained(fit, residuals), fit.rss(self._null), fit.df(self._null)
-        rank = null_df - fit.df(self._model)
+        rank = null_df - fit.df(self._last)
         seen = self._units.count if fit.mask is None else (self._units.totals(fit.mask) > 0).sum(axis=0)
         unit_df = np.minimum(null_df, seen)
         return np.maximum(

@@ -38,7 +38,7 @@ class Prior:
         knots = spline_knots(means, min(len(means) // tuning.FEATURES_PER_DF - 1, tuning.SPLINE_DF) if differ else 0)
         design = _design(means, knots)
         trend = np.linalg.lstsq(design, logs)[0]
-        spread = np.sum((logs - design @ trend) ** 2) / (len(logs) - len(trend)) - polygamma(1, half).mean()
+        spread = np.sum((logs - design @ trend) ** 2) / (len(logs) - len(trend)) - _mean_trigamma(half)
         # The prior's level is known only as well as independent features tell it.
         prior_half = half_df_of(max(spread, 0.0) + polygamma(1, effective_features * half.mean()))
         trend[0] += digamma(prior_half) - np.log(prior_half)
@@ -66,7 +66,12 @@ def half_df_of(spread: float) -> float:
 def log_spread(rss: Floats, df: Floats) -> float:
     """The variance of the features' log variances, beyond what Gaussian noise gives."""
     kept = (rss > 0) & (df > 0)
-    return float(np.var(np.log(rss[kept]) - digamma(df[kept] / 2)) - polygamma(1, df[kept] / 2).mean())
+    return float(np.var(np.log(rss[kept]) - digamma(df[kept] / 2)) - _mean_trigamma(df[kept] / 2))
+
+
+def _mean_trigamma(half_df: Floats) -> float:
+    distinct, counts = np.unique(half_df, return_counts=True)
+    return float(polygamma(1, distinct) @ counts / len(half_df))
 
 
 def _design(means: Floats, knots: Floats) -> Floats:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from agesift.stats._arrays import Floats, Indices, Mask, ratio, row_products
-from agesift.stats._linear import DEPENDENT, Projector
+from agesift.stats._linear import DEPENDENT, Projector, orthonormal
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._local_slopes import Kernel
 from agesift.waves.kernels._nested import Nested, NestedFit
 
 MOST_FACTORS = 10
+# Up to this many samples, the products of all pairs cost less than the passes over the values that they spare.
+MOST_IN_A_GRAM = 250
 MOST_ROUNDS, SETTLED = 12, 0.03
 
 
@@ -62,7 +64,8 @@ def sample_scales(
     nearness = kernel.between_steps
 
     def effective(noise: Floats, basis: Floats) -> float:
-        return 1 / redundancy(noise[probes] @ noise[probes].T, basis[probes], p) - 1
+        probed = noise[probes]
+        return 1 / redundancy(probed @ probed.T, basis[probes], p) - 1
 
     def near(sums: Floats) -> Floats:
         return (nearness @ np.bincount(kernel.step_of, sums, len(nearness)))[kernel.step_of]
@@ -88,11 +91,13 @@ def sample_scales(
 
     loadings, _ = factor_loadings(noise, models.basis.shape[1], units, probes)
     if loadings.size:
+        # A very noisy sample passes for a factor of its own, and taking that out would hide it.
+        scores = orthonormal(noise @ loadings)
+        alone = row_products(scores, scores) > (1 - tuning.LEAST_SHARE) * models.freedom(0)
         noise = Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals().T
-    squares = row_products(noise, noise)
-    own = (squares * ratio(expected.sum(), squares.sum()) + tuning.PRIOR_RESIDUALS) / (
-        expected + tuning.PRIOR_RESIDUALS
-    )
+        squares = np.where(alone, squares, row_products(noise, noise))
+    own = ratio(squares, np.median(squares / expected)) + tuning.PRIOR_RESIDUALS
+    own /= expected + tuning.PRIOR_RESIDUALS
     trust = min(effective(noise, models.basis) / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n)), 1.0)
     # A few very quiet samples would carry the whole fit, and leave no residuals to check it by.
     variances = np.maximum(own, tuning.LEAST_SHARE) ** trust
@@ -100,6 +105,17 @@ def sample_scales(
     variances *= by_age ** min(p / tuning.MANY_FEATURES, 1.0)
     scales: Floats = (variances / variances.mean()) ** -0.5
     return scales
+
+
+def _leading_eigenvectors(noise: Floats, starts: Indices) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of the samples' products and their vectors, by subspace iteration from some samples."""
+    gram = noise @ noise.T if len(noise) <= min(noise.shape[1], MOST_IN_A_GRAM) else None
+    subspace = noise @ noise[starts].T if gram is None else gram[:, starts]
+    for _ in range(4):
+        basis = np.linalg.qr(subspace)[0]
+        subspace = noise @ (basis.T @ noise).T if gram is None else gram @ basis
+    eigenvalues, vectors = np.linalg.eigh(basis.T @ subspace)
+    return eigenvalues[::-1], basis @ vectors[:, ::-1]
 
 
 def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices) -> tuple[Floats, Floats]:
@@ -112,12 +128,8 @@ def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices)
     most = min(MOST_FACTORS, df // tuning.UNITS_PER_DF, n_features // tuning.FEATURES_PER_DF)
     if n_features < tuning.MANY_FEATURES or most <= 0:
         return np.zeros((n_features, 0)), np.zeros(0)
-    subspace = noise @ noise[probes[:: max(len(probes) // (2 * MOST_FACTORS), 1)]].T
-    for _ in range(3):
-        subspace = noise @ (noise.T @ np.linalg.qr(subspace)[0])
-    scores = np.linalg.qr(subspace)[0].T @ noise
-    eigenvalues, vectors = np.linalg.eigh(scores @ scores.T)
-    eigenvalues, vectors = eigenvalues[::-1][:most], vectors[:, ::-1][:, :most]
+    eigenvalues, vectors = _leading_eigenvectors(noise, probes[:: max(len(probes) // (2 * MOST_FACTORS), 1)])
+    eigenvalues = eigenvalues[:most]
     small, large = sorted((df, n_features))
     rest = (np.vdot(noise, noise) - np.cumsum(eigenvalues)) / (small - np.arange(1, len(eigenvalues) + 1))
     clear = (eigenvalues > tuning.CLEARANCE * (1 + np.sqrt(small / large)) ** 2 * rest) & (
@@ -126,7 +138,7 @@ def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices)
     # Equally strong factors hide one another until the last is out of the rest.
     count = max(np.flatnonzero(clear) + 1, default=0)
     bulk = rest[count - 1] * small / df
-    return scores.T @ (vectors[:, :count] / np.sqrt(eigenvalues[:count])), 1 - bulk / eigenvalues[:count]
+    return noise.T @ (vectors[:, :count] / np.sqrt(eigenvalues[:count])), 1 - bulk / eigenvalues[:count]
 
 
 def factor_scores(fit: NestedFit, model: int, loadings: Floats, reliabilities: Floats) -> Floats:

@@ -12,7 +12,7 @@ from agesift.stats._splines import natural_spline
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import RICH, Model
+from agesift.waves._model import Model
 from agesift.waves._question import ask
 from agesift.waves.rivals._challenge import Challenge
 
@@ -21,7 +21,7 @@ class _RandomIntercepts:
     """Designs as a fit with a random level for each subject weighs them."""
 
     def __init__(self, model: Model, subjects: Subjects) -> None:
-        noise, sizes = model.pilot.standardised(RICH), subjects.sizes[:, None]
+        noise, sizes = model.noise, subjects.sizes[:, None]
         totals, squares = subjects.totals(noise), np.vdot(noise, noise)
         within = (squares - np.vdot(totals, totals / sizes)) / (len(noise) - subjects.count)
         between = max(squares / len(noise) - within, 0.0)

@@ -11,10 +11,12 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import is_categorical
 from agesift.cohort._requirements import DETERMINED, MOST_COVARIATE_COLUMNS, has_age_classes, has_one_unit_per_age
 from agesift.cohort._roles import nuisance_of
-from agesift.stats._arrays import Floats
+from agesift.stats._arrays import Flags, Floats
+from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
+from agesift.waves._model import spline_dfs
 from agesift.waves._question import ask
 from agesift.waves._study import Study, indicators
 from agesift.waves.rivals._challenge import Challenge, goes_with_age, goes_with_curvature, share_of_age
@@ -52,6 +54,12 @@ def _is_idle(last: Assessment, wider: Study, age_share: float) -> bool:
     return ask(model, [design], last.runner, "Testing technical columns")[0][0] > tuning.LEAST_SHARE
 
 
+def _own_curve(study: Study, rows: Flags) -> Floats:
+    """Columns that keep some samples from saying anything of age."""
+    spline = natural_spline(study.age, spline_knots(study.age, spline_dfs(study)[1]))
+    return orthonormal(rows[:, None] * np.column_stack([np.ones(len(rows)), spline]))
+
+
 def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:
     columns, given, study, shares = columns_of(cohort, kind), last.study, last.study, {}
     used: list[str] = []
@@ -79,6 +87,11 @@ def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:
         named = [strongest] if shares.get(strongest, 0.0) >= tuning.NEARLY_AGE else used
         determined = f"{share:.0%} of the variance of age is determined by {_quoted(named)}."
         note = determined if share > DETERMINED else f"{note} {determined}"
+    blank = np.any([columns[name].isna() for name in used], axis=0)
+    # Where most samples lack a label, lacking it is a label.
+    if 0 < blank.sum() <= len(blank) / 2:
+        study = study.adjusted_for(_own_curve(given, blank))
+        note += f" Set aside {counted(int(blank.sum()), 'sample')} with a blank there."
     if _is_idle(last, study, share):
         return Challenge(f"{note} No effect shows, so single features were not adjusted.", study, share, is_idle=True)
     return Challenge(note, study, share)

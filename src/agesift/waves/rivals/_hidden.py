@@ -53,7 +53,7 @@ class _Search:
         affordable = 0 < known.shape[1] <= len(known) // tuning.UNITS_PER_DF
         further = orthonormal(known, against=model.models.basis) if affordable else known[:, :0]
         self._basis = np.hstack([model.models.basis, further])
-        self._residuals = self._residualised(model.pilot.standardised(RICH).clip(-MOST_SDS, MOST_SDS))
+        self._residuals = self._residualised(model.noise.clip(-MOST_SDS, MOST_SDS))
 
     def _residualised(self, values: Floats) -> Floats:
         residuals: Floats = values - self._basis @ (self._basis.T @ values)

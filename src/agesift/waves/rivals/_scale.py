@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import bdtrc, logit, ndtri
 
 from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
@@ -15,6 +15,7 @@ from agesift.stats._arrays import Floats, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
+from agesift.waves.kernels._fills import fill_limits, tied_at_fills
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.rivals._challenge import Challenge
 
@@ -99,6 +100,10 @@ def floors(_cohort: Cohort, last: Assessment) -> Challenge:
             study, trial = _with(study, np.negative), -trial
         note = f"Let the gaps stand for {'high' if lean > 0 else 'low'} values."
         return Challenge(note, _straightened(study, trial, tuning.SOFTNESS))
+    filled = fill_limits(trial) > np.fmin.reduce(trial)
+    if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
+        note = "Let low values that look filled in stand for values under a limit."
+        return Challenge(note, _straightened(_with(study, tied_at_fills), tied_at_fills(trial)))
     if (_limited(trial) > max(LEVEL, 2 / len(trial))).any():
         return Challenge("Let values that are tied at a limit stand for values beyond it.", _straightened(study, trial))
     return Challenge("No values are tied at a limit, and no gaps stand for extreme values.")

@@ -1,0 +1,64 @@
+"""Values that were filled in under a detection limit, and are not all tied at the lowest.
+
+A limit for each plate leaves several piles of ties. Random imputation, or a normalisation after the filling, leaves a
+cluster that stands apart.
+"""
+
+import numpy as np
+from scipy.special import fdtri
+
+from agesift._level import LEVEL
+from agesift.stats._arrays import Flags, Floats, Indices, ratio
+
+# A stretch of sorted values is judged against this share of them on either side, and no fewer than the next.
+WINDOW_SHARE, LEAST_WINDOW = 0.1, 3
+# So many equal values are a pile, in a feature whose high values are all but distinct.
+PILE = 3
+
+
+def _highest_pile(ordered: Floats, window: int) -> Indices:
+    """The position of its last value, or -1."""
+    spacings, places = np.diff(ordered, axis=0), np.arange(len(ordered))[:, None]
+    ends = np.zeros(ordered.shape, dtype=bool)
+    ends[PILE : -2 * window] = (ordered[PILE:] == ordered[:-PILE])[: -2 * window]
+    # Rounded values are tied everywhere, and most where they are densest.
+    last = np.where(ends, places, -1).max(axis=0)
+    above = places[1:] > last
+    distinct = ratio(((spacings > 0) & above).sum(axis=0), above.sum(axis=0))
+    return np.where(distinct > 1 - LEVEL, last, -1)
+
+
+def _widest_gap(ordered: Floats, window: int) -> Indices:
+    """The position of the last value under it, or -1 if chance would give so wide a one.
+
+    Under a smooth density the spacings are locally exponential, so ratios of their sums follow the F distribution.
+    """
+    width = max(int(window * WINDOW_SHARE), 1)
+    starts = np.arange(LEAST_WINDOW, len(ordered) - 2 * window)
+    if not len(starts):
+        return np.full(ordered.shape[1], -1)
+    reach = np.minimum(starts, window)
+    below = (ordered[starts] - ordered[starts - reach]) / reach[:, None]
+    beyond = (ordered[starts + width + window] - ordered[starts + width]) / window
+    ratios = ratio((ordered[starts + width] - ordered[starts]) / width, np.maximum(below, beyond))
+    limit = fdtri(2 * width, 2 * window, 1 - 2 * LEVEL / len(starts))
+    best, features = starts[ratios.argmax(axis=0)], np.arange(ordered.shape[1])
+    within = np.diff(ordered[best + np.arange(width + 1)[:, None], features], axis=0).argmax(axis=0)
+    rounded = (np.diff(ordered[-2 * window :], axis=0) == 0).mean(axis=0) > 2 * WINDOW_SHARE
+    return np.where((ratios.max(axis=0) > limit) & ~rounded, best + within, -1)
+
+
+def fill_limits(values: Floats) -> Floats:
+    """Each feature's highest value that looks filled in; minus infinity if none does."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    limits = np.full(len(counts), -np.inf)
+    for count in np.unique(counts[counts > 3 * LEAST_WINDOW]):
+        alike: Flags = counts == count
+        own, window = ordered[:count, alike], max(int(WINDOW_SHARE * count), LEAST_WINDOW)
+        last = np.maximum(_highest_pile(own, window), _widest_gap(own, window))
+        limits[alike] = np.where(last >= 0, own[last, np.arange(len(last))], -np.inf)
+    return limits
+
+
+def tied_at_fills(values: Floats) -> Floats:
+    return np.maximum(values, fill_limits(values))
