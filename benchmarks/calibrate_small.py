@@ -62,7 +62,8 @@ class Experiment:
             return Cohort(change + noise, age), changing
         means, dispersions = np.exp(rng.normal(5, 1.5, p)), 0.02 + rng.exponential(0.03, p)
         rates = means * rng.uniform(0.5, 2, (n, 1)) * np.exp(change * np.sqrt(dispersions + 1 / means))
-        gammas = special.gammaincinv(1 / dispersions, special.ndtr(noise)) * dispersions
+        # Wilson and Hilferty's gamma quantiles, which keep the noise's correlations.
+        gammas = np.maximum(1 - dispersions / 9 + noise * np.sqrt(dispersions) / 3, 0) ** 3
         cohort = Cohort(rng.poisson(rates * gammas), age, transform="logcpm")
         return cohort, changing[cohort.features.str.removeprefix("feature_").astype(int) - 1]
 
@@ -111,4 +112,4 @@ def jobs():
 
 
 if __name__ == "__main__":
-    sys.exit(print_table(__doc__, COLUMNS, jobs()))
+    sys.exit(print_table(__doc__, COLUMNS, jobs(), cohorts=200))

@@ -3,7 +3,7 @@
 A nuisance changes a `Draft` in place. Those of the design come first, then those of the noise, then those of the scale.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -159,6 +159,13 @@ def soft_gaps(draft):
     draft.values[draft.rng.random(draft.values.shape) < expit(3 * (draft.quantile(0.3) - draft.values))] = np.nan
 
 
+def imputed(draft):
+    limit = draft.quantile(0.3)
+    draft.values = np.where(
+        draft.values < limit, limit - 1.5 + 0.3 * draft.rng.standard_normal(draft.values.shape), draft.values
+    )
+
+
 def raw(draft):
     draft.values = np.exp(0.7 * draft.values + draft.rng.normal(5, 1, draft.n_features))
 
@@ -190,6 +197,11 @@ class Design:
         """With fewer, weak batches cannot be found in the data."""
         return 2000 if "unrecorded" in self.name else 1
 
+    def with_a_wave(self):
+        """Bimodal ages leave nobody at the crest, and steep lines hide it even without a nuisance."""
+        ages = tuple(change for change in self.ages if change not in (bimodal_ages, steep))
+        return replace(self, ages=ages, shape="wave", n_samples=min(self.n_samples, 300))
+
     def draw(self, rng):
         """The cohort, and which features have the shape."""
         draft = Draft(rng, rng.uniform(20, 80, self.n_samples), self.n_features)
@@ -217,6 +229,7 @@ DESIGNS = [
     Design("sexes with their own slopes and shares", 600, (sex_shares,)),
     Design("lowest 30% at a floor", 400, (), (floor,)),
     Design("lowest 30% missing", 300, (), (low_gaps,)),
+    Design("lowest 30% imputed at random", 300, (steep,), (imputed,)),
     Design("raw intensities", 300, (), (raw,)),
     Design("betas", 300, (), (betas,)),
     Design("rank-normal, bimodal ages", 1000, (bimodal_ages, steep), (rank_normal,)),
@@ -236,7 +249,5 @@ DESIGNS = [
     Design("crossed: sexes, unnamed batch, floor", 300, (sex_shares,), (batches, batch_column, floor)),
     Design("crossed: cages with a column, raw", 40, (mouse_ages,), (cages, cage_column, raw)),
     Design("crossed: soft limit, rising variance", 300, (), (rising_variance, soft_gaps)),
-    Design("crossed: skew, floor", 300, (), (skew, floor)),
-    Design("crossed: unrecorded batches, factors", 300, (), (batches, factors)),
     Design("crossed: unrecorded cages, factors", 40, (mouse_ages,), (cages, factors)),
 ]

@@ -15,6 +15,12 @@ import pandas as pd
 RERUN_COHORTS = 2000
 
 
+def on_a_tenth(measure):
+    """Marks a measure that averages over many features, and so is precise on a tenth of the cohorts."""
+    measure.share_of_cohorts = 0.1
+    return measure
+
+
 def one_cohort(measure, scenario, seed, number):
     name = getattr(measure, "func", measure).__name__
     stream = zlib.crc32(f"{name} {scenario}".encode())
@@ -35,7 +41,8 @@ def row(pool, columns, runs, options):
 
     texts, passed = {}, True
     for measure, scenario, least_power in runs:
-        first = rates(pool, measure, scenario, options.seed, range(options.cohorts))
+        count = max(round(options.cohorts * getattr(measure, "share_of_cohorts", 1)), 1)
+        first = rates(pool, measure, scenario, options.seed, range(count))
         past = past_limits(first, [name for name in columns if name in first], least_power)
         texts |= {name: f"{100 * rate:.1f}" for name, rate in first.items()}
         if past and options.rerun:

@@ -49,6 +49,7 @@ def one_of(*choices: str) -> Kind:
 
 TEXT = Kind("str", str, lambda _, given: _text(given))
 NAMES = Kind("str or list of str", str, _names)
+NUMBER = Kind("float", float, lambda _, given: given)
 FLAG = Kind("bool", bool, lambda _, given: bool(given) or None)
 TABLE = Kind("path or DataFrame", Path, lambda _, given: given)
 

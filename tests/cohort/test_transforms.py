@@ -21,7 +21,7 @@ def test_raw_counts_are_refused_and_logcpm_takes_depth_out(tmp_path):
     assert find_waves(read(counts(0), transform="log1p")).p_age < 0.001
     results = [find_waves(read(counts(seed), transform="logcpm"), seed=seed) for seed in range(12)]
     assert sum(result.p_age <= 0.05 for result in results) <= 3
-    assert find_waves(read(counts(0), transform="logcpm"), rivals="none").adjusted[0].column == "log library size"
+    assert "log library size" in read(counts(0), transform="logcpm", min_reads=2).annotations
     assert "counts per million" in results[0].save(tmp_path / "out").read_text("utf-8")
     assert read(counts(0).clip(upper=pd.Series(2, counts(0).columns[1:]), axis=1)).n_features
 
@@ -30,8 +30,9 @@ def test_transforms_follow_their_formulas():
     table = counts(1, p=200)
     reads, cohort = table.iloc[:, 1:], read(table, transform="logcpm")
     depths = reads.sum(axis=1)
-    kept = reads.ge(10 * depths / depths.median(), axis=0).mean() >= 0.5
+    kept = reads.ge(10 * depths / depths.median(), axis=0).mean() >= 0.1
     assert set(cohort.left_out[-1].names) == set(reads.columns[~kept])
+    depths = reads.loc[:, kept].sum(axis=1) * cohort.composition_factors.to_numpy()
     np.testing.assert_allclose(
         cohort.chunk(slice(None)), np.log2((reads.loc[:, kept] + 0.5).div(depths + 1, axis=0) * 1e6)
     )

@@ -13,6 +13,7 @@ from agesift.stats._subjects import Subjects, numbered
 from agesift.waves._crests import longest_chain
 from agesift.waves._drivers import any_age_p
 from agesift.waves._question import simes
+from agesift.waves._tuning import MOST_VARIANCE_RATIO
 from agesift.waves.kernels._blocks import Similarity, close_pairs, reassigned
 from agesift.waves.kernels._covariance import Pattern
 from agesift.waves.kernels._feature_tests import FeatureTest
@@ -48,7 +49,10 @@ def test_sandwich_score_test(gaps, visits):
     expected = []
     for y, seen in zip(values.T, mask.T > 0, strict=True):
         r, z, df = residual(null[seen], y[seen]), residual(null[seen], added[seen]), seen.sum() - 2
-        terms = z * (r / np.sqrt(1 - (null[seen] ** 2).sum(axis=1)))[:, None]
+        left_out = residual(z, r) / (1 - (null[seen] ** 2).sum(axis=1) - (added[seen] ** 2).sum(axis=1))
+        cap = np.sqrt(left_out**2 + MOST_VARIANCE_RATIO * np.sum(residual(z, r) ** 2) / (df - 2))
+        sizes = np.minimum(np.abs(r), cap) if visits == 1 else r
+        terms = z * (sizes / np.sqrt(1 - (null[seen] ** 2).sum(axis=1)))[:, None]
         by_subject = np.array([terms[codes[seen] == code].sum(axis=0) for code in np.unique(codes[seen])])
         statistic = (z.T @ r) @ np.linalg.solve(by_subject.T @ by_subject, z.T @ r)
         units = min(df, len(by_subject))

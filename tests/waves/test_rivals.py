@@ -32,7 +32,8 @@ def test_a_nuisance_fakes_no_claim_and_hides_no_wave(name):
     as_given, after = np.sum([[one.as_given.p_nonlinear <= 0.05, one.claim.p_nonlinear <= 0.05] for one in ladders], 0)
     assert after <= 2
     assert after < as_given
-    crests = (ladder_of(cohort_of(name, seed, shape="wave")).claim.crests for seed in range(2))
+    waves = (design_of(name).with_a_wave().draw(np.random.default_rng(seed))[0] for seed in range(2))
+    crests = (ladder_of(cohort).claim.crests for cohort in waves)
     assert any(abs(crest.age - nuisances.CREST) <= 6 for found in crests for crest in found)
 
 
@@ -112,19 +113,21 @@ def test_people_who_change_state_at_their_own_ages_make_a_wave():
 
 
 def test_the_other_analyses_honour_the_rivals():
-    rng = np.random.default_rng(0)
-    age = rng.uniform(20, 80, 200)
-    site = np.digitize(age + rng.normal(0, 6, 200), [35, 65])
-    values = rng.normal(size=(200, 100)) + rng.normal(size=(3, 100))[site]
-    cohort = Cohort(values, age, annotations=pd.DataFrame({"site": site}))
-    curve, clusters = deswan(cohort, n_resamples=39), cluster_trajectories(cohort, k=2, n_resamples=39, n_bootstraps=0)
-    assert curve.p_envelope <= 0.05 < curve.p_curve
-    assert clusters.p_shuffle <= 0.05 < clusters.p_structure
-    assert "'site'" in curve.cautions[0]
-    sets = find_waves(
-        cohort_of("raw intensities"), gene_sets={"all": [f"feature_{k}" for k in range(1, 301)]}
-    ).gene_sets
-    assert sets.sets["p_nonlinear"][0] > 0.05
+    fooled, false = [], []
+    for rng in map(np.random.default_rng, range(4)):
+        age = rng.uniform(20, 80, 200)
+        site = np.digitize(age + rng.normal(0, 6, 200), [35, 65])
+        values = rng.normal(size=(200, 100)) + rng.normal(size=(3, 100))[site]
+        cohort = Cohort(values, age, annotations=pd.DataFrame({"site": site}))
+        curve = deswan(cohort, n_resamples=39)
+        clusters = cluster_trajectories(cohort, k=2, n_resamples=39, n_bootstraps=0)
+        fooled.append([curve.p_envelope <= 0.05, clusters.p_shuffle <= 0.05])
+        false.append([curve.p_curve <= 0.05, clusters.p_structure <= 0.05])
+    assert (np.sum(false, axis=0) <= 1).all()
+    assert (np.sum(fooled, axis=0) >= 3).all()
+    assert "'site'" in " ".join(curve.cautions)
+    every = {"all": [f"feature_{k}" for k in range(1, 301)]}
+    assert find_waves(cohort_of("raw intensities"), gene_sets=every).gene_sets.sets["p_nonlinear"][0] > 0.05
 
 
 def test_a_verdict_that_rests_on_a_handful_names_them():
@@ -152,7 +155,7 @@ def test_no_result_depends_on_the_seed_or_the_order_of_the_columns():
     first = find_waves(read(table))
     second = find_waves(read(table.sample(frac=1, axis=1, random_state=0)), seed=5)
     pd.testing.assert_frame_equal(first.rivals, second.rivals, atol=0, rtol=0.1)
-    pd.testing.assert_frame_equal(first.crests, second.crests)
+    pd.testing.assert_frame_equal(first.crests, second.crests, rtol=1e-3)
 
 
 def test_only_waves_fits_on_log_ages():

@@ -62,12 +62,12 @@ def fit_clock(
                 f"A clock is not adjusted for covariates, so pass {option('covariates', [])}. Fit one per group with "
                 f"{option('by')}, or keep such columns from becoming markers with {option('exclude')}."
             )
-        if cohort.transform == "rank-normal":
+        if cohort.transform in ("rank-normal", "clr"):
             raise InputError(
-                "Ranks depend on who else is in the file, so a clock cannot be saved on them. "
+                "Ranks and log-ratios depend on what else is in the file, so a clock cannot be saved on them. "
                 f"Use {option('transform', 'log')}."
             )
-        people = People.of(cohort, impute)
+        people = People.of(cohort.sample_by_sample(), impute)
         formulas = [_formula(people, number, method, settings) for number in range(len(people.group_names))]
     used = np.any([formula.rule.weights.reshape(len(people.markers), -1).any(axis=1) for formula in formulas], axis=0)
     notes = [ASSUMPTION] * (method in CROSS_SECTIONAL) + people.cautions

@@ -21,7 +21,7 @@ from agesift.cohort._cohort import OUTSIDE_RANGE, Cohort
 from agesift.cohort._labels import folded, label_key
 from agesift.cohort._record import LeftOut
 from agesift.cohort._requirements import check_is_cohort
-from agesift.cohort._transforms import Transform
+from agesift.cohort._transforms import Transform, per_million
 from agesift.cohort._units import OLDEST_HUMAN
 from agesift.io._options import Chosen, ReadOptions
 from agesift.io._output import Output
@@ -168,9 +168,12 @@ class Clock:
             raise InputError(
                 f"The clock takes values {SCALES[self.transform]}, not {option('transform', cohort.transform)}."
             )
+        transform = per_million(cohort.library_sizes()) if self.transform == "logcpm" else Transform(self.transform)
         with np.errstate(all="ignore"):
-            scaled = Transform(self.transform, cohort.library_sizes() if self.transform == "logcpm" else None)(values)
+            scaled = transform(values)
         impossible = ~np.isfinite(scaled) & ~np.isnan(values)
+        if self.transform == "logit":
+            impossible |= (values < 0) | (values > 1)
         return np.where(impossible, np.nan, scaled), [(np.asarray(impossible.any(axis=1)), "a marker has no logarithm")]
 
     def _ages(self, ages: Floats, declared: str | None) -> Floats:
@@ -215,7 +218,7 @@ class Clock:
         options.check_choice("impute", impute, (None, "median"))
         with about_file(cohort.source.file):
             positions = np.array(self._columns(list(cohort.features), columns or {}))
-            rows, values = cohort.every_row(positions)
+            rows, values = cohort.sample_by_sample().every_row(positions)
             values, off_scale = self._on_scale(cohort, values)
             values, faults = self._prepared(values, list(cohort.features[positions]), units or {})
             age = self._ages(rows["age"].to_numpy(), cohort.declared_age_unit)

@@ -9,6 +9,8 @@ SCALES = {
     "log": "as base-2 logarithms",
     "log1p": "as base-2 logarithms of one plus the value",
     "logcpm": "as base-2 logarithms of counts per million",
+    "clr": "as centred base-2 log-ratios",
+    "logit": "as base-2 logits",
     "rank-normal": "as normal scores of their ranks",
 }
 AGE_SCALES = ("linear", "log")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from agesift._errors import InputError, option
 from agesift._options import check_choice, refuse_unused
 from agesift._wording import listing
+from agesift.cohort import _counts as counts
 from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
 from agesift.cohort._choices import SCALES, age_bounds
@@ -64,8 +66,10 @@ class Cohort:
         "log" makes `find_waves` fit on the natural logarithm of age. It still reports ages in their own unit.
     age_range : tuple of float, or str, optional
         The lowest and highest age to keep.
-    transform : {'none', 'log', 'log1p', 'logcpm', 'rank-normal'}, optional
+    transform : {'none', 'log', 'log1p', 'logcpm', 'clr', 'logit', 'rank-normal'}, optional
         The scale on which to analyse the values. Raw counts are refused without one.
+    min_reads : float, default 10
+        With "logcpm", a gene is kept if an age group's worth of samples have this many reads at the median depth.
     annotations : DataFrame, optional
         Columns that are not adjusted for, but that analyses check for confounding.
     source : Source, optional
@@ -79,6 +83,8 @@ class Cohort:
         The features' names.
     time : ndarray or None
         What is left of the follow-up at each sample, in the unit of age.
+    composition_factors : Series or None
+        With "logcpm", each input row's TMM factor.
     left_out : list
         The samples that lack an age, a covariate, a subject, a group or all values, by reason.
 
@@ -108,6 +114,7 @@ class Cohort:
         age_scale: str | None = None,
         age_range: tuple[float, float] | str | None = None,
         transform: str | None = None,
+        min_reads: float | None = None,
         annotations: pd.DataFrame | None = None,
         source: Source | None = None,
     ) -> None:
@@ -142,7 +149,7 @@ class Cohort:
         self._outcome = self._follow_up(time, event, time_unit)
 
         self._wanted = np.ones(len(self._age), dtype=bool)
-        self._prepare(transform or "none")
+        self._prepare(transform or "none", min_reads)
         self._scan = scan(self._values, self._age, self._samples, self.features)
         if self._scan.like_counts and transform is None:
             raise InputError(
@@ -216,15 +223,37 @@ class Cohort:
         follow_up.check_exits(self._age, left, self.age_unit)
         return left, ends
 
-    def _prepare(self, transform: str) -> None:
+    def _leave_out_features(self, unwanted: Flags, reason: str) -> None:
+        if unwanted.any():
+            self._filtered.append(LeftOut("feature", reason, tuple(self.features[unwanted])))
+            self._values, self.features = Selection(self._values, np.flatnonzero(~unwanted)), self.features[~unwanted]
+
+    def _prepare(self, transform: str, min_reads: float | None) -> None:
         check_choice("transform", transform, SCALES)
-        self._transform, kept = transforms.prepare(transform, self._values, self.features, self._samples)
-        self.transform, self._filtered = transform, []
-        if not kept.all():
-            self._filtered = [LeftOut("feature", transforms.LOW_COUNTS, tuple(self.features[~kept]))]
-            self._values, self.features = Selection(self._values, np.flatnonzero(kept)), self.features[kept]
-        if self._transform.depths is not None:
-            self._annotations["log library size"] = np.log(self._transform.depths)
+        self._filtered: list[LeftOut] = []
+        self._leave_out_features(counts.tallies(self.features), "reads that went to no gene")
+        self.transform, self._transform = transform, transforms.Transform(transform)
+        self._totals = transforms.checked_totals(transform, self._values, self.features, self._samples)
+        self.composition_factors: pd.Series[float] | None = None
+        if transform == "logcpm":
+            self._normalise_counts(counts.LEAST_READS if min_reads is None else min_reads)
+        else:
+            refuse_unused(f"without {option('transform', 'logcpm')}", min_reads=min_reads)
+        if transform == "clr":
+            self._transform = transforms.centred_log_ratio(self._values)
+
+    def _normalise_counts(self, min_reads: float) -> None:
+        if not isinstance(min_reads, Real) or not min_reads >= 0:
+            raise InputError(f"{option('min_reads')} must be a number from 0 up, not {min_reads!r}.")
+        needed = counts.samples_needed(np.where(self._outside_range(), np.nan, self._age))
+        kept = counts.plentiful(self._values, self._totals, min_reads, needed)
+        self._leave_out_features(~kept, f"fewer than {needed} samples have {min_reads:g} reads")
+        sizes, factors = counts.library_sizes(self._values) if kept.any() else (self._totals, np.ones(len(self._age)))
+        self._transform = transforms.per_million(sizes * factors)
+        self.composition_factors = pd.Series(factors, self._samples)
+        # Depth still shows in the logarithm of a count that is expected to be under about 2.
+        if min_reads * sizes.min() < counts.SAFE_READS * np.median(sizes):
+            self._annotations["log library size"] = np.log(self._totals)
 
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
@@ -301,9 +330,13 @@ class Cohort:
 
     def library_sizes(self) -> Floats:
         """Each input row's sum of counts."""
-        depths = transforms.prepare("logcpm", self._values, self.features, self._samples)[0].depths
-        assert depths is not None
-        return depths
+        if self.transform == "logcpm":
+            return self._totals
+        return transforms.checked_totals("logcpm", self._values, self.features, self._samples)
+
+    def sample_by_sample(self) -> "Cohort":
+        """With counts scaled by each library's own total alone, so that no sample's values depend on the others."""
+        return self._with(_transform=transforms.per_million(self._totals)) if self.transform == "logcpm" else self
 
     @property
     def n_samples(self) -> int:

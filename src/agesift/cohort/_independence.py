@@ -8,7 +8,7 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift.cohort._labels import label_key
-from agesift.cohort._roles import NAMED_LIKE_AGE, role_of
+from agesift.cohort._roles import NAMED_LIKE_AGE, nuisance_of, role_of
 
 # Columns that are looked at for their values alone.
 MOST_LOOKED_AT = 200
@@ -30,7 +30,7 @@ def check_not_subjects(name: str, column: "pd.Series[Any]", ages: "pd.Series[flo
     named = role in ("subject", "sample")
     # Under any other name, the ages must give it away. An age group would too.
     could_be = role == "row number" or name.lower().endswith("id") or (role is None and not numeric)
-    if not named and (not could_be or NAMED_LIKE_AGE.search(name)):
+    if nuisance_of(name) or (not named and (not could_be or NAMED_LIKE_AGE.search(name))):
         return
     cells = column.dropna().astype(object)
     ids = cells.map({cell: label_key(cell) for cell in cells.unique()})

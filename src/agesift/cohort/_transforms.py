@@ -4,60 +4,87 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from agesift._errors import InputError, option
 from agesift.cohort._matrix import Matrix
 from agesift.stats._arrays import Flags, Floats
 
-# A feature is kept if half the samples have this many reads, at the median depth.
-LEAST_READS = 10
-LOW_COUNTS = f"under {LEAST_READS} reads in most samples"
+# Proportions are kept this far from 0 and 1, which have no logit.
+NEAREST_TO_A_BOUND = 1e-3
 
 
 @dataclass(frozen=True)
 class Transform:
-    """`depths` holds each row's library size, for counts."""
+    """`divisors` holds what each row is divided by: its library size, or its geometric mean.
+
+    `pseudocount` is added first.
+    """
 
     name: str
-    depths: Floats | None = None
+    divisors: Floats | None = None
+    pseudocount: float = 0.0
 
     def __call__(self, values: Floats, rows: "np.ndarray | slice" = slice(None)) -> Floats:
         """For the values of these rows."""
+        if self.name == "none":
+            return values
         if self.name == "rank-normal":
             ranks = pd.DataFrame(values).rank()
             return np.array(ndtri((ranks - 3 / 8) / (ranks.count() + 1 / 4)), order="C")
-        if self.depths is not None:
-            # With half a read added, the mean of the logarithm does not depend on the depth, to first order.
-            values = (values + 0.5) * (1e6 / (self.depths[rows, None] + 1))
-        return values if self.name == "none" else np.log2(values + (self.name == "log1p"))
+        if self.name == "logit":
+            logits: Floats = logit(values.clip(NEAREST_TO_A_BOUND, 1 - NEAREST_TO_A_BOUND)) / np.log(2)
+            return logits
+        values = values + (1.0 if self.name == "log1p" else self.pseudocount)
+        if self.divisors is not None:
+            values /= self.divisors[rows, None]
+        return np.log2(values, out=values)
 
 
-def prepare(name: str, values: Matrix, features: "pd.Index[str]", samples: np.ndarray) -> tuple[Transform, Flags]:
-    """Checks that the values suit the transform, and says which features to keep."""
-    kept, depths = np.ones(values.shape[1], dtype=bool), np.zeros(values.shape[0])
-    if not name.startswith("log"):
-        return Transform(name), kept
+def per_million(depths: Floats) -> Transform:
+    """With half a read added, the mean of the logarithm does not depend on the depth, to first order."""
+    return Transform("logcpm", (depths + 1) / 1e6, 0.5)
+
+
+def centred_log_ratio(values: Matrix) -> Transform:
+    """If there are zeros, half the least other value is added to all."""
+    least, has_zeros, logs = np.inf, False, np.zeros(values.shape[0])
+    for _, _, tile in values.tiles():
+        least, has_zeros = min(least, float(tile.min(where=tile > 0, initial=np.inf))), has_zeros or not tile.all()
+    pseudocount = least / 2 if has_zeros else 0.0
+    for rows, _, tile in values.tiles():
+        logs[rows] += np.log(tile.astype(float) + pseudocount).sum(axis=1)
+    return Transform("clr", np.exp(logs / values.shape[1]), pseudocount)
+
+
+def _unfit(name: str, tile: Floats) -> Flags:
+    if name in ("logcpm", "clr"):
+        return ~(tile >= 0)
+    if name == "logit":
+        return (tile < 0) | (tile > 1)
+    return tile <= 0 if name == "log" else tile < 0
+
+
+def _way_on(name: str, value: float) -> str:
+    if np.isnan(value):
+        return "Counts and compositions cannot have gaps."
+    if value == 0:
+        return f"Use {option('transform', 'log1p')}, or declare zeros missing."
+    return "It takes proportions from 0 to 1." if name == "logit" else "Is it transformed already?"
+
+
+def checked_totals(name: str, values: Matrix, features: "pd.Index[str]", samples: np.ndarray) -> Floats:
+    """Each row's sum, once the values are known to suit the transform; 0 for a transform that takes anything."""
+    totals = np.zeros(values.shape[0])
+    if name in ("none", "rank-normal"):
+        return totals
     for rows, columns, tile in values.tiles():
-        unfit = ~(tile >= 0) if name == "logcpm" else tile <= 0 if name == "log" else tile < 0
-        if unfit.any():
-            row, column = np.argwhere(unfit)[0]
-            fix = (
-                f"Use {option('transform', 'log1p')}, or declare zeros missing."
-                if tile[row, column] == 0
-                else "Is it transformed already?"
-            )
+        for row, column in np.argwhere(_unfit(name, tile))[:1]:
             raise InputError(
                 f"{option('transform', name)} cannot take the value {tile[row, column]:g} of "
-                f"'{features[columns][column]}' in sample {samples[rows][row]}. "
-                f"{'Counts cannot have gaps.' if np.isnan(tile[row, column]) else fix}"
+                f"'{features[columns][column]}' in sample {samples[rows][row]}. {_way_on(name, tile[row, column])}"
             )
-        depths[rows] += tile.sum(axis=1, dtype=float)
-    if name != "logcpm":
-        return Transform(name), kept
-    for row in np.flatnonzero(depths == 0)[:1]:
-        raise InputError(f"Sample {samples[row]} has no reads. Take it out of the file.")
-    plentiful, enough = np.zeros(values.shape[1]), LEAST_READS * depths[:, None] / np.median(depths)
-    for rows, columns, tile in values.tiles():
-        plentiful[columns] += np.count_nonzero(tile >= enough[rows], axis=0)
-    return Transform(name, depths), 2 * plentiful >= len(depths)
+        totals[rows] += tile.sum(axis=1, dtype=float)
+    if name in ("logcpm", "clr") and len(features) and not totals.all():
+        raise InputError(f"Sample {samples[totals == 0][0]} has no reads. Take it out of the file.")
+    return totals

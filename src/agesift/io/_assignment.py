@@ -143,6 +143,7 @@ class Assignment:
             age_scale=options.age_scale,
             age_range=options.age_range,
             transform=options.transform,
+            min_reads=options.min_reads,
             annotations=annotations.set_axis(self.samples),
             source=replace(source, left_out=(*table.left_out, *left_out)),
         )

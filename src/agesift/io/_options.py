@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agesift._declaration import NAMES, TABLE, TEXT, Declared, Kind, declared, one_of
+from agesift._declaration import NAMES, NUMBER, TABLE, TEXT, Declared, Kind, declared, one_of
 from agesift.cohort._choices import AGE_SCALES, SCALES, YEARS, age_bounds
 
 
@@ -37,6 +37,7 @@ class ReadOptions(Declared):
         TABLE, "A table that describes the samples. The data may then have them in rows or in columns.", "Cohort"
     )
     transform: str | None = declared(one_of(*SCALES), "The scale to analyse on. Raw counts need logcpm.", "Cohort")
+    min_reads: float | None = declared(NUMBER, "With logcpm, the reads that keep a gene; by default 10.", "Cohort")
     long: Sequence[str] | None = declared(NAMES, "A long table's columns, if oddly named: FEATURE,VALUE", "Cohort")
     sheet: str | None = declared(TEXT, "The sheet of a workbook.", "Cohort")
     layer: str | None = declared(TEXT, "The layer of an AnnData, in place of X.", "Cohort")

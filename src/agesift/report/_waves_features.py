@@ -16,6 +16,8 @@ def _opening(result: WavesResult) -> str:
     counts = f"{changing:,} of {counted(result.n_features, 'feature')} change with age"
     if result.features["p_nonlinear"].notna().any():
         counts += f", {curved:,} of them nonlinearly; the narrower test of a steady trend finds {trending:,}"
+    if result.n_nonlinear_as_given > curved:
+        counts += f". Before the rivals, {result.n_nonlinear_as_given:,} were curved"
     return (
         f"At a false discovery rate of 5%, {counts}. The verdict pools all features, so it can find a broad change "
         "that none shows alone."

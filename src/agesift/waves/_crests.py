@@ -28,8 +28,11 @@ class Crest:
 def find_crests(
     curves: Sequence[RateCurve], sampled_ages: Floats, level: float, rng: np.random.Generator
 ) -> tuple[list[Crest], int]:
-    """The crests of whichever curve supports most, and that curve's index. The curves share the level."""
-    found = [_crests_of(curve, sampled_ages, level, len(curves), rng) for curve in curves]
+    """The crests of whichever curve supports most, and that curve's index.
+
+    Each curve has the whole level: its own test spends it on all pairs of ages, though few of them can err together.
+    """
+    found = [_crests_of(curve, sampled_ages, level, rng) for curve in curves]
     best = max(range(len(curves)), key=lambda k: (len(found[k]), sum(crest.strength for crest in found[k])))
     return found[best], best
 
@@ -40,9 +43,7 @@ def _difference_variance(curve: RateCurve) -> Floats:
     return difference
 
 
-def _crests_of(
-    curve: RateCurve, sampled_ages: Floats, level: float, n_curves: int, rng: np.random.Generator
-) -> list[Crest]:
+def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float, rng: np.random.Generator) -> list[Crest]:
     height = curve.squared
     if len(height) < 3:
         return []
@@ -58,7 +59,7 @@ def _crests_of(
     scale = variance[:, :, None] ** -0.5
     maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
 
-    p_above = n_curves * (1 + len(maxima) - np.searchsorted(np.sort(maxima), above)) / (1 + len(maxima))
+    p_above = (1 + len(maxima) - np.searchsorted(np.sort(maxima), above)) / (1 + len(maxima))
     supported = p_above <= level
 
     crests = []

@@ -21,7 +21,7 @@ COLUMNS = ["crest", "crest_age", "feature", "direction", "effect", "slope_at_cre
 
 def _borrowed(frame: Assessment, null: int, contrasts: Floats) -> Floats:
     """(16). The contrasts, ages x samples, kept to the shapes that the features show together beyond a null."""
-    estimator, sums = frame.rates[0], frame.totals.rates[0]
+    estimator, sums = frame.rates[frame.crest_curve], frame.totals.rates[frame.crest_curve]
     basis, width = estimator.models.between(null, RICH), estimator.models.widths[null]
     if sums.features < tuning.MANY_FEATURES:
         return contrasts @ basis @ basis.T
@@ -36,13 +36,16 @@ def _borrowed(frame: Assessment, null: int, contrasts: Floats) -> Floats:
 
 
 class _Contrast:
-    """Tests the contrast at one age. Its p-values allow for the data having chosen that age."""
+    """Tests the contrast at one age. Unless many features chose that age, its p-values allow for the choice."""
 
     def __init__(self, frame: Assessment, null: int, contrasts: Floats, peak: int) -> None:
         model, self._path = frame.model, _borrowed(frame, null, contrasts)
         column = self._path[peak] / model.scales
         self._model = model
-        self._models = model.weighted([model.blocks[0], np.hstack(model.blocks[1 : null + 1]), column[:, None]])
+        self._is_own_choice = frame.curves[frame.crest_curve].effective_features < tuning.MANY_FEATURES
+        factors = model.factors[:, : None if frame.crest_curve else 0]
+        kept = np.hstack([*model.blocks[1 : null + 1], factors])
+        self._models = model.weighted([model.blocks[0], kept, column[:, None]])
         self._orientation = np.sign(self._path[peak] @ self._models.basis[:, -1])
         self._test = model.feature_test(self._models, 1, 2, 2)
 
@@ -50,14 +53,14 @@ class _Contrast:
         """The signs and the p-values."""
         fit = self._model.refit(chunk.fit, self._models)
         p = self._test.p_values(fit, fit.residuals(1), chunk.means)
-        return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._path)
+        return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._path) if self._is_own_choice else p
 
 
 class _Crests:
     """A driver changes at a crest's age, and does so faster than at the ages away from it. Both must be significant."""
 
     def __init__(self, frame: Assessment, crests: Sequence[Crest]) -> None:
-        self._model, self._estimator = frame.model, frame.rates[0]
+        self._model, self._estimator = frame.model, frame.rates[frame.crest_curve]
         ages, local = self._estimator.ages, self._estimator.operator
         peaks = [int(np.argmin(np.abs(ages - crest.age))) for crest in crests]
         elsewhere = _elsewhere(ages, local, frame.model.kernel.bandwidth)
@@ -68,7 +71,7 @@ class _Crests:
     def work(self, features: Columns) -> Floats:
         """The slopes at each crest and elsewhere, in SDs, and the p-values: 3 x crests x features."""
         chunk = self._model.chunk(features)
-        slopes = self._estimator.slopes(chunk.fit, chunk.usable)
+        slopes = self._estimator.slopes(self._model.refit(chunk.fit, self._estimator.models), chunk.usable)
         at_crest, away = np.split(self._averages @ slopes.coordinates, 2)
         p = np.zeros(at_crest.shape)
         for k, tests in enumerate(self._tests):

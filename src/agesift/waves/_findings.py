@@ -53,6 +53,7 @@ def explained(
         p_age=claim.p_age,
         p_nonlinear=claim.p_nonlinear,
         p_as_given=(ladder.as_given.p_age, ladder.as_given.p_nonlinear),
+        n_nonlinear_as_given=_curved_as_given(ladder),
         rivals=ladder.table(),
         weakened=ladder.weakened,
         decisive_features=list(cohort.features[decisive_features(ladder, ranked)]),
@@ -103,6 +104,12 @@ def feature_table(cohort: Cohort, ladder: Ladder) -> pd.DataFrame:
             "module_size": shown["module_size"],
         }
     )
+
+
+def _curved_as_given(ladder: Ladder) -> int:
+    given = ladder.given.features
+    q = q_values(np.maximum(given["nonlinear"][0], given["age"][0]), ladder.as_given.p_nonlinear)
+    return int(np.count_nonzero(q <= LEVEL))
 
 
 def _ranked(ladder: Ladder, features: pd.DataFrame, drivers: pd.DataFrame) -> tuple[Indices, int]:

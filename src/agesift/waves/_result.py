@@ -96,6 +96,7 @@ class WavesResult(Result):
     p_age: float
     p_nonlinear: float
     p_as_given: tuple[float, float]
+    n_nonlinear_as_given: int
     rivals: pd.DataFrame
     weakened: list[str]
     decisive_features: list[str]

@@ -50,6 +50,10 @@ class WithinBetween:
     @property
     def sentence(self) -> str:
         within, between, different = map(format_p, (self.p_within, self.p_between, self.p_difference))
+        if np.isnan(self.p_difference) and self.verdict == "within-person":
+            return (
+                f"People change as they age ({within}). All were seen at the same ages, so none is older than another."
+            )
         return {
             "within-person": f"People change as they age ({within}), with no evidence that this differs from "
             f"the differences between people of different ages ({different}).",
@@ -60,7 +64,8 @@ class WithinBetween:
             "cohort or survival, not aging.",
             "undecided": f"People of different ages differ ({between}), but the follow-up is too short to tell "
             f"whether they change within themselves ({within}).",
-            "no-change": f"No evidence of a steady change within people ({within}) or between them ({between}).",
+            "no-change": f"No evidence of a steady change within people ({within})"
+            + ("." if np.isnan(self.p_between) else f" or between them ({between})."),
         }[self.verdict]
 
 

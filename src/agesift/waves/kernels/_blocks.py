@@ -25,7 +25,9 @@ def _unit_rows(residuals: Floats) -> Floats:
 
 def _z_values(first: Floats, second: Floats, induced: Floats) -> Floats:
     """Each pair's correlation over its own error, which is larger where the same features are noisy in both."""
-    z: Floats = (first @ second.T + induced) / np.sqrt(np.square(first) @ np.square(second).T + DEPENDENT)
+    squares = np.square(first)
+    errors = np.sqrt(squares @ (squares if second is first else np.square(second)).T + DEPENDENT)
+    z: Floats = (first @ second.T + induced) / errors
     return z
 
 
@@ -37,7 +39,8 @@ def close_pairs(residuals: Floats, basis: Floats, near: Indices) -> Indices:
     threshold, links = None, []
     for start in range(0, n, NEIGHBOURS):
         own, others = slice(start, start + NEIGHBOURS), slice(start, start + 2 * NEIGHBOURS)
-        z = _z_values(rows[own], rows[others], leverage[own] @ leverage[others].T)
+        block = rows[own]
+        z = _z_values(block, block if start + NEIGHBOURS >= n else rows[others], leverage[own] @ leverage[others].T)
         if threshold is None:
             usual = np.abs(z[np.triu_indices(len(z), 1)][:: 1 + len(z) // 100])
             threshold = -ndtri(LEVEL / n**2) * max(np.median(usual) / ndtri(0.75), 1.0)
@@ -64,7 +67,7 @@ class Similarity:
     """The correlations, as z-values, of some samples' residuals from a basis, less what the fit alone puts there."""
 
     def __init__(self, residuals: Floats, basis: Floats) -> None:
-        rows, self._basis = _unit_rows(residuals), basis
+        rows, self._basis = _unit_rows(residuals).astype(np.float32), basis
         self._stretch = np.sqrt(ratio(rows.any(axis=1), 1 - row_products(basis, basis)))[:, None]
         self._induced = (basis * self._stretch) @ (basis * self._stretch).T
         self._excess = _z_values(rows, rows, self._induced)

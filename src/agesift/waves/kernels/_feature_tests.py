@@ -12,6 +12,7 @@ from agesift.waves.kernels._nested import Nested, NestedFit
 
 # The twin's p-values are followed down to this rank, at this many points.
 LAST_RANK, RANKS = 20, 7
+WIDEST_OVERLAP = 6
 TINY = float(np.finfo(float).tiny)
 
 
@@ -40,7 +41,9 @@ class FeatureTest:
     `tested` one.
     """
 
-    def __init__(self, models: Nested, null: int, tested: int, model: int, units: Subjects, share: float, prior: Prior) -> None:
+    def __init__(
+        self, models: Nested, null: int, tested: int, model: int, units: Subjects, share: float, prior: Prior
+    ) -> None:
         self._last = tested
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
@@ -48,8 +51,10 @@ class FeatureTest:
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
         self._noise = model if len(units.codes) < tuning.TINY_STUDY and not units.repeated else null
         self._unshrunk = models.basis * np.sqrt(ratio(1.0, models.freedom(self._noise)))[:, None]
-        # On a feature's own samples, the tested columns overlap the null: mostly its first and its last block.
-        self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
+        # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
+        self._overlapping = np.arange(models.widths[null])
+        if models.widths[null] > WIDEST_OVERLAP:
+            self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
 
     def _meat(self, residuals: Floats, columns: Floats) -> Floats:
         if not self._units.repeated:

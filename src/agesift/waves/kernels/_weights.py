@@ -13,7 +13,7 @@ from agesift.waves.kernels._nested import Nested, NestedFit
 
 MOST_FACTORS = 10
 # Up to this many samples, the products of all pairs cost less than the passes over the values that they spare.
-MOST_IN_A_GRAM = 250
+MOST_IN_A_GRAM = 128
 MOST_ROUNDS, SETTLED = 12, 0.03
 
 
@@ -109,12 +109,16 @@ def sample_scales(
 
 def _leading_eigenvectors(noise: Floats, starts: Indices) -> tuple[Floats, Floats]:
     """The largest eigenvalues of the samples' products and their vectors, by subspace iteration from some samples."""
-    gram = noise @ noise.T if len(noise) <= min(noise.shape[1], MOST_IN_A_GRAM) else None
-    subspace = noise @ noise[starts].T if gram is None else gram[:, starts]
-    for _ in range(4):
-        basis = np.linalg.qr(subspace)[0]
-        subspace = noise @ (basis.T @ noise).T if gram is None else gram @ basis
-    eigenvalues, vectors = np.linalg.eigh(basis.T @ subspace)
+    if len(noise) <= min(noise.shape[1], MOST_IN_A_GRAM):
+        eigenvalues, vectors = np.linalg.eigh(noise @ noise.T)
+        return eigenvalues[::-1], vectors[:, ::-1]
+    single = noise.astype(np.float32)
+    subspace = single @ single[starts].T
+    for _ in range(3):
+        subspace = single @ (np.linalg.qr(subspace)[0].T @ single).T
+    basis = np.linalg.qr(subspace.astype(float))[0]
+    scores = basis.T @ noise
+    eigenvalues, vectors = np.linalg.eigh(scores @ scores.T)
     return eigenvalues[::-1], basis @ vectors[:, ::-1]
 
 

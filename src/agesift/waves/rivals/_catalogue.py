@@ -74,7 +74,7 @@ RIVALS = {
         design.mixtures,
         Kind.SHAPE_BY_DESIGN,
         "once each group has its own line",
-        "The groups' shares differ by age, so analyse them apart.",
+        "The groups' shares differ by age, so a curve would have to show within them.",
     ),
     "top-coding": Rival(
         design.top_coding,
@@ -98,7 +98,7 @@ RIVALS = {
         scale.scale,
         Kind.SHAPE_BY_VALUES,
         "on another scale",
-        "Report the change as steady, or argue that the given scale is the one that matters.",
+        "Claim no curve, unless you can argue that the given scale is the one that matters.",
     ),
 }
 

@@ -57,7 +57,7 @@ def _is_idle(last: Assessment, wider: Study, age_share: float) -> bool:
 def _own_curve(study: Study, rows: Flags) -> Floats:
     """Columns that keep some samples from saying anything of age."""
     spline = natural_spline(study.age, spline_knots(study.age, spline_dfs(study)[1]))
-    return orthonormal(rows[:, None] * np.column_stack([np.ones(len(rows)), spline]))
+    return orthonormal(np.where(rows[:, None], np.column_stack([np.ones(len(rows)), spline]), 0.0))
 
 
 def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:

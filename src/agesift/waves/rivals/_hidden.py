@@ -12,6 +12,7 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import associated_with_age
 from agesift.cohort._design import regressors
 from agesift.cohort._labels import is_categorical
+from agesift.cohort._requirements import has_age_classes
 from agesift.cohort._roles import nuisance_of
 from agesift.stats._arrays import Floats, Indices, column_squares, ratio
 from agesift.stats._linear import orthonormal
@@ -49,6 +50,7 @@ class _Search:
     def __init__(self, cohort: Cohort, last: Assessment) -> None:
         model = last.model
         self._model, self._study, self._scales = model, model.study, model.scales[:, None]
+        self._has_open_class = has_age_classes(cohort)
         known = model.by_row(_known(cohort, last.study)) * self._scales
         affordable = 0 < known.shape[1] <= len(known) // tuning.UNITS_PER_DF
         further = orthonormal(known, against=model.models.basis) if affordable else known[:, :0]
@@ -83,6 +85,9 @@ class _Search:
     def blocks(self) -> tuple[Indices, int] | None:
         """Labels, -1 for rows that were not searched, and how many noise factors hid them."""
         firsts, reliabilities = np.sort(self._study.units.first_samples), self._model.loadings[1]
+        if self._has_open_class:
+            # Its people's true ages differ, which they share over all features that age.
+            firsts = firsts[self._study.age[firsts] < self._study.age[-1]]
         rows = firsts[np.unique(np.linspace(0, len(firsts) - 1, MOST_SEARCHED).round().astype(np.intp))]
         age = self._study.age[rows]
         # Batches may themselves be factors: the weaker ones, after the widest gap.

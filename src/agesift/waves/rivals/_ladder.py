@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agesift._level import LEVEL
+from agesift._wording import joined
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import DETERMINED
 from agesift.parallel._chunks import Progress
@@ -35,6 +36,8 @@ class Step:
     own: Claim | None
     before: Claim
     after: Claim
+    # The earlier rivals, if they raised the p-value by a larger factor than this one did.
+    helpers: tuple[str, ...] = ()
 
     @property
     def weakens(self) -> bool:
@@ -46,7 +49,9 @@ class Step:
         if self.after.confounded:
             return f"{self.note} {CONFOUNDED}"
         after = "with fewer crests" if self.after.crests else AFTER[self.after.verdict]
-        return f"{BEFORE[self.before.verdict]} as given, but {after} {rival.condition}. {self.note} {rival.advice}"
+        already = f" Most of the evidence had already gone to {joined(self.helpers)}." if self.helpers else ""
+        headline = f"{BEFORE[self.before.verdict]} as given, but {after} {rival.condition}."
+        return f"{headline} {self.note}{already} {rival.advice}"
 
 
 class Ladder:
@@ -63,7 +68,16 @@ class Ladder:
         for name in RIVALS:
             before = self.claim
             note, own = self._climb(name) if name in rivals else ("Not asked for.", None)
-            self.steps.append(Step(name, note, own, before, self.claim))
+            self.steps.append(Step(name, note, own, before, self.claim, self._helpers(before)))
+
+    def _helpers(self, before: Claim) -> tuple[str, ...]:
+        question = "p_age" if self.claim.p_age > LEVEL else "p_nonlinear"
+        given, earlier, now = (getattr(claim, question) for claim in (self.as_given, before, self.claim))
+        if not (now > LEVEL and earlier**2 > given * now):
+            return ()
+        return tuple(
+            repr(step.rival) for step in self.steps if getattr(step.after, question) > getattr(step.before, question)
+        )
 
     def frames(self, up_to: Kind = Kind.SHAPE_BY_VALUES, *, leaving_out: str = "") -> list[Assessment]:
         """The study as given, and under each rival that applied."""
@@ -88,7 +102,7 @@ class Ladder:
 
     def _progress(self, name: str) -> Progress | None:
         progress = self.given.runner.progress
-        return progress and (lambda _stage, done, total: progress(f"Rival: {name}", done, total))
+        return progress and (lambda stage, done, total: progress(f"Rival '{name}': {stage.lower()}", done, total))
 
     def _climb(self, name: str) -> tuple[str, Claim | None]:
         rival, claim = RIVALS[name], self.claim

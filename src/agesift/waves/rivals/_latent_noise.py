@@ -1,10 +1,12 @@
 """The noise that a study would have on the scale on which its features are straight."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import chdtrc
+import pandas as pd
+from scipy.special import chdtrc, ndtri
 
 from agesift._level import LEVEL
 from agesift.cohort._design import split
@@ -53,25 +55,47 @@ def _shared_bends(straight: Floats, design: Floats) -> Floats:
     return np.array(z)
 
 
-def _skew(study: Study, trial: Floats, sds: Floats, softness: float | None) -> float:
-    """The wrong skew bends all features alike. This is the one that bends them least, if Gaussian noise does."""
+def _misfit(straighten: Callable[[Floats], Floats], study: Study, trial: Floats) -> float:
+    """The p-value of the bends that a straightening leaves."""
+    bends = _shared_bends(straighten(trial), study.null)
+    return float(chdtrc(len(bends), bends @ bends))
 
-    def bends(skew: float) -> Floats:
-        return _shared_bends(Straightener(study.null, sds, skew, softness)(trial), study.null)
 
-    best, least = 0.0, bends(0.0)
-    if chdtrc(len(least), least @ least) > LEVEL:
-        return best
+def _skew(study: Study, trial: Floats, sds: Floats, softness: float | None) -> tuple[float, float]:
+    """The wrong skew bends all features alike. This is the one that bends them least, if Gaussian noise does.
+
+    With the p-value of the bends that are left.
+    """
+    best, fit = 0.0, _misfit(Straightener(study.null, sds, 0.0, softness), study, trial)
+    if fit > LEVEL:
+        return best, fit
     for side in (SKEWS, -SKEWS):
         for skew in side[: 0 if best else None]:
-            if (left := bends(skew)) @ left >= least @ least:
+            if (own := _misfit(Straightener(study.null, sds, skew, softness), study, trial)) <= fit:
                 break
-            best, least = float(skew), left
-    return best
+            best, fit = float(skew), own
+    return best, fit
 
 
-def fitted_straightener(study: Study, trial: Floats, softness: float | None) -> Straightener:
+def _above_background(straighten: Straightener, values: Floats) -> Floats:
+    return straighten(np.maximum(values, pd.DataFrame(values).median().to_numpy()))
+
+
+def _leans_on_a_floor(trial: Floats) -> bool:
+    """Whether most features' values are skewed to the right."""
+    skews = pd.DataFrame(trial).skew().dropna()
+    return bool(np.sign(skews).sum() > -ndtri(LEVEL**2) * np.sqrt(len(skews)))
+
+
+def fitted_straightener(study: Study, trial: Floats, softness: float | None) -> Callable[[Floats], Floats]:
     """From the values of some features."""
     sds = _sds(study, trial, 0.0, softness)
-    skew = _skew(study, trial, sds, softness) if trial.shape[1] >= tuning.MANY_FEATURES else 0.0
+    if trial.shape[1] < tuning.MANY_FEATURES:
+        return Straightener(study.null, sds, 0.0, softness)
+    skew, fit = _skew(study, trial, sds, softness)
+    if skew < 0 and fit <= LEVEL and _leans_on_a_floor(trial):
+        # Low values may be an assay's background, whose ranks say nothing.
+        censoring = partial(_above_background, Straightener(study.null, sds, 0.0, softness))
+        if _misfit(censoring, study, trial) > fit:
+            return censoring
     return Straightener(study.null, _sds(study, trial, skew, softness) if skew else sds, skew, softness)

@@ -27,6 +27,22 @@ def _changed(values: Callable[[Columns], Floats], change: Callable[[Floats], Flo
     return change(values(features))
 
 
+class _PilotKept:
+    """Values that are costly to make, with the pilot's made only once."""
+
+    def __init__(self, study: Study) -> None:
+        self._values, pilot = study.values, np.sort(study.pilot)
+        self._kept, self._places = study.values(pilot), np.full(study.n_features, -1)
+        self._places[pilot] = np.arange(len(pilot))
+
+    def __call__(self, features: Columns) -> Floats:
+        places = self._places[features]
+        values = self._kept.take(places, axis=1)
+        if (others := places < 0).any():
+            values[:, others] = self._values(np.arange(len(self._places))[features][others])
+        return values
+
+
 def _with(study: Study, change: Callable[[Floats], Floats]) -> Study:
     return replace(study, values=partial(_changed, study.values, change))
 
@@ -60,6 +76,9 @@ def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
 
     changes = {"logarithm": partial(_where_possible, np.log, np.inf), "logit": partial(_where_possible, logit, 1.0)}
     given = skewness(trial) if (np.fmin.reduce(trial) > 0).any() else 0.0
+    # Two standard errors.
+    if given < 2 * np.sqrt(6 / (last.study.units.count * trial.shape[1])):
+        given = 0.0
     skews = {name: skewness(change(trial)) for name, change in changes.items() if given}
     if min(skews.values(), default=0.0) >= (1 - tuning.LEAST_SHARE) * given:
         return Challenge("The values are not clearly less skewed on the log or logit scale.")
@@ -72,7 +91,9 @@ def _straightened(study: Study, trial: Floats, softness: float | None = None) ->
     from agesift.waves.rivals._latent_noise import fitted_straightener
 
     straight = _with(study, fitted_straightener(study, trial, softness))
-    return replace(straight, is_straightened=True, has_gaps=study.has_gaps and softness is None)
+    return replace(
+        straight, values=_PilotKept(straight), is_straightened=True, has_gaps=study.has_gaps and softness is None
+    )
 
 
 def _gap_lean(trial: Floats, design: Floats) -> float:
@@ -114,4 +135,4 @@ def scale(_cohort: Cohort, last: Assessment) -> Challenge:
     if study.is_straightened:
         return Challenge("The rival 'floors' has already allowed any monotone scale.")
     straight = _straightened(study, _trial_values(last))
-    return Challenge("Put each feature on the monotone scale on which it is closest to a line.", straight)
+    return Challenge("Each feature was put on the monotone scale on which it is closest to a line.", straight)
