@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from measures import LEVEL, false_discovery_proportion, ladder_of
 from nuisances import CREST, DESIGNS, WIDE
-from rates import on_a_tenth, print_table
+from rates import on_few_cohorts, print_table
 
 from agesift.waves._findings import feature_table
 
@@ -33,7 +33,7 @@ def on_lines(design, rng):
     }
 
 
-@on_a_tenth
+@on_few_cohorts
 def on_some_curved(design, rng):
     cohort, curved = replace(design, shape="curve").draw(rng)
     return {"fdr": false_discovery_proportion(feature_table(cohort, ladder_of(cohort))["q_nonlinear"], curved)}

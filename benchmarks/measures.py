@@ -1,7 +1,7 @@
 """What one simulated cohort says about the errors and the power of `find_waves`."""
 
 import numpy as np
-from rates import on_a_tenth
+from rates import on_few_cohorts
 from scipy import stats
 
 from agesift.cohort._design import covariate_design
@@ -70,7 +70,7 @@ def on_lines(scenario, rng):
     return rejected | {"band": covered(simulated, ladder)}
 
 
-@on_a_tenth
+@on_few_cohorts
 def on_some_curved(scenario, rng):
     simulated, ladder = analyse(scenario, rng)
     curved, q = simulated.shapes[0], feature_table(simulated.cohort, ladder)["q_nonlinear"]

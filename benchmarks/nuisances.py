@@ -119,6 +119,14 @@ def batch_column(draft):
     draft.annotations["batch"] = draft.labels["batch"]
 
 
+def tight_batches(draft):
+    draft.annotations["batch"] = np.argsort(np.argsort(draft.age)) // 4
+
+
+def idle_rin(draft):
+    draft.annotations["RIN"] = 8 - (draft.age - 44) / 25 + 0.7 * draft.rng.standard_normal(len(draft.age))
+
+
 def twins(draft):
     draft.values[1::2] += 0.5 * draft.noise[::2] + (np.sqrt(0.75) - 1) * draft.noise[1::2]
 

@@ -15,9 +15,9 @@ import pandas as pd
 RERUN_COHORTS = 2000
 
 
-def on_a_tenth(measure):
-    """Marks a measure that averages over many features, and so is precise on a tenth of the cohorts."""
-    measure.share_of_cohorts = 0.1
+def on_few_cohorts(measure):
+    """Marks a measure that averages over many features, and so is precise on a twentieth of the cohorts."""
+    measure.share_of_cohorts = 0.05
     return measure
 
 

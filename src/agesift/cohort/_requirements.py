@@ -34,8 +34,7 @@ MOST_VISITS = 200
 FEWEST_AGES_FOR_TOP_CODING = 13
 # Columns that explain more than this share of the variance of age leave nothing of it to study.
 DETERMINED = 0.99
-# Ages in years that come in this many steps of such a size are classes, of which the last may be open if it is this
-# old.
+# Ages in years that come in this many steps of such a size are classes. The last may be open if it is this old.
 CLASS_WIDTHS, FEWEST_CLASSES, YOUNGEST_OPEN_CLASS = (2.5, 10), 5, 60
 
 

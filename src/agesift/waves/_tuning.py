@@ -25,9 +25,8 @@ CLEARANCE = 1.5
 CLEAR_MEANS = 2.0
 
 # The pooled test
-# How far a residual is freed from its own part in its feature's variance. Skew biases the statistic up at 0, and down
-# at
-# 1; to second order the two cancel at 0.59.
+# How far a residual is freed from its own part in its feature's variance. Skew biases the statistic up at 0, and
+# down at 1; to second order the two cancel at 0.59.
 KAPPA = 0.7
 # Nothing that is divided by, or clipped, counts as less than this share of what it was.
 LEAST_SHARE = 0.15

@@ -79,11 +79,14 @@ class FeatureTest:
         """
         if self._units.repeated or len(residuals) >= tuning.SANDWICH_ONLY_FROM:
             return residuals
-        left_out = fit.residuals(self._model)
-        left_out *= ratio(1.0, fit.models.freedom(self._model))[:, None]
-        caps = np.square(left_out, out=left_out)
-        caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(self._model), fit.df(self._model))
-        return np.minimum(np.sqrt(caps, out=caps), np.abs(residuals), out=caps)
+        if (key := ("caps", self._model)) not in fit.shared:
+            left_out = fit.residuals(self._model)
+            left_out *= ratio(1.0, fit.models.freedom(self._model))[:, None]
+            caps = np.square(left_out, out=left_out)
+            caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(self._model), fit.df(self._model))
+            fit.shared[key] = np.sqrt(caps, out=caps)
+        sizes = np.abs(residuals)
+        return np.minimum(sizes, fit.shared[key], out=sizes)
 
     def _explained(self, fit: NestedFit, residuals: Floats) -> tuple[Floats, Floats]:
         """The sums of squares by the model's variance, and by the mixed one."""

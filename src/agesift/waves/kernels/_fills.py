@@ -28,8 +28,8 @@ def _highest_pile(ordered: Floats, window: int) -> Indices:
     return np.where(distinct > 1 - LEVEL, last, -1)
 
 
-def _widest_gap(ordered: Floats, window: int) -> Indices:
-    """The position of the last value under it, or -1 if chance would give so wide a one.
+def _widest_gap(ordered: Floats, window: int, expected: bool) -> Indices:
+    """The position of the last value under it, or -1 if chance would give so wide a one and none is `expected`.
 
     Under a smooth density the spacings are locally exponential, so ratios of their sums follow the F distribution.
     """
@@ -41,24 +41,24 @@ def _widest_gap(ordered: Floats, window: int) -> Indices:
     below = (ordered[starts] - ordered[starts - reach]) / reach[:, None]
     beyond = (ordered[starts + width + window] - ordered[starts + width]) / window
     ratios = ratio((ordered[starts + width] - ordered[starts]) / width, np.maximum(below, beyond))
-    limit = fdtri(2 * width, 2 * window, 1 - 2 * LEVEL / len(starts))
+    limit = 1.0 if expected else fdtri(2 * width, 2 * window, 1 - 2 * LEVEL / len(starts))
     best, features = starts[ratios.argmax(axis=0)], np.arange(ordered.shape[1])
     within = np.diff(ordered[best + np.arange(width + 1)[:, None], features], axis=0).argmax(axis=0)
     rounded = (np.diff(ordered[-2 * window :], axis=0) == 0).mean(axis=0) > 2 * WINDOW_SHARE
     return np.where((ratios.max(axis=0) > limit) & ~rounded, best + within, -1)
 
 
-def fill_limits(values: Floats) -> Floats:
+def fill_limits(values: Floats, *, expected: bool = False) -> Floats:
     """Each feature's highest value that looks filled in; minus infinity if none does."""
     ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
     limits = np.full(len(counts), -np.inf)
     for count in np.unique(counts[counts > 3 * LEAST_WINDOW]):
         alike: Flags = counts == count
         own, window = ordered[:count, alike], max(int(WINDOW_SHARE * count), LEAST_WINDOW)
-        last = np.maximum(_highest_pile(own, window), _widest_gap(own, window))
+        last = np.maximum(_highest_pile(own, window), _widest_gap(own, window, expected))
         limits[alike] = np.where(last >= 0, own[last, np.arange(len(last))], -np.inf)
     return limits
 
 
-def tied_at_fills(values: Floats) -> Floats:
-    return np.maximum(values, fill_limits(values))
+def tied_at_fills(values: Floats, *, expected: bool) -> Floats:
+    return np.maximum(values, fill_limits(values, expected=expected))

@@ -1,7 +1,7 @@
 """Least squares for many features at once, under models that each hold the one before."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -53,6 +53,8 @@ class NestedFit:
     # With gaps, the basis's Gram matrix on each feature's samples, and its factor.
     gram: Floats | None
     factor: Cholesky | None
+    # What several tests of one chunk would each work out.
+    shared: dict[Hashable, Floats] = field(default_factory=dict)
 
     def rss(self, model: int) -> Floats:
         """0 where the fit is perfect."""

@@ -12,8 +12,7 @@ from agesift.stats._linear import DEPENDENT, Projector, orthonormal
 
 # A feature is done once a round moves its fitted values by this share of their standard error.
 MOST_ROUNDS, SETTLED = 30, 0.1
-# The latent distribution is held on a grid of this step, in noise SDs, as far as this many steps from the fitted
-# values.
+# The latent distribution is held on a grid of this step, in noise SDs, to this many steps from the fitted values.
 STEP, REACH = 0.2, 40
 # Fitted values are held within this many SDs of their mean.
 WIDEST = 12.0

@@ -124,7 +124,8 @@ def floors(_cohort: Cohort, last: Assessment) -> Challenge:
     filled = fill_limits(trial) > np.fmin.reduce(trial)
     if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
         note = "Let low values that look filled in stand for values under a limit."
-        return Challenge(note, _straightened(_with(study, tied_at_fills), tied_at_fills(trial)))
+        tied = partial(tied_at_fills, expected=bool(filled.mean() > 1 / 2))
+        return Challenge(note, _straightened(_with(study, tied), tied(trial)))
     if (_limited(trial) > max(LEVEL, 2 / len(trial))).any():
         return Challenge("Let values that are tied at a limit stand for values beyond it.", _straightened(study, trial))
     return Challenge("No values are tied at a limit, and no gaps stand for extreme values.")

@@ -1,0 +1,127 @@
+"""Each tuning number of `find_waves` switched off, in a cell that needs it, as the table of docs/method.md."""
+
+import argparse
+import re
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from unittest.mock import patch
+
+import calibrate_rivals as rivals
+import calibrate_small as small
+import measures
+import nuisances
+import numpy as np
+from cells import CORRELATED, cell, label
+from rates import one_cohort
+
+from agesift.simulate import Scenario
+from agesift.waves import _tuning as tuning
+
+
+def lines(*size, **settings):
+    return measures.on_lines, cell(*size, slope_sd=0.02, **settings)
+
+
+def curved(*size, effect, **settings):
+    return measures.on_some_curved, cell(*size, trajectory="quadratic", share=0.1, effect=effect, **settings)
+
+
+def curve(*size, **settings):
+    return measures.on_curves, cell(*size, effect=3, slope_sd=0.01, **settings)
+
+
+def experiment(replicates, kind="Gaussian", **settings):
+    return small.on_lines, small.Experiment(replicates, kind=kind, effect=small.DESIGNS[replicates], **settings)
+
+
+def design(name, n_samples, ages, *changes, n_features=300, measure=rivals.on_lines):
+    return measure, nuisances.Design(name, n_samples, ages, changes, n_features)
+
+
+def changing(design, rng):
+    cohort, _ = design.draw(rng)
+    ladder = measures.ladder_of(cohort)
+    found = np.mean(measures.feature_table(cohort, ladder)["q_age"] <= measures.LEVEL)
+    return {"found": found, "no-change": ladder.claim.verdict == "no-change"}
+
+
+def planted(*size, **settings):
+    return measures.on_waves, cell(*size, trajectory="wave", **settings)
+
+
+MICE = (nuisances.mouse_ages,)
+CAGES = design("cages", 40, MICE, nuisances.cages, nuisances.cage_column, measure=rivals.on_a_wave)
+TIGHT_BATCHES = design("a batch that is nearly age", 20, (), nuisances.tight_batches, measure=changing)
+IDLE_RIN = design("a RIN without effect", 15, (*MICE, nuisances.steep), nuisances.idle_rin, measure=changing)
+# The constant, the value that switches it off, the rate that shows it, and the cell.
+GUARDS = [
+    ("FEW_UNITS", 0, "found", experiment((3, 3))),
+    ("TINY_STUDY", 0, "found", experiment((3, 3, 3, 3), correlated=True)),
+    ("SPLINE_DF", 2, "power", (measures.against_f_test, cell(100, 100, trajectory="two-waves", effect=2.5))),
+    ("SMALL_SPLINE_DF", 5, "power", curved(16, 500, effect=4)),
+    ("UNITS_PER_DF", 1, "power", curved(24, 300, effect=4, covariates=True)),
+    ("BANDWIDTHS_IN_RANGE", 4, "power", (measures.on_waves, cell(200, 200, trajectory="two-waves"))),
+    ("MANY_FEATURES", 1, "p_nonlinear", lines(100, 20, **CORRELATED)),
+    ("FEATURES_PER_DF", 2, "p_age", (small.on_noise, small.Experiment((3, 3), 10, "counts"))),
+    ("PRIOR_RESIDUALS", 1e-3, "band", lines(20, 3, ages="gaussian", variance="late")),
+    ("FEATURES_FOR_OWN_WEIGHTS", 1e-3, "p_nonlinear", lines(1000, 10, variance="mixed", noise="lognormal")),
+    ("CLEARANCE", 0.5, "p_nonlinear", lines(100, 300)),
+    ("CLEAR_MEANS", 0, "fdr", experiment((3, 3), "skew and rising variance")),
+    ("KAPPA", 0, "p_nonlinear", lines(32, 5000, variance="middle", noise="lognormal")),
+    ("LEAST_SHARE", 1e-6, "p_nonlinear", design("lowest 30% at a floor", 32, (), nuisances.raw, nuisances.floor)),
+    ("CREST_SHARE", 1e-9, "power", CAGES),
+    ("SANDWICH_ONLY_FROM", 50, "power", curved(100, 500, effect=4, ages="gaussian")),
+    ("SHARE_PER_DISORDER", 0, "fdr", curved(100, 500, effect=6, ages="gaussian", variance="mixed")),
+    ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
+    ("TAIL_SLOPE", 1, "p_age", (small.on_noise, small.Experiment((2, 6, 3), 5000, "skew"))),
+    ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
+    ("MISFIT_ERROR", 0, "band", curve(2000, 300, trajectory="hinge")),
+    ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
+    ("MARGIN", 0, "waves", curve(5000, 50, trajectory="hinge", ages="gaussian", covariates=True)),
+    ("NEARLY_AGE", 1, "no-change", TIGHT_BATCHES),
+    ("LOOSELY_AGE", 0, "found", IDLE_RIN),
+    ("SOFTNESS", 0.01, "p_nonlinear", design("soft limit", 300, (), nuisances.soft_gaps)),
+    ("LEAST_BLOCK_FIT", 0, "power", curved(100, 300, effect=2, **CORRELATED)),
+    ("LEAST_CLARITY", 0, "found", design("mice", 40, MICE, measure=changing)),
+]
+RATES = {
+    "p_age": "false change",
+    "p_nonlinear": "false nonlinearity",
+    "waves": "false waves",
+    "fdr": "FDR",
+    "band": "band covers",
+    "found": "features found",
+    "power": "power",
+    "no-change": "real change called none",
+}
+
+
+def with_and_without(guard, seed, number):
+    """On the same cohort."""
+    name, off, rate, (measure, scenario) = guard
+    kept = one_cohort(measure, scenario, seed, number)[rate]
+    with patch.object(tuning, name, off):
+        return kept, one_cohort(measure, scenario, seed, number)[rate]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cohorts", type=int, default=100)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="run the constants that match this regular expression")
+    options = parser.parse_args()
+    print("| Constant | Value | Off | Cell | Rate | With | Without |\n|---|--:|--:|---|---|--:|--:|")
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for guard in GUARDS:
+            name, off, rate, (_, scenario) = guard
+            if re.search(options.only, name):
+                pairs = list(pool.map(partial(with_and_without, guard, options.seed), range(options.cohorts)))
+                kept, without = 100 * np.nanmean(np.array(pairs, dtype=float), axis=0)
+                where = label(scenario) if isinstance(scenario, Scenario) else repr(scenario)
+                cells = f"`{name}`", f"{getattr(tuning, name):g}", f"{off:g}", where, RATES[rate]
+                print("|", " | ".join(cells), f"| {kept:.1f} | {without:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
