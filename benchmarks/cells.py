@@ -15,6 +15,7 @@ def cell(n_samples, n_features, **settings):
 # Each is run as pure noise, as straight lines, and with a tenth of the features curved.
 NULL_CELLS = [
     cell(12, 1000, ages="tied"),
+    cell(16, 300, variance="mixed"),
     cell(20, 1000, ages="tied", variance="late", noise="exponential"),
     cell(32, 1),
     cell(32, 1, variance="ends", noise="lognormal"),

@@ -44,7 +44,10 @@ def test_sandwich_score_test(gaps, visits):
     mask = 1.0 * (rng.random((60, 12)) >= gaps)
     values = (rng.exponential(size=(60, 12)) * (1.2 + x[:, None]) + x[:, None] ** 2) * mask
     models = Nested([null[:, :1], null, added])
-    test, fit = FeatureTest(models, 1, 2, 2, Subjects(codes), 1.0, Prior()), models.fit(values, mask if gaps else None)
+    test, fit = (
+        FeatureTest(models, 1, 2, 2, Subjects(codes), 1.0, Prior()),
+        models.fit(values, mask if gaps else None),
+    )
 
     expected = []
     for y, seen in zip(values.T, mask.T > 0, strict=True):

@@ -141,8 +141,7 @@ def _crests(result: WavesResult) -> list[Section]:
         rows = [(name, direction, f"{effect:+.3g}", format_q(q)) for name, direction, effect, q in shown.to_numpy()]
         caption = (
             f"Effect: the slope at the crest minus that at other ages, in SD per {figures.age_unit(result)}; it runs "
-            "high for "
-            "the top of a list. The q-values allow for the data having chosen the crest's age. All are in drivers.csv."
+            "high for the top of a list. All are in drivers.csv."
         )
         count, word = result.crests[["n_independent", "breadth"]].iloc[len(sections)]
         opening += f" Its leading features amount to about {count:,.0f} independent, so it {BREADTHS[word]}."
@@ -198,11 +197,11 @@ def _methods(result: WavesResult) -> str:
             "over all pairs of ages."
         )
         * method.crests_testable,
-        f"Crests were sought with and without {counted(method.n_noise_factors, 'shared noise factor')}, with a "
-        "Bonferroni correction." * (method.n_noise_factors > 0 and method.crests_testable),
+        f"Crests were sought with and without {counted(method.n_noise_factors, 'shared noise factor')}."
+        * (method.n_noise_factors > 0 and method.crests_testable),
         f"Single features were tested by weighted {'moderated ' * method.moderated}F tests, guarded by a sandwich "
         "variance, and the false discovery rate was controlled by the Benjamini-Hochberg procedure.",
-        "Tests for the features that drive a crest were adjusted for the choice of its age." * (len(result.crests) > 0),
+        "A crest's drivers change at its age, and faster than at distant ages." * (len(result.crests) > 0),
         rivals.methods(result),
         *designs.methods(result),
         result.sentence,

@@ -208,6 +208,9 @@ class Model:
         return self.models.fit(noise, None)
 
     def feature_test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
+        is_tiny = len(self.scales) < tuning.TINY_STUDY and not self.study.units.repeated
+        # In a tiny study, a curve that a line's test took for noise would leave it no power.
+        model = model if is_tiny else tested
         prior = self.prior(models, model)
         test = FeatureTest(models, null, tested, model, self.study.units, self.share, prior)
         if self._shape:

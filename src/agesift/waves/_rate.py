@@ -244,7 +244,7 @@ class RateEstimator:
 
         covariance = 4 * noise * self._along_slopes(sums, omega, seen, tau * np.diag(noise))
         covariance += 2 * tau * noise**2 * (df - 1) / max(df - TOO_FEW_DF, 1)
-        covariance += floor_error * (2 * tau + tails**2 + gap_share**2)
+        covariance += floor_error * (2 * tau + (2 * tails) ** 2 + gap_share**2)
 
         # The unit is the root of the mean variance over samples, however they were weighted.
         mean_variance = float(np.mean(own / model.scales**2))

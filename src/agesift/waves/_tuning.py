@@ -39,7 +39,7 @@ CREST_SHARE = 0.1
 SANDWICH_ONLY_FROM = 600
 SHARE_PER_DISORDER = 1.5
 # A residual that the other samples predict counts as noise only up to this many times the feature's variance.
-MOST_VARIANCE_RATIO = 3.0
+MOST_VARIANCE_RATIO = 8.0
 # Past the simulated p-values of skewed noise, their logarithm falls this much more slowly.
 TAIL_SLOPE = 0.85
 

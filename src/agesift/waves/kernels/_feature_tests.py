@@ -44,13 +44,15 @@ class FeatureTest:
     def __init__(
         self, models: Nested, null: int, tested: int, model: int, units: Subjects, share: float, prior: Prior
     ) -> None:
-        self._last = tested
+        # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
+        is_tiny = len(units.codes) < tuning.TINY_STUDY and not units.repeated
+        self._last, self._noise = tested, model if is_tiny else null
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
         self._tested = np.arange(models.widths[null], models.widths[tested])
-        # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
-        self._noise = model if len(units.codes) < tuning.TINY_STUDY and not units.repeated else null
-        self._unshrunk = models.basis * np.sqrt(ratio(1.0, models.freedom(self._noise)))[:, None]
+        # The full model's residuals are those of leaving each sample out (HC3), the null's only unbiased (HC2).
+        stretch = ratio(1.0, models.freedom(self._noise))
+        self._unshrunk = models.basis * (stretch if is_tiny else np.sqrt(stretch))[:, None]
         # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
         self._overlapping = np.arange(models.widths[null])
         if models.widths[null] > WIDEST_OVERLAP:
