@@ -83,6 +83,7 @@ GUARDS = [
     ("SOFTNESS", 0.01, "p_nonlinear", design("soft limit", 300, (), nuisances.soft_gaps)),
     ("LEAST_BLOCK_FIT", 0, "power", curved(100, 300, effect=2, **CORRELATED)),
     ("LEAST_CLARITY", 0, "found", design("mice", 40, MICE, measure=changing)),
+    ("CROWDING", 0, "band", lines(500, 100, ages="tied")),
 ]
 RATES = {
     "p_age": "false change",

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import pandas as pd
+
 from agesift._declaration import Function
 from agesift.cohort._record import Record
 from agesift.io._output import Output
@@ -23,6 +25,12 @@ class Result:
 
     record: Record
     seed: int
+
+    def __post_init__(self) -> None:
+        """Every table of features gets their annotation."""
+        for name, table in vars(self).items():
+            for key in {"feature", "marker"}.intersection(table.columns if isinstance(table, pd.DataFrame) else ()):
+                object.__setattr__(self, name, self.record.about.beside(table, key))
 
     @property
     def n_samples(self) -> int:

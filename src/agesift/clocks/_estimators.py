@@ -166,7 +166,7 @@ class _Clock(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 def _cohort(values: Floats, age: Floats, time: ArrayLike | None, event: ArrayLike | None) -> Cohort:
     """As everywhere in scikit-learn, rows are matched by position and values taken as they are."""
     time, event = (None if given is None else np.asarray(given) for given in (time, event))
-    return Cohort(values, age, time=time, event=event, transform="none")
+    return Cohort(values, age, time=time, event=event, transform="none", accept=("ages", "copies"))
 
 
 def _outcome(cohort: Cohort) -> Outcome | None:

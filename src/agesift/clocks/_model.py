@@ -121,6 +121,8 @@ class Clock:
             "transform": "none",
             "by": self.group_column,
             "covariates": [],
+            # Each row is scored on its own.
+            "accept": ["ages", "copies"],
         }
         chosen = Chosen(
             lambda names: self._columns(names, columns or {}),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agesift._errors import InputError, option
+from agesift._options import check_choice
 
 SCALES = {
     "none": "as they were supplied",
@@ -13,8 +14,19 @@ SCALES = {
     "logit": "as base-2 logits",
     "rank-normal": "as normal scores of their ranks",
 }
+# The faults that a user may declare to be none.
+ACCEPTABLE = ("codes", "ages", "copies", "cells")
 AGE_SCALES = ("linear", "log")
 YEARS = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "years": 1.0}
+
+
+def accepted(given: Any) -> list[str]:
+    """From a list, or from a text with commas."""
+    parts = given.split(",") if isinstance(given, str) else () if given is None else given
+    names = [name for part in parts if (name := str(part).strip().lower())]
+    for name in names:
+        check_choice("accept", name, ACCEPTABLE)
+    return names
 
 
 def age_bounds(given: Any) -> tuple[float, float]:

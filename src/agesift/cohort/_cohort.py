@@ -1,9 +1,8 @@
 """The validated input that every analysis takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from itertools import chain
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,24 +10,26 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from agesift._errors import InputError, option
-from agesift._options import check_choice, refuse_unused
+from agesift._options import refuse_unused
 from agesift._wording import listing
-from agesift.cohort import _counts as counts
+from agesift.cohort import _faults as faults
 from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
-from agesift.cohort._choices import SCALES, age_bounds
+from agesift.cohort._choices import accepted, age_bounds
+from agesift.cohort._feature_annotation import FeatureAnnotation
 from agesift.cohort._independence import MOST_LOOKED_AT, check_ids, check_not_subjects, check_visit_ages, named_age
 from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled, numbers_if_meant
-from agesift.cohort._labels import as_labels, distinct_names, folded, holds_labels, is_categorical
-from agesift.cohort._matrix import Selection
-from agesift.cohort._record import LeftOut, Record, Source
+from agesift.cohort._labels import as_labels, as_text, distinct_names, folded, holds_labels, is_categorical
+from agesift.cohort._matrix import InMemory, Selection
+from agesift.cohort._preparation import prepare
+from agesift.cohort._record import MOST_NAMED, LeftOut, Record, Source
 from agesift.cohort._roles import role_of
 from agesift.cohort._scan import scan
 from agesift.cohort._units import age_unit_of, check_age_scale
 from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.stats._subjects import Subjects
 
-OUTSIDE_RANGE = "outside the age range"
+OUTSIDE_RANGE, LIBRARY_SIZE = "outside the age range", "log library size"
 
 
 class Cohort:
@@ -72,6 +73,10 @@ class Cohort:
         With "logcpm", a gene is kept if an age group's worth of samples have this many reads at the median depth.
     annotations : DataFrame, optional
         Columns that are not adjusted for, but that analyses check for confounding.
+    feature_annotations : DataFrame, optional
+        Symbols and accessions, indexed by the features' names. They appear in tables and figures, and match gene sets.
+    accept : str or list of str, optional
+        What is real, though it looks like a fault: "codes" for missing values, stray "ages", or "copies" of samples.
     source : Source, optional
         Where `read` found the cohort.
 
@@ -116,10 +121,13 @@ class Cohort:
         transform: str | None = None,
         min_reads: float | None = None,
         annotations: pd.DataFrame | None = None,
+        feature_annotations: pd.DataFrame | None = None,
+        accept: str | Collection[str] | None = None,
         source: Source | None = None,
     ) -> None:
         self.source = source or Source()
-        given = labelled(values)
+        self._given = given = labelled(values)
+        self.about = _about(feature_annotations)
         self._values, self.features = given.matrix, pd.Index(given.features, dtype=str)
         index = pd.RangeIndex(given.matrix.shape[0]) if given.samples is None else given.samples
         self._samples = np.array([str(label) for label in index], dtype=object)
@@ -157,6 +165,7 @@ class Cohort:
                 f"{option('transform', 'logcpm')}, or {option('transform', 'none')} if they are not counts."
             )
         self._arrange()
+        self._check_faults(accepted(accept))
 
     def _check_age_range(self) -> None:
         known = ~np.isnan(self._age)
@@ -223,37 +232,29 @@ class Cohort:
         follow_up.check_exits(self._age, left, self.age_unit)
         return left, ends
 
-    def _leave_out_features(self, unwanted: Flags, reason: str) -> None:
-        if unwanted.any():
-            self._filtered.append(LeftOut("feature", reason, tuple(self.features[unwanted])))
-            self._values, self.features = Selection(self._values, np.flatnonzero(~unwanted)), self.features[~unwanted]
-
     def _prepare(self, transform: str, min_reads: float | None) -> None:
-        check_choice("transform", transform, SCALES)
-        self._filtered: list[LeftOut] = []
-        self._leave_out_features(counts.tallies(self.features), "reads that went to no gene")
-        self.transform, self._transform = transform, transforms.Transform(transform)
-        self._totals = transforms.checked_totals(transform, self._values, self.features, self._samples)
-        self.composition_factors: pd.Series[float] | None = None
-        if transform == "logcpm":
-            self._normalise_counts(counts.LEAST_READS if min_reads is None else min_reads)
-        else:
-            refuse_unused(f"without {option('transform', 'logcpm')}", min_reads=min_reads)
-        if transform == "clr":
-            self._transform = transforms.centred_log_ratio(self._values)
+        ages = np.where(self._outside_range(), np.nan, self._age)
+        prepared = prepare(self._values, self.features, self._samples, ages, transform, min_reads)
+        self._values, self.features, self._filtered = prepared.values, prepared.features, prepared.left_out
+        self.transform, self._transform, self._totals = transform, prepared.transform, prepared.totals
+        self.min_reads = min_reads
+        self.composition_factors = None if prepared.factors is None else pd.Series(prepared.factors, self._samples)
+        if prepared.totals is not None and prepared.has_shallow_library:
+            self._annotations[LIBRARY_SIZE] = np.log(prepared.totals)
 
-    def _normalise_counts(self, min_reads: float) -> None:
-        if not isinstance(min_reads, Real) or not min_reads >= 0:
-            raise InputError(f"{option('min_reads')} must be a number from 0 up, not {min_reads!r}.")
-        needed = counts.samples_needed(np.where(self._outside_range(), np.nan, self._age))
-        kept = counts.plentiful(self._values, self._totals, min_reads, needed)
-        self._leave_out_features(~kept, f"fewer than {needed} samples have {min_reads:g} reads")
-        sizes, factors = counts.library_sizes(self._values) if kept.any() else (self._totals, np.ones(len(self._age)))
-        self._transform = transforms.per_million(sizes * factors)
-        self.composition_factors = pd.Series(factors, self._samples)
-        # Depth still shows in the logarithm of a count that is expected to be under about 2.
-        if min_reads * sizes.min() < counts.SAFE_READS * np.median(sizes):
-            self._annotations["log library size"] = np.log(self._totals)
+    def _check_faults(self, accept: Collection[str]) -> None:
+        if "ages" not in accept:
+            faults.check_ages(self.age, self.samples, self.age_name, on_log_scale=self.age_scale == "log")
+        if "codes" not in accept:
+            zeros_are_real = self.transform in ("logcpm", "clr") or self._scan.like_counts
+            samples = list(self._samples)
+            faults.check_codes(self._values, self._scan.extremes, self.features, samples, zeros_are_real=zeros_are_real)
+            numbers = self._covariates.select_dtypes("number")
+            if numbers.size:
+                held, extremes = InMemory(numbers.to_numpy(float)), np.array([numbers.min(), numbers.max()], float)
+                faults.check_codes(held, extremes, numbers.columns, samples, zeros_are_real=True)
+        if "copies" not in accept and self.n_features:
+            faults.check_copies(self._values, self._rows, self.subjects.codes, self.samples)
 
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
@@ -330,13 +331,18 @@ class Cohort:
 
     def library_sizes(self) -> Floats:
         """Each input row's sum of counts."""
-        if self.transform == "logcpm":
+        if self._totals is not None:
             return self._totals
         return transforms.checked_totals("logcpm", self._values, self.features, self._samples)
 
     def sample_by_sample(self) -> "Cohort":
         """With counts scaled by each library's own total alone, so that no sample's values depend on the others."""
-        return self._with(_transform=transforms.per_million(self._totals)) if self.transform == "logcpm" else self
+        return self if self._totals is None else self._with(_transform=transforms.per_million(self._totals))
+
+    def as_given(self, samples: Flags) -> Labelled:
+        """Some samples' values of all features, before any filter or transform."""
+        matrix = Selection(self._given.matrix, np.arange(self._given.matrix.shape[1]), self._rows[samples])
+        return Labelled(InMemory(matrix.read(slice(None))), None, self._given.features)
 
     @property
     def n_samples(self) -> int:
@@ -438,10 +444,20 @@ class Cohort:
             group_name=self.group_name,
             related=(self.related_name, len(np.unique(self.units.codes[rows]))) if self.related_name else None,
             age_scale=self.age_scale,
+            feature_names=tuple(self.features) if self.n_features <= MOST_NAMED else (),
+            about=self.about,
         )
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.record().lines()[0]}>"
+
+
+def _about(given: pd.DataFrame | None) -> FeatureAnnotation:
+    if given is None or (isinstance(given, pd.DataFrame) and given.empty):
+        return FeatureAnnotation()
+    if not isinstance(given, pd.DataFrame) or not given.index.is_unique or not given.columns.is_unique:
+        raise InputError(f"{option('feature_annotations')} must be a DataFrame with one row for each feature's name.")
+    return FeatureAnnotation(given.apply(as_text).astype(object).rename(index=str, columns=str))
 
 
 def _kind(column: "pd.Series[Any]") -> str:

@@ -27,6 +27,8 @@ MISSING_NUMBER = (
 )
 NUMBER_LIKE = re.compile(r"[-+\u2212<>]?[\d.,'\u2019\s]*\d(?:[eE][-+]?\d+)?\s?%?")
 
+DATE = re.compile(r"\d{1,2}\. ?\d{1,2}\. ?(?:\d\d){1,2}|\d{4}\.\d{1,2}\.\d{1,2}")
+
 # A gap in a column of codes makes pandas and R write 1 as 1.0. Three zeros could be thousands.
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](?!000$)0+")
 
@@ -56,7 +58,7 @@ def is_categorical(column: "pd.Series[Any]") -> bool:
 
 def mostly_numbers(entries: Collection[str]) -> bool:
     """Whether at least half of these different entries look like numbers, readable or not."""
-    looks = sum(NUMBER_LIKE.fullmatch(entry) is not None for entry in entries)
+    looks = sum(NUMBER_LIKE.fullmatch(entry) is not None and not DATE.fullmatch(entry) for entry in entries)
     return bool(looks) and 2 * looks >= len(entries)
 
 

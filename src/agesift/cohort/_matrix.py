@@ -3,10 +3,12 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from agesift._errors import InputError
 from agesift.parallel._chunks import CHUNK_CELLS
@@ -35,6 +37,45 @@ class Matrix(ABC):
 
     def transposed(self) -> "Matrix":
         return InMemory(self.read(slice(None)).T)
+
+    def first_rows(self, count: int) -> Floats:
+        top = np.empty((min(count, self.shape[0]), self.shape[1]))
+        for rows, columns, tile in self.tiles():
+            own = top[rows, columns]
+            own[:] = tile[: len(own)]
+        return top
+
+    def row_sums(self, codes: Indices) -> Floats:
+        """For each code from 0 up, the sum of the rows that have it."""
+        members, sums = membership(codes), np.zeros((codes.max() + 1, self.shape[1]))
+        for rows, columns, tile in self.tiles():
+            sums[:, columns] += members[:, rows] @ tile
+        return sums
+
+
+def membership(codes: Indices) -> Any:
+    """A sparse matrix of codes x rows. A row whose code is -1 belongs to none."""
+    rows = np.flatnonzero(codes >= 0)
+    return csc_array((np.ones(len(rows)), (codes[rows], rows)), (int(codes.max()) + 1, len(codes)))
+
+
+class SparseInMemory(Matrix):
+    def __init__(self, values: Any) -> None:
+        self._values, self.shape = values, values.shape
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return csc_array(self._values)
+
+    def read(self, columns: Columns) -> Floats:
+        dense: Floats = self._by_column[:, columns].toarray()
+        return dense if dense.dtype == np.float32 else dense.astype(float, copy=False)
+
+    def first_rows(self, count: int) -> Floats:
+        return np.asarray(self._values[:count].toarray(), dtype=float)
+
+    def row_sums(self, codes: Indices) -> Floats:
+        return np.asarray((membership(codes).tocsr() @ self._values).toarray())
 
 
 class InMemory(Matrix):

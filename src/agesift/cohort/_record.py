@@ -6,6 +6,9 @@ from typing import Any
 
 from agesift._wording import counted, listing
 from agesift.cohort._choices import SCALES
+from agesift.cohort._feature_annotation import FeatureAnnotation
+
+MOST_NAMED = 40
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,19 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """For samples that are sums of cells of one type: each sample's donor, and each type's cells in each donor."""
+
+    donors: dict[str, str]
+    counts: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
 class Source:
     """Where a cohort came from: its file, the options it was read with, and what reading left out.
 
-    `paths` are the files that were read, which no output may replace.
+    `paths` are the files that were read, which no output may replace. `notes` are what a reader must know of the
+    reading, such as a vendor's warnings.
     """
 
     file: str | None = None
@@ -32,6 +44,8 @@ class Source:
     options: dict[str, Any] = field(default_factory=dict)
     left_out: tuple[LeftOut, ...] = ()
     paths: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    cells: Cells | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,9 @@ class Record:
     # The column that says which samples are related, and the number of units that it leaves.
     related: tuple[str, int] | None = None
     age_scale: str = "linear"
+    # Only if they are few enough to be printed.
+    feature_names: tuple[str, ...] = ()
+    about: FeatureAnnotation = field(default_factory=FeatureAnnotation, compare=False)
 
     def lines(self) -> list[str]:
         size = counted(self.n_samples, "sample")
@@ -62,6 +79,8 @@ class Record:
         lines = [f"{size}, {counted(self.n_features, 'feature')}"]
         if self.age_range:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
+        if self.feature_names:
+            lines.append(f"Features: {listing(self.feature_names, MOST_NAMED)}")
         if self.age_scale == "log":
             lines.append("Fitted on the logarithm of age")
         if self.related:
@@ -74,7 +93,7 @@ class Record:
             lines.append(f"Taken as one label: {listing(self.merged)}")
         if self.covariates:
             lines.append("Adjusted for " + ", ".join(f"{name} ({kind})" for name, kind in self.covariates.items()))
-        return lines + [f"Left out {entry}" for entry in self.left_out]
+        return [*lines, *(f"Left out {entry}" for entry in self.left_out), *self.source.notes]
 
 
 # For results that rest on many simulated cohorts.

@@ -7,20 +7,33 @@ _SUBJECT = "subject|subj|patient|participant|person|individual|donor|mouse|anima
 _RELATED = "cage|litter|family|twin ?pair|sibship|household|tank|vial|dam"
 _LABEL = (
     "batch|plate|lane|well|chip|slide|flowcell|run|cohort|study|site|center|centre|race|ethnicity|group|strain|"
-    f"genotype|tissue|treatment|trt|diagnosis|condition|{_RELATED}|scanner|instrument|operator|technician|kit "
+    f"genotype|tissue|treatment|trt|diagnosis|{_RELATED}|scanner|instrument|operator|technician|kit "
     "(?:id|no|lot)|lab"
 )
 _HANDLING = "collection|processing|extraction|injection|acquisition|assay|run|scan|seq|sequencing|prep|storage|survey"
 _TECHNICAL_NUMBER = (
     r"(?:\w+ )?(?:rin|rqn)(?: score| value| number)?|rna integrity(?: number)?|dv ?000|smrin|smtsisch|"
     r"pmi(?: \(?\w+\)?)?|post ?mortem (?:interval|delay)(?: \(?\w+\)?)?|ischa?emic time|"
-    r"(?:log ?\d* )?(?:lib(?:rary)? ?size|(?:sequencing|seq|read) depth|(?:total|mapped) (?:reads|counts))|"
+    r"(?:log ?\d* )?(?:lib(?:rary)? ?size|(?:sequencing|seq|read) depth|(?:total|mapped) (?:reads|counts)|depth|"
+    r"n ?reads|read count|(?:pct|percent) (?:counts )?(?:mt|mito\w*|ribo\w*|mapped|dup\w*)|mapping rate)|"
     rf"(?:{_HANDLING}) (?:date|day|year|order|time|cycle)|(?:year|date) of (?:{_HANDLING})"
 )
 _DESIGN = (
     "sex|gender|male|female|year|month|date|day|time|futime|follow ?up|timepoint|visit|wave|status|event|dead|"
-    "death|died|stage|order"
+    "death|died|stage|order|replicate|rep|round|cycle|session|n visits|(?:number|count) of visits|visit count|decade"
 )
+_SURVEY = (
+    r"(?:sampl(?:e|ing)|survey|design|mec|exam|interview|person|analysis) ?(?:weight|wt|wgt)s?|[pf]weight|wgt|"
+    r"wt(?:mec|int|saf|dr|dn|pf|ss|s[a-z]|ph)\w*(?:yr|prp|0)|(?:\w+ )?(?:stratum|strata|psu)|sdmv(?:stra|psu)|"
+    r"sdp(?:stra|psu)0|sddsrvyr"
+)
+_OUTCOME = (
+    r"permth ?\w*|mortstat|eligstat|ucod(?: leading| 000)?|censor(?:ed|ing)?|life ?span(?: \w+)?|cause of death|"
+    r"(?:age|days|weeks|months|years) (?:at|to|until|of) (?:death|event|exit|censoring|last .*|follow ?up)|"
+    r"(?:death|exit|event) age|(?:days|weeks|months|years|time|life) (?:left|remaining|survived)|"
+    r"(?:os|pfs|fu|surv(?:ival)?) (?:time|days|months|years|status|event)|overall survival"
+)
+_SUMMARY = "(?:grand |row )?(?:total|sum|mean|average)"
 NAMED_LIKE_AGE = re.compile(r"(?<![a-z])(?:age|dob|yob|born)(?![a-z])|birth", re.IGNORECASE)
 # These are spelt like labels.
 GENE_SYMBOLS = {"TANK"}
@@ -35,9 +48,12 @@ def _words(name: str) -> str:
 _PATTERNS = {
     "sample": re.compile(rf"(?:sample|specimen){_NUMBERED}|id|eid|seqn"),
     "subject": re.compile(rf"(?:{_SUBJECT}){_NUMBERED}"),
-    "label": re.compile(rf"(?:\w+ )?(?:{_LABEL}){_NUMBERED}(?: \d+)?"),
+    "label": re.compile(
+        rf"(?:(?:\w+ )?(?:{_LABEL})|(?:(?:experimental|culture|disease) )?condition){_NUMBERED}(?: \d+)?"
+    ),
     "design": re.compile(
-        rf"{_TECHNICAL_NUMBER}|(?:{_DESIGN}){_NUMBERED}|(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|"
+        rf"{_TECHNICAL_NUMBER}|{_SURVEY}|{_OUTCOME}|{_SUMMARY}|(?:{_DESIGN}){_NUMBERED}|"
+        r"(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|date \w+|"
         r"(?:time|follow ?up) (?:to .*|days|months|years)|(?:survival|follow ?up|collection|storage) time"
     ),
     "row number": re.compile(
@@ -78,3 +94,37 @@ def nuisance_of(name: str) -> str | None:
     """'related', 'technical' or 'composition' for a column that aging cannot be the cause of, else None."""
     words = _words(name.translate(_ZEROS))
     return next((kind for kind, pattern in _NUISANCES.items() if re.fullmatch(pattern, words)), None)
+
+
+_PHENOTYPE = re.compile(
+    r"(?:bmi|body ?mass index|(?:body )?(?:height|weight|mass|fat)|waist|whr|[sd]bp|(?:systolic|diastolic) \w+|pulse|"
+    r"smok\w+|pack ?years|alcohol|education|income|parity|gestational \w+|mmse|moca|braak|dose)(?: \(?[\w/%]+\)?)?"
+)
+_SYMBOL = r"(?:\w+ )?(?:gene ?)?symbols?|(?:\w+ )?genes|(?:\w+ )?gene ?names?|gene|feature name"
+_IDENTIFIER = (
+    rf"{_SYMBOL}|(?:\w+ )?(?:gene|protein|transcript|feature|probe) ?(?:ids?|groups?)|protein accessions?|"
+    r"(?:ensembl|entrez|uniprot|refseq|accession|hmdb|kegg|olink ?id|seq ?id|assay|target).*"
+)
+
+
+def is_phenotype(name: str) -> bool:
+    """Whether it is a trait that an omics table often has beside its molecules."""
+    return _PHENOTYPE.fullmatch(_words(name)) is not None
+
+
+def is_symbol_heading(name: str) -> bool:
+    return re.fullmatch(_SYMBOL, _words(name)) is not None
+
+
+def is_identifier_heading(name: str) -> bool:
+    return re.fullmatch(_IDENTIFIER, _words(name).replace("uni prot", "uniprot")) is not None
+
+
+def is_sampling_unit(name: str) -> bool:
+    """Beside such a column, one called weight is the survey's."""
+    return _words(name) in ("stratum", "strata", "psu")
+
+
+def is_bookkeeping(name: str) -> bool:
+    """A survey's design, a further outcome or a class of ages: each goes with age by right, and confounds nothing."""
+    return re.fullmatch(f"{_SURVEY}|{_OUTCOME}|{_SUMMARY}|decade", _words(name.translate(_ZEROS))) is not None

@@ -16,6 +16,8 @@ FEWEST_FEATURES_FOR_COUNTS = 50
 LEAST_SHARE_OF_COUNTS = 0.9
 # Genotypes and scores are whole numbers too, but small ones.
 LEAST_LARGEST_COUNT = 50
+# Values with one decimal are whole a tenth of the time.
+LEAST_SHARE_WHOLE, SAMPLED_COLUMNS = 0.25, 1000
 
 
 def like_counts(natural: Flags, highest: Floats) -> bool:
@@ -32,6 +34,8 @@ class Scan:
     feature_keys: Indices
     measured: Indices
     like_counts: bool
+    # Each column's lowest and highest value.
+    extremes: Floats
 
 
 def scan(values: Matrix, age: Floats, samples: np.ndarray, features: "pd.Index[str]") -> Scan:
@@ -41,7 +45,10 @@ def scan(values: Matrix, age: Floats, samples: np.ndarray, features: "pd.Index[s
     multipliers = np.random.PCG64(0).random_raw(p) | np.uint64(1)
     fingerprints, measured = np.zeros(n, dtype=np.uint64), np.full(n, p)
     natural, highest = np.ones(p, dtype=bool), np.zeros(p)
+    extremes = np.full((2, p), np.nan)
     for rows, columns, tile in values.tiles():
+        for bound, extreme in zip((np.fmin, np.fmax), extremes, strict=True):
+            extreme[columns] = bound(extreme[columns], bound.reduce(tile))
         # One quick pass tells whether a tile needs a closer look.
         has_gaps = not float(np.einsum("ij,ij->", tile, tile)) < LARGEST_VALUE
         if has_gaps:
@@ -52,7 +59,25 @@ def scan(values: Matrix, age: Floats, samples: np.ndarray, features: "pd.Index[s
         keys[columns] += _bits(tile[youngest[rows]], has_gaps).sum(axis=0, dtype=np.uint64)
         if tied:
             fingerprints[rows] += np.einsum("ij,j->i", _bits(tile, has_gaps), multipliers[columns])
-    return Scan(fingerprints, keys * multipliers[:1], measured, like_counts(natural, highest))
+    complete = bool((measured == p).all() and (extremes[0] >= 0).all())
+    counts = like_counts(natural, highest) or (complete and _like_estimated_counts(values, extremes[1]))
+    return Scan(fingerprints, keys * multipliers[:1], measured, counts, extremes)
+
+
+def _like_estimated_counts(values: Matrix, highest: Floats) -> bool:
+    """Salmon and RSEM share out only the reads that fit several genes, so many of their small values are whole."""
+    if len(highest) < 2 * FEWEST_FEATURES_FOR_COUNTS or highest.max() < LEAST_LARGEST_COUNT:
+        return False
+    some = values.read(slice(0, SAMPLED_COLUMNS))[:FIRST_ROWS]
+    small = some[(some > 0) & (some < 2 * LEAST_LARGEST_COUNT)]
+    whole = small[small % 1 == 0]
+    return bool(len(whole) > LEAST_SHARE_WHOLE * len(small) and len(np.unique(whole)) >= LEAST_LARGEST_COUNT / 2)
+
+
+def row_hashes(values: Floats) -> Indices:
+    multipliers = np.random.PCG64(0).random_raw(values.shape[1]) | np.uint64(1)
+    hashes: Indices = np.einsum("ij,j->i", _bits(values, has_gaps=True), multipliers)
+    return hashes
 
 
 def _bits(tile: Floats, has_gaps: bool) -> Indices:

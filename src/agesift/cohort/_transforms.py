@@ -12,6 +12,7 @@ from agesift.stats._arrays import Flags, Floats
 
 # Proportions are kept this far from 0 and 1, which have no logit.
 NEAREST_TO_A_BOUND = 1e-3
+LARGEST_LOGARITHM = 30
 
 
 @dataclass(frozen=True)
@@ -78,13 +79,20 @@ def checked_totals(name: str, values: Matrix, features: "pd.Index[str]", samples
     totals = np.zeros(values.shape[0])
     if name in ("none", "rank-normal"):
         return totals
+    highest = 0.0
     for rows, columns, tile in values.tiles():
+        highest = max(highest, float(np.fmax.reduce(tile, axis=None)))
         for row, column in np.argwhere(_unfit(name, tile))[:1]:
             raise InputError(
                 f"{option('transform', name)} cannot take the value {tile[row, column]:g} of "
                 f"'{features[columns][column]}' in sample {samples[rows][row]}. {_way_on(name, tile[row, column])}"
             )
         totals[rows] += tile.sum(axis=1, dtype=float)
+    if name == "logcpm" and highest < LARGEST_LOGARITHM and (totals % 1).any():
+        raise InputError(
+            f"{option('transform', name)} takes read counts, and these are fractions up to {highest:.3g}. If they are "
+            f"transformed already, pass {option('transform', 'none')}."
+        )
     if name in ("logcpm", "clr") and len(features) and not totals.all():
         raise InputError(f"Sample {samples[totals == 0][0]} has no reads. Take it out of the file.")
     return totals

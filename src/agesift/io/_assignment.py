@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,32 +10,41 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift._options import refuse_unused
+from agesift.cohort._choices import accepted
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._independence import check_visit_ages
 from agesift.cohort._inputs import Labelled
 from agesift.cohort._labels import folded, label_key
-from agesift.cohort._record import Source
+from agesift.cohort._record import Cells, Source
 from agesift.io._ages import read_ages
 from agesift.io._columns import identifiers, split_columns, variable
+from agesift.io._impostors import impostors
 from agesift.io._options import Chosen, ReadOptions
 from agesift.io._outcome import events
+from agesift.io._single_cells import check_not_cells
 from agesift.io._survey import FIX
 from agesift.io._table import Table
 from agesift.io._visits import check_independence, numeric_columns
+from agesift.stats._arrays import Floats
 
 # The options that say what a file's columns are, which a converted file carries.
 CARRIED = (
     *("age", "id", "subject", "related", "age_range", "age_scale", "transform", "by", "age_unit", "score"),
     *("covariates", "categorical", "time", "time_unit", "event", "event_value"),
+    *("min_reads", "accept", "age_bins"),
 )
 # Each of these qualifies another option, and gives way with it.
-QUALIFIES = {"categorical": "covariates", "time_unit": "time", "event_value": "event"}
+QUALIFIES = {"categorical": "covariates", "time_unit": "time", "event_value": "event", "min_reads": "transform"}
 
 
 def _with_carried(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOptions:
     """An option that is given takes the place of the carried one. An empty text cancels it."""
     given = options.given()
-    carried = {name: settings[name] for name in CARRIED if settings.get(name) and QUALIFIES.get(name) not in given}
+    carried = {
+        name: settings[name]
+        for name in CARRIED
+        if settings.get(name) not in (None, "", []) and QUALIFIES.get(name) not in given
+    }
     if "categorical" in carried:
         given["categorical"] = [*carried["categorical"], *given.get("categorical", ())]
     cancelled = {name: None for name in carried if isinstance(given.get(name), str) and not given[name]}
@@ -48,7 +58,11 @@ class Assignment:
         # Some clocks can be applied without ages.
         has_default_age = options.age is None and (not chosen or "age" in finder)
         self._age = self._find("age" if has_default_age else options.age, "age")
-        self._ages = pd.Series(np.nan, table.rows) if self._age is None else read_ages(table, self._age)
+        self._ages = pd.Series(np.nan, table.rows)
+        if self._age is not None:
+            self._ages = read_ages(table, self._age, bins=bool(options.age_bins))
+        if "cells" not in accepted(options.accept) and not chosen:
+            check_not_cells(table, self._ages)
         independent = folded(options.subject or "") == "none"
         self._subject = self._find(None if independent else options.subject, "subject")
         self._related = self._find(options.related, "related")
@@ -79,9 +93,23 @@ class Assignment:
         self.used_columns = {column for column, role in taken.items() if role != "a feature"} | (
             {self.id_column} - {None}
         )
+        self._outcome = self._follow_up()
+        finder_of_impostors = partial(impostors, age=self._ages.to_numpy(), outcome=self._outcome)
         self.columns = split_columns(
-            table, self.used_columns, features, excluded, bool(chosen and chosen.and_all_others)
+            table, self.used_columns, features, excluded, bool(chosen and chosen.and_all_others), finder_of_impostors
         )
+
+    def _follow_up(self) -> tuple[Floats, Floats] | None:
+        options = self.options
+        if self._event is None:
+            refuse_unused("without an outcome", event_value=options.event_value)
+        if self._time is not None and options.time_unit is None:
+            raise InputError(f"Follow-up needs its unit. Set {option('time_unit')} to days, weeks, months or years.")
+        if self._time is None or self._event is None:
+            return None
+        return self.table.numbers(self._time).to_numpy(), events(
+            self.table, self._event, options.event_value
+        ).to_numpy()
 
     def _find(self, name: str | None, keyword: str) -> int | None:
         return None if name is None else self.table.finder.find(name, keyword)
@@ -115,18 +143,18 @@ class Assignment:
 
     def cohort(self, source: Source) -> Cohort:
         table, options, columns, ages = self.table, self.options, self.columns, self._ages
-        if self._event is None:
-            refuse_unused("without an outcome", event_value=options.event_value)
-        if self._time is not None and options.time_unit is None:
-            raise InputError(f"Follow-up needs its unit. Set {option('time_unit')} to days, weeks, months or years.")
         # Without counts' library sizes, which take in every gene, the unfit columns have no use.
         used = columns.candidates if options.transform == "logcpm" else columns.features
-        left_out = columns.left_out
+        left_out, notes = (
+            columns.left_out,
+            table.notes + ("Took each bin of ages at its middle",) * bool(options.age_bins),
+        )
         if options.transform == "logcpm":
             kept = {columns.names[k] for k in used}
             left_out = [entry for entry in left_out if entry.names[0] not in kept]
         groups = self._frame([] if self._group is None else [self._group], lambda k: variable(table, k, True))
         annotations = columns.annotations.drop(columns=table.settings.get("unchecked", []), errors="ignore")
+        cells = table.settings.get("cells")
         # Without subjects, the rows' independence was checked on more columns than the cohort gets.
         return Cohort(
             Labelled(table.values(used, FIX), self.samples, [columns.names[k] for k in used]),
@@ -145,5 +173,7 @@ class Assignment:
             transform=options.transform,
             min_reads=options.min_reads,
             annotations=annotations.set_axis(self.samples),
-            source=replace(source, left_out=(*table.left_out, *left_out)),
+            feature_annotations=table.about,
+            accept=options.accept,
+            source=replace(source, left_out=(*table.left_out, *left_out), notes=notes, cells=cells and Cells(**cells)),
         )

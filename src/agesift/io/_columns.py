@@ -1,7 +1,7 @@
 """Giving a table's columns their roles."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ from agesift._errors import InputError, option
 from agesift._wording import listing
 from agesift.cohort._labels import distinct_names, folded, holds_labels, label_key
 from agesift.cohort._record import LeftOut
-from agesift.cohort._roles import role_of
+from agesift.cohort._roles import is_bookkeeping, role_of
+from agesift.io._impostors import EDGE, OMICS, UNLIKE
 from agesift.io._survey import ID, TWO_VALUES, Survey
 from agesift.io._table import Table
 from agesift.stats._arrays import Indices
@@ -68,8 +69,17 @@ def identifiers(table: Table, named: int | None, subject: int | None, taken: Col
     return column
 
 
+def _is_among_genes(table: Table, column: int) -> bool:
+    """Tank, Lab and Run are genes too."""
+    around = range(column - EDGE, column + EDGE + 1)
+    if len(table.names) < OMICS or around[0] < len(table.described) or around[-1] >= len(table.names):
+        return False
+    return table.names[column].isalpha() and table.is_numeric(column) and sum(k in table.own for k in around) <= 2
+
+
 def _reason(table: Table, column: int) -> str:
-    if role := role_of(table.names[column]):
+    role = role_of(table.names[column])
+    if role and not (role == "label" and _is_among_genes(table, column)):
         return DESIGN_NAME if role in ("label", "design") else ID
     if column in table.described:
         return DESCRIBES
@@ -77,7 +87,12 @@ def _reason(table: Table, column: int) -> str:
 
 
 def split_columns(
-    table: Table, taken: Collection[int | None], features: list[int] | None, excluded: Collection[int], others: bool
+    table: Table,
+    taken: Collection[int | None],
+    features: list[int] | None,
+    excluded: Collection[int],
+    others: bool,
+    find_impostors: Callable[[Table, Indices], dict[int, str]],
 ) -> Columns:
     """Sorts the columns without a role yet into features, annotations and the rest.
 
@@ -95,6 +110,10 @@ def split_columns(
     unfit = survey.unfit() if features is None else np.full(len(candidates), "")
     reasons.update(zip(candidates[unfit != ""].tolist(), unfit[unfit != ""].tolist(), strict=True))
     kept, names = candidates[unfit == ""], distinct_names(table.names)
+    if features is None:
+        found = find_impostors(table, candidates[(unfit == "") | (unfit == TWO_VALUES)])
+        reasons |= found
+        candidates, kept = np.setdiff1d(candidates, list(found)), np.setdiff1d(kept, list(found))
 
     groups = defaultdict(list)
     for column, reason in reasons.items():
@@ -108,13 +127,14 @@ def split_columns(
 def _worth_checking(table: Table, groups: dict[str, list[int]], n_features: int) -> list[int]:
     """The unused columns that could describe the design, and so be confounded with age."""
     columns = groups.get(DESIGN_NAME, []) + groups.get(TEXT, []) + groups.get(DESCRIBES, [])
+    columns += groups.get(UNLIKE, [])
     # In a wide table, many columns of these kinds are molecules, which would be associated with age by right.
     for reason in (TWO_VALUES, EXCLUDED):
         if len(groups.get(reason, [])) <= 20 or n_features <= 100:
             columns += groups.get(reason, [])
     unnamed = groups.get(NOT_NAMED, [])
     columns += [k for k in unnamed if _reason(table, k) in (DESIGN_NAME, TEXT, DESCRIBES)]
-    return sorted(columns)
+    return sorted(k for k in columns if not is_bookkeeping(table.names[k]))
 
 
 def _annotation(table: Table, column: int) -> "pd.Series[Any]":

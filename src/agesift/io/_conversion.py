@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from agesift._declaration import takes
 from agesift._errors import InputError, about_file, option
@@ -82,10 +83,13 @@ def _write(assignment: Assignment, path: Path) -> None:
     # In obs, a marker that was left out would look like a column that describes the samples.
     unused = (columns.names[k] for k in others if k not in assignment.used_columns)
     settings["unchecked"] = [name for name in unused if name not in columns.annotations]
+    settings["factors"] = [columns.names[k] for k in others if table.is_factor(k)]
+    settings["cells"] = table.settings.get("cells")
+    features = [columns.names[k] for k in columns.candidates]
     write_h5ad(
         path,
         list(assignment.samples),
-        [columns.names[k] for k in columns.candidates],
+        (pd.DataFrame() if table.about is None else table.about).reindex(features),
         table.values(columns.candidates, FIX),
         {columns.names[k]: table.stored(k) for k in others},
         settings | {"all_features": options.features is not None or bool(table.settings.get("all_features"))},

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agesift._declaration import NAMES, NUMBER, TABLE, TEXT, Declared, Kind, declared, one_of
+from agesift._declaration import FLAG, NAMES, NUMBER, TABLE, TEXT, Declared, Kind, declared, one_of
 from agesift.cohort._choices import AGE_SCALES, SCALES, YEARS, age_bounds
 
 
@@ -38,9 +38,15 @@ class ReadOptions(Declared):
     )
     transform: str | None = declared(one_of(*SCALES), "The scale to analyse on. Raw counts need logcpm.", "Cohort")
     min_reads: float | None = declared(NUMBER, "With logcpm, the reads that keep a gene; by default 10.", "Cohort")
+    accept: Sequence[str] | None = declared(
+        NAMES, "What is real, though it looks like a fault: codes, ages, copies or cells.", "Cohort"
+    )
+    age_bins: bool | None = declared(FLAG, "Take each bin of ages, such as 60-69, at its middle.", "Cohort")
+    pseudobulk: str | None = declared(TEXT, "For single cells: the column of donors to sum the cells by.", "Cohort")
+    feature_names: str | None = declared(TEXT, "The column of annotation that names the features.", "Cohort")
     long: Sequence[str] | None = declared(NAMES, "A long table's columns, if oddly named: FEATURE,VALUE", "Cohort")
     sheet: str | None = declared(TEXT, "The sheet of a workbook.", "Cohort")
-    layer: str | None = declared(TEXT, "The layer of an AnnData, in place of X.", "Cohort")
+    layer: str | None = declared(TEXT, "The layer of an AnnData, or raw; or the assay of an R object.", "Cohort")
     object: str | None = declared(TEXT, "The object in an .rda file.", "Cohort")
     by: str | None = declared(TEXT, "A column of groups, such as sex, to treat apart.", "Groups")
     time: str | None = declared(TEXT, "The column of follow-up, from the subject's first row.", "Outcome")

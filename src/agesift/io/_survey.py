@@ -13,6 +13,8 @@ ID, TWO_VALUES = "an ID or row number", "only two values"
 FIX = f", or leave the column out with {option('exclude')}"
 FEWEST_FOR_A_RUN = 12
 ID_DIGITS = 5
+# Where this many columns, and half of all, are scores in a few steps, as in a frailty index, the binary ones count too.
+FEWEST_ITEMS, HIGHEST_ITEM = 8, 5
 
 
 @dataclass(frozen=True)
@@ -24,23 +26,29 @@ class Survey:
     between: Flags
     whole: Flags
     numbering: Flags
+    # Whether its first values are all multiples of a quarter.
+    few_levels: Flags
 
     @classmethod
     def of(cls, table: Table, columns: Indices, has_ids: bool) -> "Survey":
         low, high = np.empty((2, len(columns)))
-        between, whole, numbering = np.zeros((3, len(columns)), dtype=bool)
+        between, whole, numbering, few_levels = np.zeros((4, len(columns)), dtype=bool)
         for _, part, tile in table.values(columns, FIX).tiles():
             low[part], high[part], between[part], whole[part] = _summary(tile[:FIRST_ROWS])
+            few_levels[part] = ~(np.floor(4 * tile[:FEWEST_FOR_A_RUN]) < 4 * tile[:FEWEST_FOR_A_RUN]).any(axis=0)
             unsettled = np.flatnonzero(whole[part] | ~between[part])
             places, own = part.start + unsettled, tile[:, unsettled]
             low[places], high[places], between[places], whole[places] = _summary(own)
             numbering[places] = whole[places] & _numbering(own, (columns[places] == 0) & (not has_ids))
-        return cls(low, high, between, whole, numbering)
+        return cls(low, high, between, whole, numbering, few_levels)
 
     def unfit(self) -> np.ndarray:
         """Why each column is no measurement, or ''."""
         numbering = self.numbering & (not like_counts(self.whole & (self.low >= 0), self.high))
-        faults = [self.low > self.high, self.low == self.high, ~self.between, numbering]
+        binary = ~self.between & (self.low < self.high)
+        items = binary | (self.between & (self.low >= 0) & (self.high <= HIGHEST_ITEM) & self.few_levels)
+        is_index = items.sum() >= max(FEWEST_ITEMS, len(items) / 2)
+        faults = [self.low > self.high, self.low == self.high, binary & (not is_index), numbering]
         return np.select(faults, ["empty", "constant", TWO_VALUES, ID], "")
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -31,8 +31,12 @@ class Request:
     anchors: Collection[str]
     is_label: IsLabel
     missing: Collection[str] = MISSING
-    # The sheet, R object or layer.
-    part: str | None = None
+    # The sheet, R object or layer, by its option.
+    parts: Mapping[str, str] = field(default_factory=dict)
+    # The column of the features' annotation that names them.
+    feature_names: str | None = None
+    # Whether only what describes the samples is wanted.
+    is_sample_sheet: bool = False
     # A folder for the numbers of a text file that may not fit in memory.
     spool: Path | None = None
     jobs: int = 1
@@ -104,6 +108,7 @@ class Table:
 
     `rows` holds each row's number in the file. `described` are the columns that describe the samples and are no
     features by default, as those of a sample sheet. `settings` are options of `read` that the file carries.
+    `about` is the features' annotation, by their names.
     """
 
     names: list[str]
@@ -116,6 +121,10 @@ class Table:
     described: range = range(0)
     left_out: tuple[LeftOut, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    about: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+    # As a code for a gap, 0 applies to the features alone: it is also an age, and one of two sexes.
+    zero_is_gap: bool = False
 
     @classmethod
     def of(cls, frame: pd.DataFrame, request: Request) -> "Table":
@@ -163,15 +172,19 @@ class Table:
         return text.mask(text.isin(self.missing))
 
     def _number_text(self, column: int) -> "pd.Series[Any]":
-        text = self.text(column).astype(object)
-        return text.mask(text.map(str.lower, na_action="ignore").isin(MISSING_NUMBER))
+        text = self.text(column)
+        return text.mask(text.str.lower().isin(MISSING_NUMBER)).astype(object)
 
     def holds_numbers(self, column: int) -> bool:
         return column not in self.own or self.own[column].dtype.kind in "fiu"
 
+    def is_factor(self, column: int) -> bool:
+        """Whether the file itself says that the column holds categories, whatever their labels."""
+        return column in self.own and isinstance(self.own[column].dtype, pd.CategoricalDtype)
+
     def is_numeric(self, column: int) -> bool:
-        if self.holds_numbers(column):
-            return True
+        if self.holds_numbers(column) or self.is_factor(column):
+            return self.holds_numbers(column)
         return mostly_numbers(self._number_text(column).dropna().unique()) or bool(self.text(column).isna().all())
 
     def numbers(self, column: int, other_fix: str = "") -> "pd.Series[float]":
@@ -181,8 +194,10 @@ class Table:
             numbers = numbers.mask(numbers.isin(self.missing_numbers))
         else:
             text = self._number_text(column)
-            plain = _plain_numbers(text.fillna("").astype(object), self.decimal)
-            numbers = pd.to_numeric(plain.astype(object), errors="coerce").astype(float)
+            numbers = pd.to_numeric(text, errors="coerce").astype(float)
+            if self.decimal != "." or numbers.count() < text.count():
+                plain = _plain_numbers(text.fillna("").astype(object), self.decimal)
+                numbers = pd.to_numeric(plain.astype(object), errors="coerce").astype(float)
             if len(unreadable := text[text.notna() & numbers.isna()]):
                 cell, more = unreadable.iloc[0], len(unreadable) - 1
                 raise InputError(
@@ -202,7 +217,8 @@ class Table:
         places = self.places[columns]
         extra = {int(k): self.numbers(int(columns[k]), fix).to_numpy() for k in np.flatnonzero(places < 0)}
         chosen = Selection(self.matrix, places, extra=extra)
-        return _WithoutCodes(chosen, self.missing_numbers) if len(self.missing_numbers) else chosen
+        codes = np.append(self.missing_numbers, [0.0] * self.zero_is_gap)
+        return _WithoutCodes(chosen, codes) if len(codes) else chosen
 
     def take(self, rows: Indices) -> "Table":
         if np.array_equal(rows, np.arange(len(self.rows))):
@@ -211,6 +227,20 @@ class Table:
         return replace(
             self, rows=self.rows[rows], own=own, matrix=Selection(self.matrix, np.arange(self.matrix.shape[1]), rows)
         )
+
+    def only(self, columns: Sequence[int]) -> "Table":
+        own = {new: self.own[old] for new, old in enumerate(columns) if old in self.own}
+        described = range(sum(old in self.described for old in columns))
+        names = [self.names[k] for k in columns]
+        return replace(self, names=names, places=self.places[list(columns)], own=own, described=described)
+
+    def leaving_out(self, kind: str, reason: str, names: Iterable[object]) -> "Table":
+        """With these in the account of what was left out, if there are any."""
+        listed = tuple(map(str, names))
+        return replace(self, left_out=(*self.left_out, LeftOut(kind, reason, listed))) if listed else self
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
 
     def described_by(self, sheet: "Table") -> "Table":
         """With the columns of a table of the same rows in front. Its numbers are read, as it may have other marks."""
@@ -225,6 +255,7 @@ class Table:
             own=own,
             described=range(shift + len(self.described)),
             left_out=self.left_out + sheet.left_out,
+            notes=self.notes + sheet.notes,
         )
 
     def stored(self, column: int) -> "pd.Series[Any]":
@@ -238,7 +269,7 @@ class Table:
     def settled(self, column: int) -> "pd.Series[Any]":
         """A column that no longer depends on this table's decimal mark."""
         cells = self.cells(column)
-        if self.decimal == "." or self.holds_numbers(column):
+        if self.decimal == "." or self.holds_numbers(column) or self.is_factor(column):
             return cells
         return as_text(cells).str.replace(r"^([-+]?\d+),(\d+)$", r"\1.\2", regex=True)
 

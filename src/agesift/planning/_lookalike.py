@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from agesift.cohort._choices import ACCEPTABLE
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design, load_pair
 from agesift.stats._arrays import Floats, Indices, Mask, ratio
@@ -91,4 +92,4 @@ class Lookalike:
         values = self._means[rows] + noise * self.sds
         if self._gaps is not None:
             values[self._gaps[rows]] = np.nan
-        return Cohort(values, cohort.age[rows], cohort.covariates.iloc[rows], subject)
+        return Cohort(values, cohort.age[rows], cohort.covariates.iloc[rows], subject, accept=ACCEPTABLE)

@@ -117,6 +117,7 @@ class Report:
             "covariates": record.covariates,
             "transform": record.transform,
             "left_out": [asdict(entry) for entry in record.left_out],
+            "notes": record.source.notes,
             "settings": {**record.source.options, **self.settings},
             "seed": self.seed,
             "version": __version__,

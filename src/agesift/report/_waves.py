@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from agesift._level import LEVEL
 from agesift._wording import counted, format_p, listing
+from agesift.report import _waves_cell_types as cell_types
 from agesift.report import _waves_designs as designs
 from agesift.report import _waves_features as features
 from agesift.report import _waves_figures as figures
@@ -37,6 +38,8 @@ def build(result: WavesResult) -> Report:
     with house_style():
         shape, challenges = [*_rate(result), *_crests(result)], [rivals.section(result)]
         sections = challenges + shape if result.weakened else shape + challenges
+        if result.cell_types:
+            sections.insert(0, cell_types.section(result.cell_types))
         sections += [*designs.sections(result), features.section(result), *samples.sections(result), _checks(result)]
     return Report(
         title="Does this cohort age in waves?",
@@ -138,6 +141,7 @@ def _crests(result: WavesResult) -> list[Section]:
             else "The features support this crest together, but none does alone at a false discovery rate of 5%."
         )
         shown = found.head(ROWS_SHOWN)[["feature", "direction", "effect", "q"]]
+        shown = shown.assign(feature=result.record.about.labels(shown["feature"]))
         rows = [(name, direction, f"{effect:+.3g}", format_q(q)) for name, direction, effect, q in shown.to_numpy()]
         caption = (
             f"Effect: the slope at the crest minus that at other ages, in SD per {figures.age_unit(result)}; it runs "
@@ -204,6 +208,7 @@ def _methods(result: WavesResult) -> str:
         "A crest's drivers change at its age, and faster than at distant ages." * (len(result.crests) > 0),
         rivals.methods(result),
         *designs.methods(result),
+        cell_types.METHODS if result.cell_types else "",
         result.sentence,
         *(sentence.split(". ")[0] + "." for sentence in result.weakened),
         *result.further_findings,

@@ -149,6 +149,8 @@ def tables(result: WavesResult) -> dict[str, pd.DataFrame]:
     visits, groups, gene_sets = result.visits, result.groups, result.gene_sets
     found = {"within_between": visits.features, "within_rate": visits.rate} if visits else {}
     found |= {"group_rates": groups.rates, "group_features": groups.features} if groups else {}
+    if types := result.cell_types:
+        found |= {"group_verdicts": types.verdicts, "cell_shares": types.shares}
     return found | ({"gene_sets": gene_sets.sets, "gene_set_rates": gene_sets.rates} if gene_sets else {})
 
 
@@ -159,6 +161,8 @@ def summary(result: WavesResult) -> dict[str, Any]:
             name: getattr(visits, name) for name in ("p_within", "p_between", "p_difference")
         }
     found |= {"p_groups": result.groups.p_groups} if result.groups else {}
+    if types := result.cell_types:
+        found |= {"share_verdict": types.share_verdict, "p_shares": types.p_shares}
     return found | ({"n_unmatched_identifiers": result.gene_sets.n_unmatched} if result.gene_sets else {})
 
 

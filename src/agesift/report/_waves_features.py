@@ -26,6 +26,7 @@ def _opening(result: WavesResult) -> str:
 
 def _table(result: WavesResult) -> Listing:
     leading = result.features.iloc[result.trajectories.positions[: min(ROWS_SHOWN, result.trajectories.n_findings)]]
+    leading = leading.assign(feature=result.record.about.labels(leading["feature"]))
     claims = {"q_trend": "q, trend", "q_age": "q, any change", "q_nonlinear": "q, nonlinear"}
     claims = {column: heading for column, heading in claims.items() if result.features[column].notna().any()}
     slope = "{slope:+.3g} ({slope_low:+.3g} to {slope_high:+.3g})"

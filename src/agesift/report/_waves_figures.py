@@ -117,7 +117,7 @@ def draw_feature(result: WavesResult, ax: Axes, rank: int = 0) -> None:
         ax.plot(grid, feature.fit, color=BLUE, lw=1.6, zorder=4)
     for age in result.crests["age"]:
         ax.axvline(age, color=ORANGE, lw=0.8)
-    ax.set_title(shortened(feature.feature))
+    ax.set_title(shortened(result.record.about.labels([feature.feature])[0]))
     label_age(result, ax)
 
 
@@ -134,7 +134,8 @@ def draw_volcano(result: WavesResult, ax: Axes) -> None:
 
 def _findings(result: WavesResult) -> pd.DataFrame:
     """Their curves; without any, those of the features that come closest."""
-    return result.trajectories.curves.iloc[: result.trajectories.n_findings or None]
+    curves = result.trajectories.curves.iloc[: result.trajectories.n_findings or None]
+    return curves.set_axis(result.record.about.labels(curves.index))
 
 
 def draw_heatmap(result: WavesResult, ax: Axes) -> None:

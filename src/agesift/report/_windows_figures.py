@@ -108,7 +108,7 @@ def signed_evidence(result: DeswanResult) -> pd.DataFrame:
     peak = known[leading].argmin(axis=1)
     rows = leading[np.lexsort((peak, direction[leading, peak] > 0))]
     signed = -np.log10(np.maximum(p[rows], 1e-300)) * np.sign(direction[rows])
-    return pd.DataFrame(signed, tests["feature"].iloc[rows], centers)
+    return pd.DataFrame(signed, result.record.about.labels(tests["feature"].iloc[rows]), centers)
 
 
 def draw_heatmap(result: DeswanResult, ax: Axes) -> None:

@@ -177,7 +177,7 @@ class Scenario:
         if self.gaps:
             chance = position / position.mean() if self.gaps_in_old else np.ones(n)
             values[rng.random((n, p)) < self.gaps * chance[:, None]] = np.nan
-        return Simulated(Cohort(values, age, covariates, subject), age, means, follows, effects)
+        return Simulated(Cohort(values, age, covariates, subject, accept="ages"), age, means, follows, effects)
 
     def _noise(self, rng: Generator, position: Floats, subject: np.ndarray) -> Floats:
         def correlated(rows: int) -> Floats:

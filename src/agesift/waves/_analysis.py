@@ -1,7 +1,7 @@
 """`find_waves`: the three nested questions, from cohort to result."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from agesift._errors import InputError
 from agesift._level import LEVEL
 from agesift._wording import listing
 from agesift.cohort import _requirements as requirements
+from agesift.cohort._cell_types import Donors
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import associated_with_age
 from agesift.cohort._requirements import working_on
@@ -18,8 +19,9 @@ from agesift.parallel._chunks import Progress
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Floats
 from agesift.waves._assessment import Assessment
+from agesift.waves._cell_types import CellTypes, type_verdicts
 from agesift.waves._crests import Crest
-from agesift.waves._findings import explained, untested
+from agesift.waves._findings import explained, feature_table, untested
 from agesift.waves._gene_sets import Matched
 from agesift.waves._groups import check_groups
 from agesift.waves._model import NOTES
@@ -84,10 +86,14 @@ def find_waves(
     """
     seed, jobs, chosen = checked_seed(seed), checked_jobs(jobs), _rivals(rivals, exact_ages)
     with working_on(cohort):
+        given, donors = cohort, None
+        if cohort.group is not None and cohort.source.cells:
+            donors = Donors(cohort)
+            cohort = donors.side_by_side()
         if cohort.group is not None:
             check_groups(cohort)
             cohort = cohort.adjusted_for_group()
-        matched = None if gene_sets is None else Matched.of(gene_sets, cohort.features)
+        matched = None if gene_sets is None else Matched.of(gene_sets, cohort.features, cohort.about)
         requirements.check_small_design(cohort)
         if not exact_ages:
             requirements.check_top_coding(cohort)
@@ -100,7 +106,21 @@ def find_waves(
             else Adjusted(column, p, obstacle=f"only the {MOST_ADJUSTMENTS} most associated columns are tried")
             for rank, (column, p) in enumerate(others)
         ]
-        return explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed)
+        result = explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed)
+        if donors is None:
+            return result
+        record = replace(result.record, transform=given.transform, group_name=given.group_name)
+        return replace(
+            result, record=record, cell_types=_cell_types(cohort, ladder, result.features, donors.shares(), chosen)
+        )
+
+
+def _cell_types(
+    cohort: Cohort, ladder: Ladder, features: pd.DataFrame, shares: Cohort, rivals: Collection[str]
+) -> CellTypes:
+    of_shares = challenged(shares, rivals)
+    table = feature_table(shares, of_shares).rename(columns={"feature": "group"}).drop(columns="module_size")
+    return CellTypes(type_verdicts(cohort, ladder, features), table, of_shares.claim.verdict, of_shares.claim.p_age)
 
 
 def _rivals(given: str | Collection[str] | None, exact_ages: bool) -> list[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from scipy.special import ndtr, ndtri
 from agesift._errors import InputError
 from agesift._level import LEVEL
 from agesift._wording import counted, listing
+from agesift.cohort._feature_annotation import FeatureAnnotation
 from agesift.cohort._labels import folded
 from agesift.stats._arrays import Floats, Indices
 from agesift.stats._fdr import benjamini_hochberg
@@ -56,11 +58,11 @@ class Matched:
     n_unmatched: int
 
     @classmethod
-    def of(cls, sets: Mapping[str, Collection[str]], features: "pd.Index[str]") -> "Matched":
+    def of(cls, sets: Mapping[str, Collection[str]], features: "pd.Index[str]", about: FeatureAnnotation) -> "Matched":
         if not 0 < len(sets) <= MOST_SETS or any(isinstance(members, str) for members in sets.values()):
             raise InputError(f"gene_sets must hold 1 to {MOST_SETS:,} sets, each a list of identifiers.")
         places = defaultdict(list)
-        for position, name in enumerate(features):
+        for position, name in chain(enumerate(features), about.aliases(features)):
             for key in {folded(name), folded(SUFFIX.sub("", name))}:
                 places[key].append(position)
         keys = {name: {folded(str(member)) for member in members} for name, members in sets.items()}

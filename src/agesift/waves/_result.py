@@ -8,6 +8,7 @@ import pandas as pd
 
 from agesift._result import Result, plotting
 from agesift._wording import counted, format_p, joined
+from agesift.waves._cell_types import CellTypes
 from agesift.waves._checks import DataChecks
 from agesift.waves._claim import Verdict
 from agesift.waves._components import Components
@@ -87,6 +88,8 @@ class WavesResult(Result):
         What the verdict becomes with each unused column that is associated with age.
     visits, groups, gene_sets : WithinBetween or None, Groups or None, GeneSets or None
         If the design has them. docs/designs.md describes these.
+    cell_types : CellTypes or None
+        For sums of single cells by type: each type's verdict, and the tests of the types' shares.
     """
 
     REPORT = "waves"
@@ -115,6 +118,7 @@ class WavesResult(Result):
     gene_sets: GeneSets | None
     method: Method
     trajectories: Trajectories
+    cell_types: CellTypes | None = None
 
     def format_age(self, age: float) -> str:
         """An age to the precision that the smoothing allows, whatever its unit."""
@@ -156,7 +160,7 @@ class WavesResult(Result):
         """On repeated visits, groups and gene sets, unless they call for a caution."""
         return [
             part.sentence
-            for part in (self.visits, self.groups, self.gene_sets)
+            for part in (self.visits, self.groups, self.cell_types, self.gene_sets)
             if part and part.sentence not in self.cautions
         ]
 

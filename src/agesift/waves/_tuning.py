@@ -64,3 +64,5 @@ SOFTNESS = 0.6
 LEAST_BLOCK_FIT = 0.5
 # And stand this far out; the best groups in independent noise reach about 2.
 LEAST_CLARITY = 2.6
+# That limit grows by this power of the samples per feature.
+CROWDING = 0.125

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError, option
-from agesift.cohort._labels import as_labels, folded, label_key
+from agesift.cohort._labels import as_labels, as_text, folded, label_key
 from agesift.cohort._matrix import InMemory
-from agesift.cohort._record import LeftOut
-from agesift.cohort._roles import role_of
+from agesift.cohort._roles import is_identifier_heading, nuisance_of, role_of
 from agesift.io._table import Request, Table, matrix_table
+from agesift.io.assays import _olink as olink
 from agesift.io.formats._choice import check_memory
+from agesift.stats._arrays import Indices
 
 # Each in order of preference.
 FEATURE_HEADINGS = (
@@ -64,10 +65,11 @@ def layout(table: Table, named: Sequence[str], id_name: str | None) -> tuple[int
         key=lambda k: "sample" not in folded(table.names[k]),
     )
     ids += [k for k, name in enumerate(table.names) if role_of(name) == "subject"]
-    if not named and (
-        table.is_numeric(feature) or table.text(feature).is_unique or (ids and table.text(ids[0]).is_unique)
-    ):
-        return None
+    is_olink = "olinkid" in table.finder and "npx" in table.finder
+    if not (named or is_olink):
+        is_number = not table.is_factor(feature) and table.is_numeric(feature)
+        if is_number or table.text(feature).is_unique or (ids and table.text(ids[0]).is_unique):
+            return None
     if not ids:
         raise InputError(
             f"The table is long, with features in '{table.names[feature]}'. Name its column of samples with "
@@ -95,6 +97,9 @@ def widened(table: Table, columns: tuple[int, int, int], wanted: Collection[str]
     Features are sorted by name, so that the order of the rows cannot matter.
     """
     sample, feature, value = columns
+    table = olink.cleaned(table, sample, feature)
+    if request.feature_names:
+        feature = table.finder.find(request.feature_names, "feature_names")
     for column in (sample, feature):
         for row in table.rows[table.text(column).isna()][:1]:
             raise InputError(f"Row {row} has no '{table.names[column]}'. Complete or delete it.")
@@ -117,24 +122,41 @@ def widened(table: Table, columns: tuple[int, int, int], wanted: Collection[str]
     values = np.full((len(samples), len(names)), np.nan)
     values.flat[cells] = table.numbers(value)
 
-    # A column describes the samples if it is the same in all of a sample's rows.
-    described, varying = {}, []
-    for k in (k for k in range(len(table.names)) if k not in columns):
-        entries = table.settled(k)
-        by_sample = (entries if table.holds_numbers(k) else as_labels(entries)[0]).groupby(rows)
-        if (by_sample.nunique() <= 1).all():
-            described[k] = by_sample.first()
-        else:
-            varying.append(table.names[k])
+    described, about, varying = _other_columns(table, (sample, feature, value), rows, found)
     for name in (name for name in varying if folded(name) in map(folded, request.anchors)):
         raise InputError(
             f"'{name}' differs between the rows of one '{table.names[sample]}'. Name the column of samples with "
             f"{option('id')}."
         )
     wide = matrix_table(list(samples), list(names[order]), InMemory(values), table.missing)
-    left_out = (LeftOut("column", "differs between a sample's rows", tuple(varying)),) * bool(varying)
     wide = replace(
-        wide, names=[table.names[sample], *wide.names[1:]], left_out=left_out, settings={"id": table.names[sample]}
+        wide,
+        names=[table.names[sample], *wide.names[1:]],
+        left_out=table.left_out,
+        notes=table.notes,
+        settings={"id": table.names[sample]},
+        about=about.reindex(range(len(names))).set_axis(pd.Index(list(names), dtype=object)),
     )
-    sheet = pd.DataFrame(described, range(len(samples))).rename(columns=lambda k: table.names[k])
-    return wide.described_by(Table.of(sheet, request))
+    wide = wide.leaving_out("column", "differs between a sample's rows", varying)
+    return wide.described_by(Table.of(described.reindex(range(len(samples))), request))
+
+
+def _other_columns(
+    table: Table, used: Collection[int], samples: Indices, features: Indices
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Those that are the same in all of a sample's rows; the identifiers of features; and the names of the rest."""
+    described, about, varying = {}, {}, []
+    for k in (k for k, name in enumerate(table.names) if k not in used and not olink.is_flag(name)):
+        name, entries = table.names[k], table.settled(k)
+        if not table.holds_numbers(k):
+            entries = as_labels(entries)[0].astype("category" if table.is_factor(k) else object)
+        if is_identifier_heading(name) and (entries.groupby(features).nunique() <= 1).all():
+            about[name] = as_text(entries.groupby(features).first())
+        elif (entries.groupby(samples).nunique() <= 1).all():
+            described[k] = entries.groupby(samples).first()
+        elif nuisance_of(name) == "technical" and not table.is_numeric(k):
+            # Each panel is run on a plate of its own.
+            described[k] = entries.astype(str).groupby(samples).agg(lambda own: " + ".join(sorted(set(own.dropna()))))
+        else:
+            varying.append(name)
+    return pd.DataFrame(described).rename(columns=lambda k: table.names[k]), pd.DataFrame(about), varying

@@ -12,8 +12,9 @@ import pandas as pd
 
 from agesift._errors import InputError
 from agesift.cohort._labels import as_text
-from agesift.cohort._matrix import BLOCK_CELLS, InMemory, Matrix
-from agesift.io._table import Request, Table, choose_part, matrix_table
+from agesift.cohort._matrix import BLOCK_CELLS, Matrix, SparseInMemory
+from agesift.io._described_matrix import described_matrix, in_memory
+from agesift.io._table import Request, Table, choose_part
 from agesift.io.formats._choice import check_memory
 from agesift.io.formats._hdf5 import Dense, Sparse, check_seal, create_file, open_file, seal
 
@@ -26,44 +27,55 @@ CHUNK_CELLS, CHUNK_ROWS = 2**17, 2**13
 
 
 def _table(
-    samples: Sequence[str], features: Sequence[str], values: Matrix, obs: pd.DataFrame, request: Request
+    values: Matrix,
+    obs: pd.DataFrame,
+    var: pd.DataFrame,
+    request: Request,
+    layers: Sequence[str],
+    uns: Mapping[str, Any],
 ) -> Table:
-    table = matrix_table(samples, features, values, request.missing)
-    # The samples' names come first, where they are taken for IDs.
-    described = Table.of(obs.set_axis(pd.Index(samples, dtype=object)), request)
-    return replace(table, names=table.names[1:], places=table.places[1:], own={}, described=range(0)).described_by(
-        described
-    )
+    """With the settings that `convert` stored, if any."""
+    settings = _stored_settings(uns.get("agesift"))
+    obs = obs.rename(columns=lambda name: str(name).replace(SLASH, "/"))
+    var = var.rename(columns=lambda name: str(name).replace(SLASH, "/"))
+    if settings:
+        # `convert` stores all text as categories.
+        texts = [name for name in obs.select_dtypes("category") if name not in settings.get("factors", ())]
+        obs = obs.astype(dict.fromkeys(texts, object))
+    table = described_matrix(values, obs, var, request)
+    # scanpy leaves this mark on the X that it has logged.
+    if settings.get("transform") and "log1p" in uns and request.parts.get("layer", "X") == "X":
+        settings |= {"transform": None, "min_reads": None}
+        table = table.noting(
+            "The values were logged after they were converted, so the stored transform was not applied"
+        )
+    is_sparse = isinstance(values, Sparse | SparseInMemory)
+    settings |= {"layers": layers, "sparse": is_sparse, "index": obs.index.name}
+    return replace(table, names=[settings.get("id") or table.names[0], *table.names[1:]], settings=settings)
+
+
+def _stored_settings(stored: str | bytes | None) -> dict[str, Any]:
+    if stored is None:
+        return {}
+    carried = json.loads(stored)
+    if carried["format_version"] > FORMAT_VERSION:
+        raise InputError(f"The file has agesift's format version {carried['format_version']}. Upgrade agesift.")
+    return dict(carried["settings"])
+
+
+def _layer(names: Sequence[str], request: Request) -> str:
+    return choose_part("layer", names, ["X"] * ("X" in names), request.parts.get("layer"))
 
 
 def from_anndata(data: Any, request: Request) -> Table:
     # Since anndata 0.14, X is also the layer None.
-    held = {"X": data.X} | {name: layer for name, layer in data.layers.items() if name is not None}
-    stored = held[
-        choose_part(
-            "layer",
-            [name for name in held if held[name] is not None],
-            ["X"] * (data.X is not None),
-            request.part,
-        )
-    ]
-    check_memory(stored.shape)
-    stored = stored.to_memory() if hasattr(stored, "to_memory") else stored
-    values = np.asarray(stored.toarray() if hasattr(stored, "toarray") else stored)
-    matrix = InMemory(values if values.dtype == np.float32 else values.astype(float, copy=False))
-    table = _table(list(map(str, data.obs.index)), list(map(str, data.var.index)), matrix, data.obs, request)
-    return _with_settings(table, getattr(data, "uns", {}).get("agesift"))
-
-
-def _with_settings(table: Table, stored: str | bytes | None) -> Table:
-    """Those that `convert` stored, if any. The IDs get back the name that they had."""
-    if stored is None:
-        return table
-    carried = json.loads(stored)
-    if carried["format_version"] > FORMAT_VERSION:
-        raise InputError(f"The file has agesift's format version {carried['format_version']}. Upgrade agesift.")
-    settings = carried["settings"]
-    return replace(table, names=[settings.get("id") or table.names[0], *table.names[1:]], settings=settings)
+    held = {"X": (data.X, data.var)} | {name: (layer, data.var) for name, layer in data.layers.items() if name}
+    if getattr(data, "raw", None) is not None:
+        held.setdefault("raw", (data.raw.X, data.raw.var))
+    names = [name for name, (values, _) in held.items() if values is not None]
+    stored, var = held[_layer(names, request)]
+    values = in_memory(stored.to_memory() if hasattr(stored, "to_memory") else stored)
+    return _table(values, data.obs, var, request, names, getattr(data, "uns", {}))
 
 
 def _column(element: Any) -> Any:
@@ -77,8 +89,11 @@ def _column(element: Any) -> Any:
     return element.asstr()[:] if h5py.check_string_dtype(element.dtype) else element[:]
 
 
-def _labels(frame: Any) -> list[str]:
-    return list(map(str, _column(frame[frame.attrs["_index"]]).tolist()))
+def _frame(group: Any) -> pd.DataFrame:
+    key = group.attrs["_index"]
+    index = pd.Index(list(map(str, _column(group[key]).tolist())), dtype=object, name=None if key[0] == "_" else key)
+    columns = {name: _column(group[name]) for name in group.attrs["column-order"]}
+    return pd.DataFrame(columns, pd.RangeIndex(len(index))).set_axis(index)
 
 
 def read_h5ad(path: Path, request: Request) -> Table:
@@ -86,7 +101,9 @@ def read_h5ad(path: Path, request: Request) -> Table:
     with open_file(path) as file:
         keys = {"X": "X"} if "X" in file else {}
         keys |= {name: f"layers/{name}" for name in file.get("layers", ())}
-        key = keys[choose_part("layer", keys, ["X"] * ("X" in keys), request.part)]
+        if "raw/X" in file:
+            keys.setdefault("raw", "raw/X")
+        key = keys[_layer(list(keys), request)]
         stored = file[key]
         if isinstance(stored, h5py.Dataset):
             matrix: Matrix = Dense(path, key, stored.shape)
@@ -95,12 +112,11 @@ def read_h5ad(path: Path, request: Request) -> Table:
             by_column = {"csc_matrix": True, "csr_matrix": False}[stored.attrs["encoding-type"]]
             matrix = Sparse(path, key, (rows, columns), by_column)
         check_memory(matrix.shape, on_disk=True)
-        obs = pd.DataFrame(
-            {name.replace(SLASH, "/"): _column(file["obs"][name]) for name in file["obs"].attrs["column-order"]}
-        )
-        samples = _labels(file["obs"])
-        table = _table(samples, _labels(file["var"]), matrix, obs.reindex(range(len(samples))), request)
-        return _with_settings(table, file["uns/agesift"][()] if "uns/agesift" in file else None)
+        uns: dict[str, Any] = dict.fromkeys(file.get("uns", ()))
+        if "agesift" in uns:
+            uns["agesift"] = file["uns/agesift"][()]
+        var = _frame(file["raw/var" if key == "raw/X" else "var"])
+        return _table(matrix, _frame(file["obs"]), var, request, list(keys), uns)
 
 
 def _encoded(element: Any, kind: str, version: str = "0.2.0") -> Any:
@@ -139,12 +155,12 @@ def _write_frame(file: Any, name: str, index: Sequence[str], columns: Mapping[st
 def write_h5ad(
     path: Path,
     samples: Sequence[str],
-    features: Sequence[str],
+    features: pd.DataFrame,
     values: Matrix,
     obs: Mapping[str, "pd.Series[Any]"],
     settings: Mapping[str, Any],
 ) -> None:
-    """Chunked by features, which is how analyses read."""
+    """Chunked by features, which is how analyses read. `features` has their annotation, by name."""
     n, p = values.shape
     height = -(-n // -(-n // CHUNK_ROWS))
     width = int(np.clip(CHUNK_CELLS // height, 1, p))
@@ -156,7 +172,7 @@ def write_h5ad(
         for start in range(0, p, step):
             stored[:, start : start + step] = values.read(slice(start, start + step))
         _write_frame(file, "obs", samples, obs)
-        _write_frame(file, "var", features, {})
+        _write_frame(file, "var", list(features.index), {str(name): cells for name, cells in features.items()})
         carried = json.dumps({"format_version": FORMAT_VERSION, "settings": settings})
         _write_texts(_encoded(file.create_group("uns"), "dict", "0.1.0"), "agesift", carried)
     seal(path)

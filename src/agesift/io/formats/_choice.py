@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
@@ -11,18 +12,38 @@ from agesift.io._table import Request, Table
 from agesift.io.formats import _text as text
 
 MOST_ROWS_OR_COLUMNS = 20_000_000
-# These formats are unpacked whole.
 MOST_PACKED_BYTES = 2**30
 
-# By the end of the file's name: what it is, its reader, and the option that picks a part of it.
+
+@dataclass(frozen=True)
+class _Reader:
+    """`options` pick a part of the file. One that `is_packed` is unpacked whole."""
+
+    kind: str
+    function: str
+    options: tuple[str, ...] = ()
+    is_packed: bool = False
+
+
+_WORKBOOK = _Reader("a workbook", "formats._excel.read_excel", ("sheet",), is_packed=True)
+_R = _Reader("an R data file", "formats._r_objects.read_r", ("object", "layer"), is_packed=True)
+_STATISTICAL = _Reader("a Stata, SAS or SPSS file", "formats._statistical.read_statistical", is_packed=True)
+# By the end of the file's name.
 _READERS = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), ("a workbook", "formats._excel.read_excel", "sheet")),
-    **dict.fromkeys((".rds", ".rda", ".rdata"), ("an R data file", "formats._r_objects.read_r", "object")),
-    **dict.fromkeys((".parquet", ".pq"), ("a Parquet file", "formats._parquet.read_parquet", None)),
-    ".h5ad": ("an AnnData file", "formats._annotated.read_h5ad", "layer"),
-    ".adat": ("an ADAT file", "assays._somascan.read_adat", None),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), _WORKBOOK),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), _R),
+    **dict.fromkeys((".dta", ".sas7bdat", ".xpt", ".sav", ".zsav", ".por"), _STATISTICAL),
+    **dict.fromkeys((".parquet", ".pq"), _Reader("a Parquet file", "formats._parquet.read_parquet")),
+    ".h5ad": _Reader("an AnnData file", "formats._annotated.read_h5ad", ("layer",)),
+    ".adat": _Reader("an ADAT file", "assays._somascan.read_adat"),
 }
 _ARCHIVES = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".7z")
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """At any depth, in a fixed order. Parquet's writers hide their own files behind an underscore."""
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return sorted(file for file in files if not any(part[0] in "._" for part in file.relative_to(folder).parts))
 
 
 def check_memory(shape: tuple[int, ...], *, on_disk: bool = False) -> None:
@@ -37,30 +58,33 @@ def check_memory(shape: tuple[int, ...], *, on_disk: bool = False) -> None:
         )
 
 
-def _reader(path: Path) -> tuple[str, str, str | None]:
+def _reader(path: Path) -> _Reader:
+    if path.is_dir():
+        if any(file.suffix.lower() in (".parquet", ".pq") for file in visible_files(path)):
+            return _Reader("a folder of Parquet files", "formats._parquet.read_partitioned")
+        return _Reader("a folder with a file for each sample", "assays._per_sample.read_folder")
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _ARCHIVES or (path.suffix.lower() == ".gz" and suffix in _READERS and suffix != ".adat"):
         raise InputError("The file is packed. Unpack it first; only text files may stay gzipped.")
     if suffix in _READERS:
         return _READERS[suffix]
     if text.starts_with(path, b"!Series_"):
-        return "a GEO series matrix", "formats._geo.read_series_matrix", None
-    return "a text table", "formats._delimited.read_delimited", None
+        return _Reader("a GEO series matrix", "formats._geo.read_series_matrix")
+    return _Reader("a text table", "formats._delimited.read_delimited")
 
 
-def read_table(path: Path, request: Request, part_option: str | None = None) -> Table:
-    """`part_option` is the option that named the request's part."""
+def read_table(path: Path, request: Request) -> Table:
     kind = "a table"
     try:
-        size = path.stat().st_size
-        kind, reader, own_option = _reader(path)
-        if part_option and part_option != own_option:
-            raise InputError(f"{option(part_option)} does not apply to {kind}.")
-        if own_option in ("sheet", "object") and size > MOST_PACKED_BYTES:
+        size, reader = path.stat().st_size, _reader(path)
+        kind = reader.kind
+        for keyword in sorted(set(request.parts) - set(reader.options)):
+            raise InputError(f"{option(keyword)} does not apply to {kind}.")
+        if reader.is_packed and size > MOST_PACKED_BYTES:
             raise InputError(
                 f"The file is over the limit of {MOST_PACKED_BYTES / 2**30:g} GiB. Save it as Parquet or .h5ad."
             )
-        module, function = reader.rsplit(".", 1)
+        module, function = reader.function.rsplit(".", 1)
         read = getattr(import_module(f"agesift.io.{module}"), function)
         table: Table = read(path, request)
     except (InputError, MemoryError, ImportError):

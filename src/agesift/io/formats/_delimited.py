@@ -18,6 +18,7 @@ from agesift._wording import counted
 from agesift.cohort._labels import as_text
 from agesift.cohort._matrix import InMemory, Matrix
 from agesift.io._table import Request, Table
+from agesift.io.assays import _olink_wide as olink_wide
 from agesift.io.formats import _text as text
 from agesift.io.formats._dialect import MOST_TITLE_ROWS, SAMPLED_CELLS, Dialect
 from agesift.parallel._chunks import in_threads
@@ -53,6 +54,8 @@ def parse_lines(lines: Iterable[str], request: Request, skipped: int = 0) -> Tab
     head = list(islice(stream, MOST_TITLE_ROWS + 2))
     head += islice(stream, SAMPLED_CELLS // max(max(map(len, head), default=1) // 8, 1))
     try:
+        if separator := olink_wide.separator(head):
+            return parse_lines(olink_wide.lengthened(chain(head, stream), separator), request)
         dialect = Dialect.of(head, request.anchors)
         labels = [k for k, name in enumerate(dialect.names) if request.is_label(k, name)]
         pieces = _pieces(chain(head[dialect.header_row :], stream), len(dialect.names), skipped + dialect.header_row)

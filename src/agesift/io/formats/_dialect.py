@@ -4,9 +4,11 @@ import csv
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from agesift._errors import InputError
-from agesift.cohort._labels import folded
+from agesift.cohort._labels import MISSING, NUMBER_LIKE, folded
+from agesift.io.formats._units import is_unit
 
 SEPARATORS = (",", "\t", ";", "|")
 MOST_TITLE_ROWS = 50
@@ -14,10 +16,15 @@ MOST_TITLE_ROWS = 50
 WIDE = 100
 # The decimal mark is judged from this many cells.
 SAMPLED_CELLS = 20_000
+EVEN_ROWS = 10
+# One value such as 3.536 among whole numbers is a fill for a detection limit.
+FEWEST_GROUPED = 3
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """`header_row` is the number of lines up to the end of the header."""
+
     separator: str
     decimal: str
     header_row: int
@@ -26,41 +33,97 @@ class Dialect:
     @classmethod
     def of(cls, lines: Sequence[str], anchors: Collection[str]) -> "Dialect":
         """From a file's first lines."""
-        separator, row, names = _header(lines[:MOST_TITLE_ROWS], set(map(folded, anchors)))
+        keys = set(map(folded, anchors))
+        separator, row, names = _header(lines[:MOST_TITLE_ROWS], keys)
+        if row > 1:
+            names = _with_names_above(names, _split(lines[row - 2], separator))
+        if row < len(lines) and (both := _with_row_below(names, _split(lines[row], separator), keys)):
+            row, names = row + 1, both
         body = [line for line in lines[row:] if line.strip(f"{separator} \n")][: max(SAMPLED_CELLS // len(names), 2)]
         sample = list(csv.reader(body, delimiter=separator, skipinitialspace=True))
         return cls(separator, _decimal_mark(sample, separator), row, _with_row_names(names, sample))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [" ".join(cell.split()) for cell in cells]
+
+
+def _separators(lines: Sequence[str]) -> Sequence[str]:
+    """Equally many tabs in every row settle it, however many other marks the cells hold."""
+    filled = [line for line in lines if line.strip()]
+    last = filled[max(len(filled) - EVEN_ROWS, len(filled) // 2) :]
+    counts = {separator: {line.count(separator) for line in last} for separator in SEPARATORS}
+    if len(last) > 1 and len(counts["\t"]) == 1 and min(counts["\t"]) > 1:
+        return ["\t"]
+    longest = max(lines, key=len, default="")
+    return [mark for mark in SEPARATORS if len(longest) <= 100 * WIDE or longest.count(mark) >= WIDE]
+
+
+def _is_row_of_values(cells: Sequence[str]) -> bool:
+    """One name, and then numbers."""
+    filled = [cell for cell in cells if cell not in MISSING]
+    return len(filled) > 3 and all(cell[0].isdigit() or cell[0] in "-(" for cell in filled[1:])
 
 
 def _header(lines: Sequence[str], anchors: set[str]) -> tuple[str, int, list[str]]:
     """The widest row with an anchor. Without one, the first that is nearly the widest."""
     splits = []
     longest = max(lines, key=len, default="")
-    for separator in SEPARATORS:
-        if len(longest) > 100 * WIDE and longest.count(separator) < WIDE:
-            continue
+    for separator in _separators(lines):
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             for cells in reader:
                 splits.append((separator, reader.line_num, [" ".join(cell.split()) for cell in cells]))
-                if sum(map(bool, cells)) > WIDE and 2 * len(cells) > longest.count(separator):
+                is_wide = sum(map(bool, cells)) > WIDE and 2 * len(cells) > longest.count(separator)
+                # A wide row of names may have the anchors in a row of units below it.
+                if is_wide and (any(cells[:2]) or len(splits) > 1):
                     break
         except csv.Error:
             continue
     widths = [sum(map(bool, names)) for _, _, names in splits]
     if not any(widths):
         raise InputError("The file is empty.")
-    # A title may mention an anchor too, but is much narrower than the table.
+    widest = splits[widths.index(max(widths))][0]
+    least = max(0.8 * max(widths) - 1, min(max(widths) - 1, 2), 1)
+    first = next(k for k, split in enumerate(splits) if split[0] == widest and widths[k] >= least)
+    # A title may mention an anchor too, but is much narrower than the table. A row of ages is no header.
     anchored = [
         k
         for k, (*_, names) in enumerate(splits)
-        if 2 * widths[k] >= max(widths) - 1 and not anchors.isdisjoint(map(folded, names))
+        if 2 * widths[k] >= max(widths) - 1
+        and not anchors.isdisjoint(map(folded, names))
+        and not (k > first and _is_row_of_values(names))
     ]
-    if anchored:
-        return splits[max(anchored, key=widths.__getitem__)]
-    widest = splits[widths.index(max(widths))][0]
-    least = max(0.8 * max(widths) - 1, min(max(widths) - 1, 2), 1)
-    return next(split for split, width in zip(splits, widths, strict=True) if split[0] == widest and width >= least)
+    return splits[max(anchored, key=lambda k: (widths[k], len(set(splits[k][2]))), default=first)]
+
+
+def _with_names_above(names: list[str], above: list[str]) -> list[str]:
+    """For a header that has the features' units, under their names."""
+    pairs = list(zip_longest(names, above[: len(names)], fillvalue=""))
+    over_units = [name for cell, name in pairs if is_unit(cell)]
+    if len(over_units) < 2 or not all(over_units):
+        return names
+    return [name if name and (not cell or is_unit(cell)) else cell for cell, name in pairs]
+
+
+def _with_row_below(names: list[str], below: list[str], anchors: set[str]) -> list[str] | None:
+    """The names, if the next row still belongs to the header: as its units, or as the names under a group's."""
+    pairs = list(zip_longest(names, below[: len(names)], fillvalue=""))
+    own = [cell for name, cell in pairs if cell and cell != name]
+    units = list(map(is_unit, own))
+    if (
+        not own
+        or any(NUMBER_LIKE.fullmatch(cell) and not is_unit(cell) for cell in own)
+        or all(cell in MISSING for cell in own)
+    ):
+        return None
+    if 2 * sum(units) > len(units) and sum(units) > 1:
+        return names
+    leading = [cell for k, (name, cell) in enumerate(pairs) if (k == 0 or folded(name) in anchors) and cell != name]
+    if any(leading) or len(set(own)) < 2 or not any(folded(name) in anchors for name in names):
+        return None
+    return [cell if cell and not is_unit(cell) else name for name, cell in pairs]
 
 
 def _with_row_names(names: list[str], rows: list[list[str]]) -> list[str]:
@@ -69,15 +132,30 @@ def _with_row_names(names: list[str], rows: list[list[str]]) -> list[str]:
     return ["", *names] if longer and any(row[-1].strip() for row in rows) else names
 
 
+def _all_grouped(numbers: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3} *", number) for number in numbers)
+
+
+def _beside_hundreds(rows: list[list[str]], numbers: Sequence[str]) -> bool:
+    """Whether a column has a number such as 988 beside these, which makes their mark one of thousands."""
+    marked = set(numbers)
+    columns = (column for column in zip_longest(*rows, fillvalue="") if not marked.isdisjoint(column))
+    return any(re.fullmatch(r"-?[1-9]\d\d *", cell) for column in columns for cell in column)
+
+
 def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     cells = "\n".join("\n".join(row) for row in rows)
     commas = re.findall(r"^[-+]?\d+,\d+(?:[eE][-+]?\d+)? *$", cells, re.MULTILINE) if "," in cells else []
-    if not commas:
-        return "."
     points = re.findall(r"^[-+]?\d*\.\d+(?:[eE][-+]?\d+)? *$", cells, re.MULTILINE)
-    if len(points) >= len(commas):
+    if (
+        len(set(points)) >= FEWEST_GROUPED
+        and _all_grouped(points)
+        and (not _all_grouped(commas) or _beside_hundreds(rows, points))
+    ):
+        return ","
+    if len(points) >= len(commas) or (_all_grouped(commas) and _beside_hundreds(rows, commas)):
         return "."
-    if separator != ";" and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3} *", cell) for cell in commas):
+    if separator != ";" and _all_grouped(commas):
         raise InputError(
             f"The comma in '{commas[0]}' could be a decimal mark or separate thousands. Save the numbers with "
             "a decimal point and no thousands separators."

@@ -7,15 +7,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
 from scipy.sparse import csr_array
 
 from agesift._errors import InputError
-from agesift.cohort._matrix import BLOCK_CELLS, Columns, Matrix, OnDisk
-from agesift.stats._arrays import Floats
+from agesift.cohort._matrix import BLOCK_CELLS, Columns, Matrix, OnDisk, membership
+from agesift.stats._arrays import Floats, Indices
 
 SPOOL_TILE = 256
 # HDF5 leaves this many bytes at the start of a file to its writer. The seal there is a mark, the size and a CRC-32.
@@ -94,6 +94,10 @@ class Dense(OnDisk):
                 return _floats(stored[:, columns])
             return _floats(stored[:, columns[0] : columns[-1] + 1][:, columns - columns[0]])
 
+    def first_rows(self, count: int) -> Floats:
+        with open_file(self.path) as file:
+            return _floats(file[self._key][:, :count].T if self._turned else file[self._key][:count])
+
     def transposed(self) -> Matrix:
         return Dense(self.path, self._key, self.shape[::-1], not self._turned)
 
@@ -105,29 +109,50 @@ class Sparse(OnDisk):
         super().__init__(path, shape)
         self._key, self._by_column = key, by_column
 
-    def _load(self, columns: Columns) -> Floats:
+    def _pieces(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[slice, Any]]:
+        """Runs of the compressed rows or columns, each as a sparse matrix with a row for each."""
         with open_file(self.path) as file:
             stored = file[self._key]
-            pointers, length = stored["indptr"][:], self.shape[0 if self._by_column else 1]
+            pointers, length = stored["indptr"][:].astype(np.int64), self.shape[0 if self._by_column else 1]
             if len(pointers) != self.shape[self._by_column] + 1:
                 raise InputError("The sparse matrix is damaged: its pointers do not fit its shape.")
-
-            def lines(start: int, stop: int) -> csr_array:
-                held = slice(pointers[start], pointers[stop])
-                parts = _floats(stored["data"][held]), stored["indices"][held], pointers[start : stop + 1] - held.start
+            stop = len(pointers) - 1 if stop is None else min(stop, len(pointers) - 1)
+            step = max(BLOCK_CELLS * len(pointers) // max(int(pointers[-1]), 1), 1)
+            for first in range(start, stop, step):
+                last = min(first + step, stop)
+                held = slice(pointers[first], pointers[last])
+                own_pointers = (pointers[first : last + 1] - held.start).astype(np.int32)
                 try:
-                    piece = csr_array(parts, (stop - start, length))
+                    piece = csr_array(
+                        (_floats(stored["data"][held]), stored["indices"][held], own_pointers), (last - first, length)
+                    )
                     piece.check_format()
                 except ValueError as error:
                     raise InputError(f"The sparse matrix is damaged: {error}.") from error
-                return piece
+                yield slice(first, last), piece
 
-            wanted = np.arange(self.shape[1])[columns]
+    def _load(self, columns: Columns) -> Floats:
+        wanted = np.arange(self.shape[1])[columns]
+        if not self._by_column:
+            return np.vstack([piece[:, wanted].toarray() for _, piece in self._pieces()])
+        runs = self._pieces(wanted[0], wanted[-1] + 1)
+        return np.vstack(
+            [piece[wanted[(run.start <= wanted) & (wanted < run.stop)] - run.start].toarray() for run, piece in runs]
+        ).T
+
+    def first_rows(self, count: int) -> Floats:
+        if self._by_column:
+            return np.vstack([piece[:, :count].toarray() for _, piece in self._pieces()]).T
+        return np.vstack([piece.toarray() for _, piece in self._pieces(0, count)])
+
+    def row_sums(self, codes: Indices) -> Floats:
+        members, sums = membership(codes), np.zeros((codes.max() + 1, self.shape[1]))
+        for run, piece in self._pieces():
             if self._by_column:
-                return np.asarray(lines(wanted[0], wanted[-1] + 1)[wanted - wanted[0]].toarray().T)
-            step = max(BLOCK_CELLS * self.shape[0] // max(int(pointers[-1]), 1), 1)
-            starts = range(0, self.shape[0], step)
-            return np.vstack([lines(start, min(start + step, self.shape[0]))[:, wanted].toarray() for start in starts])
+                sums[:, run] = (piece @ members.T).toarray().T
+            else:
+                sums += (members[:, run].tocsr() @ piece).toarray()
+        return sums
 
 
 def spooled(blocks: Iterator[Floats], width: int, folder: Path) -> Matrix:

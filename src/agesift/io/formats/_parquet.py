@@ -11,8 +11,10 @@ import pyarrow.parquet as pq
 from agesift._errors import InputError
 from agesift.cohort._matrix import Columns, OnDisk
 from agesift.io._table import Request, Table, places_of
-from agesift.io.formats._choice import check_memory
+from agesift.io.formats._choice import check_memory, visible_files
 from agesift.stats._arrays import Floats, Indices
+
+UNNAMED = "__index_level_0__"
 
 
 def _open(path: Path, metadata: Any = None) -> Any:
@@ -54,13 +56,14 @@ def read_parquet(path: Path, request: Request) -> Table:
         if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
             raise InputError(f"The column '{nested[0]}' holds lists or records. Save one plain value per cell.")
         check_memory((metadata.num_rows, len(schema)), on_disk=True)
-        names = [" ".join(name.split()) for name in schema.names]
-        # pandas stores an index without a name under this one, after the columns.
-        order = np.argsort([name != "__index_level_0__" for name in names], kind="stable")
-        names, kinds = (
-            ["" if names[k] == "__index_level_0__" else names[k] for k in order],
-            [schema.field(int(k)).type for k in order],
-        )
+        stored = schema.pandas_metadata or {}
+        # pandas stores its index after the columns.
+        index = [name for name in stored.get("index_columns", ()) if isinstance(name, str)]
+        factors = {entry["field_name"] for entry in stored.get("columns", ()) if entry["pandas_type"] == "categorical"}
+        fields = schema.names
+        order = np.argsort([name not in index and name != UNNAMED for name in fields], kind="stable")
+        names = ["" if fields[k] == UNNAMED else " ".join(fields[k].split()) for k in order]
+        kinds = [pa.null() if fields[k] in factors else schema.field(int(k)).type for k in order]
         is_number = (pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in kinds)
         plain = np.array(
             [number and not request.is_label(k, names[k]) for k, number in enumerate(is_number)], dtype=bool
@@ -68,6 +71,20 @@ def read_parquet(path: Path, request: Request) -> Table:
         rows, others = pd.RangeIndex(1, metadata.num_rows + 1), np.flatnonzero(~plain)
         columns = (_read(file, order[[k]]).column(0).to_pandas(integer_object_nulls=True) for k in others)
         own = {int(k): cells.set_axis(rows) for k, cells in zip(others, columns, strict=True)}
+    own |= {k: cells.astype("category") for k, cells in own.items() if fields[order[k]] in factors}
     single = all(kinds[k] == pa.float32() for k in np.flatnonzero(plain))
     matrix = _Numbers(path, metadata, order[plain], single)
     return Table(names=names, rows=rows, matrix=matrix, places=places_of(plain), own=own, missing=request.missing)
+
+
+def read_partitioned(folder: Path, request: Request) -> Table:
+    """Into memory. A folder such as site=A adds a column."""
+    import pyarrow.dataset as ds
+
+    files = [str(file) for file in visible_files(folder) if file.suffix.lower() in (".parquet", ".pq")]
+    found = ds.dataset(files, partitioning="hive", partition_base_dir=str(folder))
+    # Otherwise only the first file's columns would be read.
+    schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
+    whole = found.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
+    check_memory((whole.count_rows(), len(whole.schema)))
+    return Table.of(whole.to_table().to_pandas(), request)

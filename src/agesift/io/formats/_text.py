@@ -42,9 +42,9 @@ def _encoding(path: Path, limited: bool) -> str:
 
 
 @contextmanager
-def opened(path: Path, *, limited: bool = True) -> Iterator[IO[str]]:
+def opened(path: Path, *, limited: bool = True, newline: str | None = None) -> Iterator[IO[str]]:
     encoding = _encoding(path, limited)
-    with io.TextIOWrapper(_bytes(path), encoding) as file:
+    with io.TextIOWrapper(_bytes(path), encoding, newline=newline) as file:
         yield file
 
 

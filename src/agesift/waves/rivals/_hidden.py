@@ -27,7 +27,7 @@ from agesift.waves.rivals._challenge import Challenge, goes_with_age, share_of_a
 # Blocks are sought among this many samples, and the others then join them.
 MOST_SEARCHED = 500
 MOST_FIXED_AGES = 12
-MOST_RELATIVES = 12
+MOST_RELATIVES, FEW_BLOCKS = 12, 4
 # Residuals are clipped here, or one wild feature would make two samples alike.
 MOST_SDS = 3.0
 
@@ -101,8 +101,13 @@ class _Search:
             if len(np.unique(age)) <= min(MOST_FIXED_AGES, len(age) // 4):
                 candidates.append((similarity.blocks(age[:, None] == age), count))
         searched = self._study.only(np.isin(np.arange(len(self._scales)), rows))
+        # Many samples in few dimensions fall into blocks by chance.
+        least = tuning.LEAST_CLARITY * max(4 * len(rows) / self._residuals.shape[1], 1.0) ** tuning.CROWDING
         for found, count in sorted(candidates, key=lambda item: -item[0].clarity):
-            clear = found.clarity >= tuning.LEAST_CLARITY and found.fit >= tuning.LEAST_BLOCK_FIT
+            # A strong noise factor, cut in two or three, fits about half as well as real blocks do.
+            large = np.count_nonzero(np.bincount(found.labels) > MOST_RELATIVES)
+            could_be_cut = count < len(reliabilities) and 0 < large <= FEW_BLOCKS
+            clear = found.clarity >= least and found.fit >= tuning.LEAST_BLOCK_FIT ** (0.5 if could_be_cut else 1)
             if clear and goes_with_age(searched, indicators(found.labels)):
                 labels = np.full(len(self._scales), -1)
                 labels[rows] = found.labels

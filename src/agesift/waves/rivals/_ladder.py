@@ -11,7 +11,7 @@ from agesift._wording import joined
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import DETERMINED
 from agesift.parallel._chunks import Progress
-from agesift.stats._arrays import Floats
+from agesift.stats._arrays import Floats, Indices
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
@@ -99,6 +99,17 @@ class Ladder:
         given, *others = (frame.features[question] for frame in self.frames(up_to))
         largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
         return largest
+
+    def among(self, features: Indices) -> Claim:
+        """What these features alone support, under the same rivals."""
+        frames = {name: frame.among(features) for name, frame in self._frames.items()}
+        given = self.given.among(features)
+        claim = Claim(given.p_age, given.p_nonlinear, tuple(given.crests))
+        for name, frame in frames.items():
+            p_age = frame.p_age if RIVALS[name].kind == Kind.ANY_CHANGE else claim.p_age
+            crests = _confirmed(claim.crests, frame.crests, frame.model.kernel.bandwidth)
+            claim = claim.beside(Claim(p_age, frame.p_nonlinear), crests)
+        return claim
 
     def _progress(self, name: str) -> Progress | None:
         progress = self.given.runner.progress

@@ -1,0 +1,100 @@
+"""Numeric columns that are no measurements of the kind that the others are, though no design name says so."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from agesift.cohort._roles import is_phenotype, is_sampling_unit
+from agesift.io._survey import FIX
+from agesift.io._table import Table
+from agesift.stats._arrays import Flags, Floats, Indices
+from agesift.stats._linear import orthonormal
+
+FROM_AGE, FROM_OUTCOME, UNLIKE = "computed from age", "gives away the outcome", "unlike the other features"
+SURVEY_WEIGHT = "a survey weight"
+# A table of this many columns is omics, and only this many at either end of it can be something else.
+OMICS, EDGE = 100, 25
+MOST_ROWS, FEWEST_ROWS, FEWEST_WITH_OUTCOME = 2000, 12, 30
+# No marker comes near this rank correlation with the follow-up.
+GIVES_AWAY = 0.9
+ACCESSION = re.compile(r"cg0+|ENS[A-Z]*0+(?:\.0+)?|seq\.0+\.0+|OID0+|ILMN_0+")
+_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+def _is_from_age(age: Floats, column: Floats) -> bool:
+    """Steps, such as the decade, or a parabola. The analyses refuse a line or a smooth curve, and name it."""
+    known = ~np.isnan(age + column)
+    order = np.argsort(age[known], kind="stable")
+    age, column = age[known][order], column[known][order]
+    steps, n_ages = np.diff(column), len(np.unique(age))
+    if len(age) < FEWEST_ROWS or not steps.any() or steps[np.diff(age) == 0].any():
+        return False
+    if (steps >= 0).all() or (steps <= 0).all():
+        # One step among few samples, or from a floor, can be a gene that switches.
+        count = int(np.count_nonzero(steps))
+        return 3 * count <= len(age) and (count > 1 or len(age) >= 2 * FEWEST_ROWS)
+    basis, centred = orthonormal(np.vander(age - age.mean(), 4)), column - column.mean()
+    return n_ages >= FEWEST_ROWS and bool(np.sum((basis.T @ centred) ** 2) > (1 - 1e-6) * (centred @ centred))
+
+
+def _gives_away(values: pd.DataFrame, age: Floats, time: Floats, event: Floats) -> Flags:
+    """Columns that follow the time, or that only the dead or only the living have."""
+    found = np.zeros(values.shape[1], dtype=bool)
+    ranks, varying = values.rank(), (values.nunique() > 2) & (values.count() >= FEWEST_WITH_OUTCOME)
+    found[varying] = ranks.loc[:, varying].corrwith(pd.Series(time).rank()).abs() > GIVES_AWAY
+    if np.nanstd(time) > 0:
+        # An age at death, in the unit of age.
+        spans = values.loc[:, varying].sub(age, axis=0)
+        spans = spans.loc[:, spans.nunique() > 2]
+        found[spans.columns] |= spans.rank().corrwith(pd.Series(time).rank()).abs() > GIVES_AWAY
+    if min((event == 0).sum(), (event == 1).sum()) >= FEWEST_ROWS:
+        filled = values.fillna(0) != 0
+        found |= (filled[event == 1].mean() - filled[event == 0].mean()).abs().to_numpy() > GIVES_AWAY
+    return found
+
+
+def _unlike(names: Sequence[str], edges: pd.DataFrame, inner_names: Sequence[str], inner: pd.DataFrame) -> Flags:
+    unlike = np.array([is_phenotype(name) for name in names])
+    patterns = Counter(ACCESSION.fullmatch(name.translate(_ZEROS)) is not None for name in inner_names)
+    if not patterns[False]:
+        unlike |= [not re.match(r"cg\d|ch\.|rs\d|ENS|ERCC|seq\.|OID|ILMN|__|N_", name) for name in names]
+    whole, inner_whole = ((values.fillna(0) % 1 == 0).all() for values in (edges, inner))
+    if not inner_whole.any():
+        unlike |= (whole & (edges.nunique() <= min(len(edges) // 3, 10)) & (edges.max() > 0)).to_numpy()
+    centres = inner.median()
+    if inner.min().min() >= 0 and inner.max().max() <= 1:
+        unlike |= (edges.median() > 1).to_numpy()
+    elif not inner_whole.any() and (centres.min() < 0 or centres.max() < 10 * centres.min() < 1000):
+        # On a log scale, even the most abundant molecule stays near the others.
+        margin = centres.max() - centres.min() + 5 * inner.std().max()
+        unlike |= ((edges.median() > centres.max() + margin) | (edges.median() < centres.min() - margin)).to_numpy()
+    return unlike
+
+
+def impostors(table: Table, columns: Indices, age: Floats, outcome: tuple[Floats, Floats] | None) -> dict[int, str]:
+    """Why each of these columns is no feature. They are judged on a sample of the rows."""
+    is_omics, rows = len(columns) >= OMICS, slice(None, None, -(-len(table.rows) // MOST_ROWS))
+    examined = np.r_[columns[:EDGE], columns[-EDGE:]] if is_omics else columns
+
+    def read(some: Indices) -> pd.DataFrame:
+        parts = [table.values(part, FIX).read(slice(None))[rows] for part in np.array_split(some, 2) if len(part)]
+        return pd.DataFrame(np.hstack(parts), dtype=float).replace([np.inf, -np.inf], np.nan)
+
+    if not len(examined):
+        return {}
+    values, names = read(examined), [table.names[k] for k in examined]
+    reasons = np.full(len(examined), "", dtype=object)
+    if is_omics:
+        inner = columns[EDGE : min(len(columns) - EDGE, EDGE + OMICS)]
+        unlike = _unlike(names, values, [table.names[k] for k in inner], read(inner))
+        # Many such columns are a second panel.
+        reasons[unlike & (unlike.sum() < EDGE)] = UNLIKE
+    if any(map(is_sampling_unit, table.names[:OMICS])):
+        reasons[[name.casefold() in ("weight", "weights", "wt") for name in names]] = SURVEY_WEIGHT
+    if outcome:
+        reasons[_gives_away(values, age[rows], outcome[0][rows], outcome[1][rows])] = FROM_OUTCOME
+    reasons[[_is_from_age(age[rows], column) for column in values.to_numpy().T]] = FROM_AGE
+    return {int(column): reason for column, reason in zip(examined, reasons, strict=True) if reason}

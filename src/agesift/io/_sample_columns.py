@@ -1,0 +1,73 @@
+"""Columns that tools name after a sample's file, or with a prefix, and not by its ID."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from agesift._errors import InputError
+from agesift._wording import listing
+from agesift.cohort._labels import folded, label_key
+from agesift.io._table import Table
+
+# MaxQuant's, the best first. It writes 0 for a protein that it did not quantify.
+PREFIXES = ("LFQ intensity ", "Intensity ", "iBAQ ")
+# It marks these rows with a plus.
+UNWANTED = {
+    "reverse": "a decoy",
+    "potential contaminant": "a contaminant",
+    "contaminant": "a contaminant",
+    "only identified by site": "identified only by a site",
+}
+
+
+def _stems(name: str) -> Iterator[str]:
+    """A path's parts from the last, each cut ever shorter; and what R makes of a name that starts with a digit."""
+    for part in reversed(re.split(r"[/\\]", name)):
+        yield part
+        yield from (part[: mark.start()] for mark in reversed(list(re.finditer(r"[._]", part))))
+    if re.fullmatch(r"X\d.*", name):
+        yield name[1:]
+
+
+def _like_r(key: str) -> str:
+    """R's read.table writes a point for a dash or a space."""
+    return re.sub(r"[- ]", ".", key)
+
+
+def _renamed(table: Table, found: dict[int, str]) -> Table:
+    for name, uses in Counter(found.values()).items():
+        if uses > 1:
+            columns = listing(table.names[k] for k, own in found.items() if own == name)
+            raise InputError(f"The columns {columns} could all be the sample '{name}'. Keep one, or list each apart.")
+    first = min(found)
+    note = f"Took columns such as '{table.names[first]}' for samples such as '{found[first]}'"
+    return replace(table, names=[found.get(k, name) for k, name in enumerate(table.names)]).noting(note)
+
+
+def without_decoys(table: Table) -> Table:
+    """MaxQuant's rows that are no proteins of the sample."""
+    for column, name in enumerate(table.names):
+        if folded(name) in UNWANTED and set(table.text(column).dropna()) == {"+"}:
+            marked = table.text(column).notna().to_numpy()
+            names = table.text(min(table.own))[marked]
+            table = table.take(np.flatnonzero(~marked)).leaving_out("feature", UNWANTED[folded(name)], names)
+    return table
+
+
+def with_plain_ids(table: Table, ids: Collection[str]) -> Table:
+    """For a table none of whose headings is a sample's ID as it stands."""
+    known = {_like_r(label_key(name)): name for name in ids}
+    for prefix in PREFIXES:
+        keys = {
+            k: _like_r(label_key(name[len(prefix) :])) for k, name in enumerate(table.names) if name.startswith(prefix)
+        }
+        if found := {k: known[key] for k, key in keys.items() if key in known}:
+            return replace(_renamed(table, found), zero_is_gap=True).noting("Took intensities of 0 for gaps")
+    found = {}
+    for column, name in enumerate(table.names):
+        for key in (key for stem in _stems(name) if (key := _like_r(label_key(stem))) in known):
+            found.setdefault(column, known[key])
+    return _renamed(table, found) if len(found) > 1 else table
