@@ -8,7 +8,7 @@ from agesift import InputError, find_waves, pace, read
 VISITS = pd.read_csv(Path(__file__).parents[1] / "reference" / "visits.csv")
 
 
-@pytest.mark.parametrize("name", ["id", "Mouse", "PID", "family id", "who"])
+@pytest.mark.parametrize("name", ["id", "Mouse", "PID", "tube id", "who"])
 def test_repeated_subjects_are_noticed_under_any_name(name):
     table = VISITS.assign(id="P" + VISITS["id"].astype(str)).rename(columns={"id": name})[::-1].iloc[:, ::-1]
     with pytest.raises(InputError, match=f"subject='{name}'"):

@@ -8,6 +8,7 @@ import pandas as pd
 from agesift._errors import InputError, option
 from agesift.cohort._choices import ACCEPTABLE
 from agesift.cohort._cohort import LIBRARY_SIZE, Cohort
+from agesift.cohort._labels import label_key
 from agesift.cohort._record import LeftOut
 from agesift.cohort._requirements import FEWEST_SAMPLES
 from agesift.stats._arrays import Floats
@@ -68,8 +69,9 @@ class Donors:
         """A feature for each type and gene, normalised within the type. A donor without the type has gaps."""
         cohort, blocks, abouts, few, low = self._cohort, [], [], [], []
         assert cohort.group is not None
-        for kind in sorted(set(cohort.group)):
-            rows = cohort.group == kind
+        keys = np.array(list(map(label_key, cohort.group)))
+        for kind in sorted(self._cells.counts):
+            rows = keys == label_key(kind)
             if rows.sum() < FEWEST_SAMPLES or not np.ptp(cohort.age[rows]):
                 few.append(kind)
                 continue

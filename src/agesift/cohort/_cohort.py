@@ -16,6 +16,7 @@ from agesift.cohort import _faults as faults
 from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
 from agesift.cohort._choices import accepted, age_bounds
+from agesift.cohort._copies import spare_copies
 from agesift.cohort._feature_annotation import FeatureAnnotation
 from agesift.cohort._independence import MOST_LOOKED_AT, check_ids, check_not_subjects, check_visit_ages, named_age
 from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled, numbers_if_meant
@@ -23,7 +24,7 @@ from agesift.cohort._labels import as_labels, as_text, distinct_names, folded, h
 from agesift.cohort._matrix import InMemory, Selection
 from agesift.cohort._preparation import prepare
 from agesift.cohort._record import MOST_NAMED, LeftOut, Record, Source
-from agesift.cohort._roles import role_of
+from agesift.cohort._roles import is_personal_id, role_of
 from agesift.cohort._scan import scan
 from agesift.cohort._units import age_unit_of, check_age_scale
 from agesift.stats._arrays import Flags, Floats, Indices
@@ -142,6 +143,9 @@ class Cohort:
 
         self._merged: list[str] = []
         independent = isinstance(subject, str) and folded(subject) == "none"
+        # `read` makes the checks of independence itself, and so always passes "none".
+        asked = self.source.options.get("subject") if self.source.options else "none" if independent else None
+        self.declared_independent = folded(asked or "") == "none"
         self._subject = None if independent else self._labels(subject, "subject")
         self._related = self._labels(related, "related")
         self.related_name = None if related is None else str(getattr(related, "name", None) or "related")
@@ -157,6 +161,7 @@ class Cohort:
         self._outcome = self._follow_up(time, event, time_unit)
 
         self._wanted = np.ones(len(self._age), dtype=bool)
+        self._copies = np.zeros(len(self._age), dtype=bool)
         self._prepare(transform or "none", min_reads)
         self._scan = scan(self._values, self._age, self._samples, self.features)
         if self._scan.like_counts and transform is None:
@@ -254,13 +259,18 @@ class Cohort:
                 held, extremes = InMemory(numbers.to_numpy(float)), np.array([numbers.min(), numbers.max()], float)
                 faults.check_codes(held, extremes, numbers.columns, samples, zeros_are_real=True)
         if "copies" not in accept and self.n_features:
-            faults.check_copies(self._values, self._rows, self.subjects.codes, self.samples)
+            ids = (column for name, column in self.annotations.items() if is_personal_id(str(name)))
+            people = [self.subjects.codes, *(pd.factorize(column)[0] for column in ids)]
+            if (copies := spare_copies(self._values, self._rows, self.age, people, self.samples)).any():
+                self._copies[self._rows[copies]] = True
+                self._arrange()
 
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
         ages = self._age
         lacking = {"no age": np.isnan(ages), OUTSIDE_RANGE: self._outside_range()}
         lacking["no values"] = (self._scan.measured == 0) & (self.n_features > 0)
+        lacking["a copy of another's values"] = self._copies
         lacking |= {f"no {name}": column.isna().to_numpy() for name, column in self._covariates.items()}
         if self._subject is not None:
             lacking["no subject"] = self._subject.isna().to_numpy()

@@ -1,4 +1,4 @@
-"""Faults of a table that would pass for a result: codes for missing values, a stray age, and copied samples."""
+"""Faults of a table that would pass for a result: codes for missing values, and a stray age."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError, option
-from agesift._wording import counted, listing
+from agesift._wording import listing
 from agesift.cohort._matrix import Matrix
-from agesift.cohort._scan import row_hashes
 from agesift.cohort._units import OLDEST_HUMAN, plainly_adult_years
-from agesift.stats._arrays import Floats, Indices
+from agesift.stats._arrays import Floats
 
 _RUNS = [digit * length for digit in "789" for length in range(2, 9)]
 CODES = np.array([-1, -7, -8, -9, 99.9, 999.9, -99.9, -999.9, *_RUNS, *(f"-{run}" for run in _RUNS)], dtype=np.float32)
@@ -23,11 +22,6 @@ SMALL_CODE_SDS, SINGLE_SDS, REPEATED_SDS = 5, 4, 2
 FEWEST_COLUMNS_WITH_ZEROS = 10
 # A stray age lies this many times the range of the other ages from them, and belongs to no more than this share.
 STRAY_RANGES, STRAY_SHARE, CODED_SHARE = 1.5, 0.02, 0.25
-COMPARED_COLUMNS = 128
-# Two rows are copies if chance would give a pair so alike in fewer than this share of tables.
-CHANCE_COPIES = 1e-3
-# Correlated columns say less than their number suggests.
-REDUNDANCY = 1.5
 
 
 def _stands_apart(code: float, column: Floats, *, is_wide: bool) -> bool:
@@ -60,12 +54,19 @@ def _coded(values: Matrix, extremes: Floats, codes: Floats) -> tuple[dict[float,
     return cells, len(suspects)
 
 
+def _could_be_chance(code: float, cells: list[tuple[int, int]]) -> bool:
+    """Among thousands of skewed features, a few peak at 99 or 777."""
+    if code < 0:
+        return False
+    return len(cells) < 2 if code >= 999 else len({column for _, column in cells}) < FEWEST_OTHERS
+
+
 def check_codes(
     values: Matrix, extremes: Floats, names: "pd.Index[str]", samples: Sequence[str], *, zeros_are_real: bool
 ) -> None:
     """`extremes` has each column's lowest and highest value."""
     is_wide, (found, _) = values.shape[1] > NARROW, _coded(values, extremes, CODES)
-    found = {code: cells for code, cells in found.items() if len(cells) > 1 or code < 0 or not is_wide}
+    found = {code: cells for code, cells in found.items() if not (is_wide and _could_be_chance(code, cells))}
     if not zeros_are_real:
         zeros, examined = _coded(values, extremes[:1], np.zeros(1))
         apart = len({column for _, column in zeros[0.0]})
@@ -115,32 +116,3 @@ def check_ages(ages: Floats, samples: np.ndarray, name: str, *, on_log_scale: bo
                 f"and would decide the shape of every curve. Correct it, leave it out with "
                 f"{option('age_range', span)}, or pass {option('accept', 'ages')} if it is real."
             )
-
-
-def _surprises(distinct: Floats, rows: Indices) -> Floats:
-    """Minus the log of the chance that another sample has all the values of each of these rows."""
-    n, total = len(distinct), np.zeros(len(rows))
-    for column in distinct.T:
-        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        # Values that were seen once are as likely as the ties among all values make them.
-        usual = (np.sum(counts * (counts - 1.0)) + 2) / n**2
-        total -= np.log(np.minimum((counts[codes[rows]] - 1) / n + usual, 1.0)) * ~np.isnan(column[rows])
-    return total
-
-
-def check_copies(values: Matrix, rows: Indices, subjects: Indices, samples: np.ndarray) -> None:
-    """Copies within one subject pass, since they count as one unit."""
-    compared = values.read(slice(0, COMPARED_COLUMNS))
-    _, firsts, groups = np.unique(row_hashes(compared)[rows], return_index=True, return_inverse=True)
-    if len(firsts) == len(rows):
-        return
-    repeated = np.unique(groups[subjects != subjects[firsts][groups]])
-    needed = REDUNDANCY * np.log(len(rows) ** 2 / 2 / CHANCE_COPIES)
-    copied = repeated[_surprises(compared[rows[firsts]], repeated) > needed] if len(repeated) else repeated
-    if len(copied):
-        sets = pd.Series(samples).groupby(groups).agg(sorted)[copied]
-        raise InputError(
-            f"{counted(len(copied), 'sample')} {'appears' if len(copied) == 1 else 'appear'} again under another ID, "
-            f"with the same values: {listing(sorted(' = '.join(names[:4]) for names in sets), 3)}. Copies are no "
-            f"independent evidence. Keep one of each, or pass {option('accept', 'copies')} if they are real."
-        )

@@ -30,6 +30,7 @@ class FeatureAnnotation:
 
     def aliases(self, names: "pd.Index[str]") -> Iterator[tuple[int, str]]:
         """Each identifier of each feature, with the feature's position. A protein group has several in a cell."""
+        yield from ((k, part) for k, name in enumerate(names) if ";" in name for part in name.split(";"))
         for heading in filter(is_identifier_heading, self.table.columns):
             for position, cell in enumerate(self.table[heading].reindex(names).fillna("")):
                 yield from ((position, alias) for alias in re.split(r"[;,|\s]+|///", cell) if alias)

@@ -16,7 +16,7 @@ MOST_LOOKED_AT = 200
 FEWEST_UNNAMED_SUBJECTS = 10
 
 
-def _is_subject_like(ids: "pd.Series[Any]", ages: "pd.Series[float]") -> bool:
+def is_subject_like(ids: "pd.Series[Any]", ages: "pd.Series[float]") -> bool:
     """Many labels, each on a few rows of nearly one age. Batches and sites mix ages, or are few."""
     if not max(FEWEST_UNNAMED_SUBJECTS, len(ids) / 30) <= ids.nunique() <= 0.9 * len(ids) or not ages.std() > 0:
         return False
@@ -34,7 +34,7 @@ def check_not_subjects(name: str, column: "pd.Series[Any]", ages: "pd.Series[flo
         return
     cells = column.dropna().astype(object)
     ids = cells.map({cell: label_key(cell) for cell in cells.unique()})
-    if (named and 2 < ids.nunique() < len(ids)) or (could_be and _is_subject_like(ids, ages[ids.index])):
+    if (named and 2 < ids.nunique() < len(ids)) or (could_be and is_subject_like(ids, ages[ids.index])):
         raise InputError(
             f"'{cells[ids.duplicated()].iloc[0]}' appears more than once in '{name}', so the rows are not independent. "
             f"Name the subjects, as in {option('subject', name)}, or pass {option('subject', 'none')} if they are."

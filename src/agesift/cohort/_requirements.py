@@ -12,8 +12,9 @@ from agesift._errors import InputError, about_file, option
 from agesift._wording import counted, listing
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design, regressors
+from agesift.cohort._independence import is_subject_like
 from agesift.cohort._labels import is_categorical
-from agesift.cohort._roles import NAMED_LIKE_AGE
+from agesift.cohort._roles import NAMED_LIKE_AGE, nuisance_of
 from agesift.parallel._chunks import tuned_for_chunks
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._linear import Projector, orthonormal
@@ -87,6 +88,14 @@ def check_plain(cohort: Cohort, *, takes_related: bool = True) -> None:
             f"This analysis cannot allow for related samples ('{cohort.related_name}'). Keep one subject from each "
             f"unit, and leave out {option('related')}; for a converted file, pass {option('related', '')}."
         )
+    if not (takes_related or cohort.declared_independent or cohort.subjects.repeated):
+        for name, column in cohort.annotations.items():
+            ids = column.dropna()
+            if nuisance_of(str(name)) == "related" and is_subject_like(ids, pd.Series(cohort.age)[ids.index]):
+                raise InputError(
+                    f"The rows that share a '{name}' are of one age, and not independent. Name them as one with "
+                    f"{option('subject', name)}, or pass {option('subject', 'none')} if they are independent."
+                )
 
 
 def has_one_unit_per_age(age: Floats, units: Subjects) -> bool:

@@ -128,3 +128,7 @@ def is_sampling_unit(name: str) -> bool:
 def is_bookkeeping(name: str) -> bool:
     """A survey's design, a further outcome or a class of ages: each goes with age by right, and confounds nothing."""
     return re.fullmatch(f"{_SURVEY}|{_OUTCOME}|{_SUMMARY}|decade", _words(name.translate(_ZEROS))) is not None
+
+
+def is_personal_id(name: str) -> bool:
+    return re.fullmatch(rf"(?:sub|{_SUBJECT}){_NUMBERED}", _words(name)) is not None

@@ -16,7 +16,7 @@ MOST_TITLE_ROWS = 50
 WIDE = 100
 # The decimal mark is judged from this many cells.
 SAMPLED_CELLS = 20_000
-EVEN_ROWS = 10
+EVEN_ROWS, FEWEST_TELLING = 10, 5
 # One value such as 3.536 among whole numbers is a fill for a detection limit.
 FEWEST_GROUPED = 3
 
@@ -84,7 +84,11 @@ def _header(lines: Sequence[str], anchors: set[str]) -> tuple[str, int, list[str
     widths = [sum(map(bool, names)) for _, _, names in splits]
     if not any(widths):
         raise InputError("The file is empty.")
-    widest = splits[widths.index(max(widths))][0]
+    # Decimal commas split the rows of values as finely as the separator does, but not the header above them.
+    near = [
+        k for k, width in enumerate(widths) if width == max(widths) or width >= max(max(widths) - 2, FEWEST_TELLING)
+    ]
+    widest = splits[min(near, key=lambda k: (splits[k][1], -widths[k]))][0]
     least = max(0.8 * max(widths) - 1, min(max(widths) - 1, 2), 1)
     first = next(k for k, split in enumerate(splits) if split[0] == widest and widths[k] >= least)
     # A title may mention an anchor too, but is much narrower than the table. A row of ages is no header.
