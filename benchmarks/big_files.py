@@ -56,3 +56,31 @@ def write_anndata(path, n, p):
         for start in range(0, p, 50_000):
             stored[:, start : start + 50_000] = values(causes, min(50_000, p - start), 0, rng, np.float32).T
     return path
+
+
+def write_cells(path, n_cells, n_genes, n_donors, n_types=8, detected=1500):
+    """Sparse counts, with about so many genes `detected` in each cell."""
+    rng, per_donor = np.random.default_rng(0), n_cells // n_donors
+    ages, kinds = rng.uniform(20, 80, n_donors).round(), rng.integers(n_types, size=per_donor * n_donors)
+    levels = rng.lognormal(0, 1.5, n_genes) * rng.lognormal(0, 0.5, (n_types, n_genes))
+    donors = np.arange(n_donors).repeat(per_donor)
+    obs = {"donor": pd.Series(donors).map("D{}".format), "age": pd.Series(ages[donors]), "cell_type": pd.Series(kinds).map("type {}".format)}
+    genes = pd.DataFrame(index=[f"gene{k}" for k in range(n_genes)])
+    with h5py.File(path, "w") as file:
+        _write_frame(file, "obs", [f"cell{k}" for k in range(len(donors))], obs)
+        _write_frame(file, "var", list(genes.index), {})
+        stored = file.create_group("X")
+        stored.attrs.update({"encoding-type": "csr_matrix", "shape": (len(donors), n_genes)})
+        parts = {name: stored.create_dataset(name, (0,), kind, maxshape=(None,), chunks=(2**18,)) for name, kind in (("data", "f4"), ("indices", "i4"))}
+        lengths = [0]
+        for donor in range(n_donors):
+            own = levels * rng.lognormal(0, 0.3, n_genes)
+            chances = np.minimum(own * (1.3 * detected / own.sum(axis=1, keepdims=True)), 0.95).astype(np.float32)
+            seen = rng.random((per_donor, n_genes), dtype=np.float32) < chances[kinds[donors == donor]]
+            columns = np.flatnonzero(seen) % n_genes
+            lengths += np.count_nonzero(seen, axis=1).tolist()
+            for name, entries in (("indices", columns), ("data", 1 + rng.integers(0, 3, len(columns), dtype=np.int8))):
+                parts[name].resize((len(parts[name]) + len(entries),))
+                parts[name][-len(entries) :] = entries
+        stored["indptr"] = np.cumsum(lengths)
+    return path

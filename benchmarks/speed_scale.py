@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from big_files import COVARIATES, write_anndata, write_parquet
+from big_files import COVARIATES, write_anndata, write_cells, write_parquet
 from timing import command, seconds
 
 from agesift import read
@@ -60,6 +60,12 @@ def methylation(folder):
     run(folder, "`waves`, 1,000 x 850,000 from `.h5ad`", 120, "waves", path)
 
 
+def single_cells(folder):
+    path = write_cells(folder / "cells.h5ad", 200_000, 20_000, 60)
+    job = "`waves --pseudobulk`, 200,000 cells x 20,000 genes, 60 donors, 8 types"
+    run(folder, job, 60, "waves", path, "--pseudobulk", "donor", "--by", "cell_type")
+
+
 def text(folder):
     def written(n, p):
         rng, path = np.random.default_rng(0), folder / f"{n}.csv"
@@ -91,7 +97,7 @@ def papers(folder):
     run(folder, "`reproduce all`", 600, "reproduce", "all")
 
 
-PARTS = {part.__name__: part for part in (start_up, text, growth, biobank, methylation, simulation, papers)}
+PARTS = {part.__name__: part for part in (start_up, text, growth, biobank, methylation, single_cells, simulation, papers)}
 
 if __name__ == "__main__":
     print("| Job | Measured | Target | Peak, GB |\n|---|--:|--:|--:|")

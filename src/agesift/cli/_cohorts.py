@@ -38,7 +38,7 @@ def waves(
     Parameters
     ----------
     data
-        The cohort's file: CSV, Excel, Parquet, .h5ad, R data, a GEO series matrix, .adat or a long table.
+        The cohort: CSV, Excel, Parquet, .h5ad, R, Stata, SAS, SPSS, a GEO series matrix, .adat, or a folder of counts.
     out
         The folder for the report, tables and figures.
     gene_sets

@@ -56,7 +56,7 @@ def spare_copies(values: Matrix, rows: Indices, ages: Floats, people: list[Indic
         sets = pd.Series(samples).groupby(originals).agg(sorted)[np.unique(originals[foreign])]
         raise InputError(
             f"{counted(len(sets), 'sample')} {'appears' if len(sets) == 1 else 'appear'} again under another ID, with "
-            f"the same values: {listing(sorted(' = '.join(names[:4]) for names in sets), 3)}. Copies are no independent "
-            f"evidence. Keep one of each, or pass {option('accept', 'copies')} if they are real."
+            f"the same values: {listing(sorted(' = '.join(names[:4]) for names in sets), 3)}. Copies are no "
+            f"independent evidence. Keep one of each, or pass {option('accept', 'copies')} if they are real."
         )
     return copies
