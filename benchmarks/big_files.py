@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from agesift.cohort._matrix import InMemory
-from agesift.io.formats._annotated import write_h5ad
+from agesift.io.formats._annotated import _write_frame, write_h5ad
 from agesift.simulate._mortality import gompertz_survival
 from agesift.simulate._scenarios import wave
 
@@ -48,7 +48,7 @@ def write_anndata(path, n, p):
     rng = np.random.default_rng(0)
     table, causes = people(n, rng)
     names = [f"S{k}" for k in range(n)], [f"cg{k:08d}" for k in range(p)]
-    write_h5ad(path, names[0], names[1][:1], InMemory(np.zeros((n, 1))), {"age": table["age"]}, {})
+    write_h5ad(path, names[0], pd.DataFrame(index=names[1][:1]), InMemory(np.zeros((n, 1))), {"age": table["age"]}, {})
     with h5py.File(path, "a") as file:
         del file["X"], file["var/_index"], file["uns/agesift"]
         file["var"].create_dataset("_index", data=names[1], dtype=h5py.string_dtype())
@@ -64,14 +64,20 @@ def write_cells(path, n_cells, n_genes, n_donors, n_types=8, detected=1500):
     ages, kinds = rng.uniform(20, 80, n_donors).round(), rng.integers(n_types, size=per_donor * n_donors)
     levels = rng.lognormal(0, 1.5, n_genes) * rng.lognormal(0, 0.5, (n_types, n_genes))
     donors = np.arange(n_donors).repeat(per_donor)
-    obs = {"donor": pd.Series(donors).map("D{}".format), "age": pd.Series(ages[donors]), "cell_type": pd.Series(kinds).map("type {}".format)}
-    genes = pd.DataFrame(index=[f"gene{k}" for k in range(n_genes)])
+    obs = {
+        "donor": pd.Series(donors).map("D{}".format),
+        "age": pd.Series(ages[donors]),
+        "cell_type": pd.Series(kinds).map("type {}".format),
+    }
     with h5py.File(path, "w") as file:
         _write_frame(file, "obs", [f"cell{k}" for k in range(len(donors))], obs)
-        _write_frame(file, "var", list(genes.index), {})
+        _write_frame(file, "var", [f"gene{k}" for k in range(n_genes)], {})
         stored = file.create_group("X")
         stored.attrs.update({"encoding-type": "csr_matrix", "shape": (len(donors), n_genes)})
-        parts = {name: stored.create_dataset(name, (0,), kind, maxshape=(None,), chunks=(2**18,)) for name, kind in (("data", "f4"), ("indices", "i4"))}
+        parts = {
+            name: stored.create_dataset(name, (0,), kind, maxshape=(None,), chunks=(2**18,))
+            for name, kind in (("data", "f4"), ("indices", "i4"))
+        }
         lengths = [0]
         for donor in range(n_donors):
             own = levels * rng.lognormal(0, 0.3, n_genes)

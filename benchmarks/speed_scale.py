@@ -97,7 +97,9 @@ def papers(folder):
     run(folder, "`reproduce all`", 600, "reproduce", "all")
 
 
-PARTS = {part.__name__: part for part in (start_up, text, growth, biobank, methylation, single_cells, simulation, papers)}
+PARTS = {
+    part.__name__: part for part in (start_up, text, growth, biobank, methylation, single_cells, simulation, papers)
+}
 
 if __name__ == "__main__":
     print("| Job | Measured | Target | Peak, GB |\n|---|--:|--:|--:|")

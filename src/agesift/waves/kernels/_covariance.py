@@ -12,6 +12,8 @@ from agesift.stats._subjects import Subjects
 MOST_SEGMENTS = 5
 # Leaves the entries that residuals say nothing of at their starting values.
 RIDGE = 1e-6
+# From this many columns on, the last digits would take most of the time of an analysis.
+WIDE_BASIS = 100
 
 
 def _segments(x: Floats, units: Subjects) -> Indices:
@@ -101,7 +103,7 @@ class Pattern:
             LinearOperator(shape, mixed, dtype=float),
             seen + RIDGE * start,
             start,
-            rtol=1e-9,
+            rtol=1e-9 if basis.shape[1] < WIDE_BASIS else 1e-4,
             maxiter=200,
             M=LinearOperator(shape, lambda residual: residual / scaling, dtype=float),
         )[0]

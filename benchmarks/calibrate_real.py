@@ -1,0 +1,60 @@
+"""False claims on public cohorts whose ages are shuffled, as a table of docs/calibration.md. Needs ../shared/data."""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+from measures import ladder_of
+from rates import print_table
+
+from agesift import Cohort, read
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+COLUMNS = {"as_given": ("A claim as given", 0, 1), "claim": ("A claim", 0, 0.07)}
+
+
+@cache
+def brains():
+    return pd.read_csv(DATA / "brain_fcon1000.csv.gz")
+
+
+@cache
+def tissue(name):
+    """Its normalised values, and its ages."""
+    samples = pd.read_csv(DATA / "mouse_tissues" / "samples.csv").query("tissue == @name")
+    cohort = read(DATA / "mouse_tissues" / "counts.tsv.gz", sample_sheet=samples, transform="logcpm")
+    return cohort.chunk(slice(None)), cohort.age
+
+
+def claims(cohort):
+    ladder = ladder_of(cohort)
+    return {"as_given": ladder.as_given.verdict != "no-change", "claim": ladder.claim.verdict != "no-change"}
+
+
+def within_sites(_name, rng):
+    table = brains()
+    return claims(
+        read(table.assign(age=table.groupby("site")["age"].transform(rng.permutation)), accept="copies", jobs=1)
+    )
+
+
+def between_mice(name, rng):
+    values, ages = tissue(name)
+    return claims(Cohort(values, rng.permutation(ages), age_scale="log"))
+
+
+between_mice.share_of_cohorts = 0.4
+
+
+def jobs():
+    yield (
+        "Brains (1000 Functional Connectomes), shuffled within sites, no covariate named",
+        [(within_sites, "brains", 0)],
+    )
+    for name in ("cortex", "liver", "lung", "muscle"):
+        yield f"Mouse {name} (Izgi et al. 2022), on log ages", [(between_mice, name, 0)]
+
+
+if __name__ == "__main__":
+    sys.exit(print_table(__doc__, COLUMNS, jobs()))
