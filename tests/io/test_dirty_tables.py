@@ -25,7 +25,7 @@ def reasons(cohort):
 
 
 @pytest.mark.parametrize("p", [8, 300])
-@pytest.mark.parametrize("code", [-999, 9999, -9, 0])
+@pytest.mark.parametrize("code", [-999, 9999, -9, 0, -998])
 def test_a_code_for_missing_values_is_refused_and_can_be_declared(code, p, saved):
     table = lines(p=p).assign(male=np.arange(60) % 2)
     holes = np.random.default_rng(1).random((60, p)) < 0.02
@@ -54,6 +54,7 @@ def test_real_extremes_and_zeros_pass(seed):
         np.log1p(rng.negative_binomial(1, 1 / (1 + rng.lognormal(2, 2, 2000)), (20, 2000))),
         rng.negative_binomial(1, 1 / (1 + rng.lognormal(3, 2, 20_000)), (12, 20_000)),
         rng.integers(-9, 10, (80, 10)),
+        100 - rng.geometric(0.3, (80, 10)),
         rng.standard_t(2, (80, 300)).round(),
         1.0 * (rng.random((500, 30)) < 0.1 * rng.random((500, 1))),
     ]
@@ -71,6 +72,20 @@ def test_a_stray_age_is_refused(stray):
     assert read(table, accept="ages").n_samples == 60
 
 
+def test_years_of_birth_among_the_ages_are_refused():
+    table = lines()
+    table.loc[:3, "age"] = 1957, 1962, 550, -9
+    with pytest.raises(InputError, match=r"-9 in sample S03.* 1 more.*age_range='2\d\.?\d?:7"):
+        read(table)
+
+
+def test_a_shuffled_index_is_no_feature(saved, tmp_path):
+    table = lines(n=70).sort_values("age")[5:]
+    table.to_parquet(tmp_path / "sorted.parquet")
+    assert_same(read(tmp_path / "sorted.parquet"), table)
+    assert_same(read(saved(table.to_csv())), table)
+
+
 @pytest.mark.parametrize(
     "ages",
     [
@@ -78,6 +93,7 @@ def test_a_stray_age_is_refused(stray):
         [-0.4, -0.3, *range(20, 80, 3)],
         np.linspace(-12, -1, 20),
         [2, 2, 8, 10, 22, 30, 60, 93, 240, 649, 904],
+        np.repeat([26, 52, 78, 130], 4),
         [3] * 6 + [6] * 6 + [30] * 2,
     ],
 )
@@ -104,7 +120,14 @@ def test_a_rare_copy_in_a_large_cohort_is_left_out():
 
 
 @pytest.mark.parametrize(
-    "rows", [{"Total": "sum"}, {"Mean": "mean", "SD": "std", "N": "count"}, {"max": "max"}, {"": "mean"}]
+    "rows",
+    [
+        {"Total": "sum"},
+        {"Mean": "mean", "SD": "std", "N": "count"},
+        {"max": "max"},
+        {"": "mean"},
+        {"Mean (n=60)": "mean", "SD (n=60)": "std", "75%": "max"},
+    ],
 )
 def test_summary_rows_are_left_out(rows, saved):
     table = lines()
@@ -134,6 +157,7 @@ def test_what_gives_away_the_outcome_is_no_marker():
     table, rng = lines(n=200), np.random.default_rng(3)
     time, died = rng.uniform(1, 15, 200), rng.integers(0, 2, 200)
     leaks = {"a": 12 * time + rng.normal(size=200), "b": table["age"] + time, "c": died * rng.integers(1, 9, 200)}
+    leaks["d"] = 12 * np.minimum(time, rng.exponential(8, 200))
     cohort = read(table.assign(t=time, e=died, **leaks), time="t", event="e", time_unit="years")
     assert reasons(cohort) == dict.fromkeys(leaks, "gives away the outcome")
 
@@ -228,3 +252,13 @@ def test_age_bins_are_taken_on_request(bins, middles):
     with pytest.raises(InputError, match="age_bins"):
         read(table)
     assert np.unique(read(table, age_bins=True).age).tolist() == middles
+
+
+def test_the_cases_of_the_audit_agree(real_data):
+    outcome = {"time": "permth_exm", "time_unit": "months", "event": "mortstat"}
+    clean, *others = (
+        read(real_data.parent / "cases" / name, **outcome).to_frame()
+        for name in ("people.csv", "second_follow_up.csv", "people.dta")
+    )
+    for other in others:
+        pd.testing.assert_frame_equal(other, clean, rtol=1e-6)

@@ -167,7 +167,8 @@ class Cohort:
         if self._scan.like_counts and transform is None:
             raise InputError(
                 "The values look like raw sequencing counts, in which differences in depth would pass for aging. Pass "
-                f"{option('transform', 'logcpm')}, or {option('transform', 'none')} if they are not counts."
+                f"{option('transform', 'logcpm')}, or if they are not counts, "
+                f"{option('transform', 'log')} for intensities and otherwise {option('transform', 'none')}."
             )
         self._arrange()
         self._check_faults(accepted(accept))
@@ -254,7 +255,7 @@ class Cohort:
             zeros_are_real = self.transform in ("logcpm", "clr") or self._scan.like_counts
             samples = list(self._samples)
             faults.check_codes(self._values, self._scan.extremes, self.features, samples, zeros_are_real=zeros_are_real)
-            numbers = self._covariates.select_dtypes("number")
+            numbers = pd.concat([self._covariates, self._scores], axis=1).select_dtypes("number")
             if numbers.size:
                 held, extremes = InMemory(numbers.to_numpy(float)), np.array([numbers.min(), numbers.max()], float)
                 faults.check_codes(held, extremes, numbers.columns, samples, zeros_are_real=True)

@@ -1,5 +1,7 @@
 """Sequencing counts: which rows are genes, which genes have enough reads, and each library's effective size."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,10 +9,10 @@ from agesift.cohort._matrix import Matrix
 from agesift.stats._arrays import Flags, Floats
 
 LEAST_READS, SAFE_READS = 10, 2.5
-# HTSeq's and STAR's tallies of the reads that went to no gene.
-TALLIES = (
-    r"__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|"
-    r"N_(?:unmapped|multimapping|noFeature|ambiguous)"
+# HTSeq's, STAR's and featureCounts' tallies of the reads that went to no gene. R puts an X before an underscore.
+TALLIES = re.compile(
+    r"(?:X?__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|"
+    r"N_(?:unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+"
 )
 MOST_AGE_GROUPS = 12
 # The shares of the genes that TMM trims from each end of the log ratios, and of the abundances.
@@ -19,8 +21,8 @@ BLOCK_CELLS = 25_000_000
 
 
 def tallies(features: "pd.Index[str]") -> Flags:
-    found = np.array(features.str.startswith(("__", "N_")), dtype=bool)
-    found[found] = features[found].str.fullmatch(TALLIES)
+    found = np.array(features.str.startswith(("__", "X__", "N_", "Unassigned", "no", "am", "too", "align")), dtype=bool)
+    found[found] = [TALLIES.fullmatch(name) is not None for name in features[found]]
     return found
 
 

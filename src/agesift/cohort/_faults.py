@@ -1,7 +1,7 @@
 """Faults of a table that would pass for a result: codes for missing values, and a stray age."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,15 @@ from agesift._errors import InputError, option
 from agesift._wording import listing
 from agesift.cohort._matrix import Matrix
 from agesift.cohort._units import OLDEST_HUMAN, plainly_adult_years
-from agesift.stats._arrays import Floats
+from agesift.stats._arrays import Flags, Floats
 
-_RUNS = [digit * length for digit in "789" for length in range(2, 9)]
-CODES = np.array([-1, -7, -8, -9, 99.9, 999.9, -99.9, -999.9, *_RUNS, *(f"-{run}" for run in _RUNS)], dtype=np.float32)
+_LARGE = [
+    *(float(digit * length) for digit in "78" for length in range(2, 9)),
+    *(10.0**length - short for length in range(2, 8) for short in (0.01, 0.1, 1, 2, 3, 4, 5)),
+]
+CODES = np.array([*range(-9, 0), *_LARGE, *np.negative(_LARGE)], dtype=np.float32)
+# Among values from 0 up, a negative code lies at least this far below, and a plain one is beyond doubt.
+LEAST_NEGATIVE_GAP, PLAIN_CODE = 3, -95
 # In a table of more columns than this, one value that happens to be a code is to be expected.
 NARROW = 100
 MOST_EXAMINED, FEWEST_OTHERS = 200, 5
@@ -25,20 +30,29 @@ STRAY_RANGES, STRAY_SHARE, CODED_SHARE = 1.5, 0.02, 0.25
 
 
 def _stands_apart(code: float, column: Floats, *, is_wide: bool) -> bool:
-    count = int(np.count_nonzero(column == code))
-    others = column[~np.isin(column, CODES) & (column != code) & ~np.isnan(column)].astype(float)
-    if len(others) < FEWEST_OTHERS:
+    column = column[~np.isnan(column)]
+    is_code = np.isin(column, CODES) | (column == code)
+    others, count = column[~is_code].astype(float), int(np.count_nonzero(column == code))
+    if code <= PLAIN_CODE and (others >= 0).all():
+        return True
+    if len(others) < FEWEST_OTHERS or others.min() < code < others.max():
         return False
-    gap, sd, whole = float(np.abs(others - code).min()), float(others.std()), not (others % 1).any()
+    # Values such as 95 to 99 may lead up to the code, and are then no codes.
+    beyond = (
+        column[column > others.max()] - others.max()
+        if code > others.max()
+        else others.min() - column[column < others.min()]
+    )
+    gap, sd, whole = float(beyond.min()), float(others.std()), not (others % 1).any()
     if code in (0, -1):
         return bool(others.min() > 0 and gap > SMALL_CODE_SDS * sd and len(np.unique(others)) >= FEWEST_OTHERS)
     if code < 0 <= others.min():
-        return count > 1 or not whole or code <= -99
+        return gap >= LEAST_NEGATIVE_GAP and (count > 1 or not whole)
     if whole:
-        return bool(gap > np.ptp(others) and abs(code) >= 99 and (count > 1 or not is_wide))
+        return bool(gap > np.ptp(others) and abs(code) >= -PLAIN_CODE and (count > 1 or not is_wide))
     if count > 1:
         return gap > REPEATED_SDS * sd
-    return gap > SINGLE_SDS * sd and (not is_wide or abs(code) >= 999)
+    return gap > SINGLE_SDS * sd and (abs(code) >= 995 or not (is_wide or code % 1))
 
 
 def _coded(values: Matrix, extremes: Floats, codes: Floats) -> tuple[dict[float, list[tuple[int, int]]], int]:
@@ -56,9 +70,9 @@ def _coded(values: Matrix, extremes: Floats, codes: Floats) -> tuple[dict[float,
 
 def _could_be_chance(code: float, cells: list[tuple[int, int]]) -> bool:
     """Among thousands of skewed features, a few peak at 99 or 777."""
-    if code < 0:
+    if code <= PLAIN_CODE:
         return False
-    return len(cells) < 2 if code >= 999 else len({column for _, column in cells}) < FEWEST_OTHERS
+    return len(cells) < 2 if code in (999, 9999, 99999) else len({column for _, column in cells}) < FEWEST_OTHERS
 
 
 def check_codes(
@@ -83,36 +97,41 @@ def check_codes(
         )
 
 
-def _splits(ages: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """The few oldest and then the few youngest, beyond the widest gap near each end; with the others."""
-    most = max(int(CODED_SHARE * len(ages)), 1)
+def _impossible_years(ages: Floats) -> Flags:
+    """Ages that no person has, apart from those of a cohort of adults. The oldest mice in weeks lie nearer."""
+    outside: Flags = (ages > OLDEST_HUMAN) | (ages <= -1)
+    others = ages[~outside]
+    if not 0 < outside.mean() <= CODED_SHARE or not plainly_adult_years(others):
+        return outside & False
+    gaps = np.maximum(ages - others.max(), others.min() - ages)
+    outside &= gaps > np.ptp(others) * np.where((outside.sum() == 1) | (ages < 0), 1 / 4, STRAY_RANGES)
+    return outside
+
+
+def _isolated(ages: Floats) -> Flags:
+    """The few oldest or youngest, beyond the widest gap near their end."""
+    most, found = max(int(CODED_SHARE * len(ages)), 1), np.zeros(len(ages), dtype=bool)
     for ordered in (np.sort(ages)[::-1], np.sort(ages)):
         count = int(np.argmax(np.abs(np.diff(ordered[: most + 1])))) + 1
-        yield ordered[:count], ordered[count:]
-
-
-def _is_stray(ends: Floats, others: Floats) -> bool:
-    gap, span = abs(ends[-1] - others[0]), np.ptp(others)
-    coded = bool(np.isin(ends.astype(np.float32), CODES).all())
-    if not span or not (coded or len(ends) <= max(STRAY_SHARE * len(others), 1)):
-        return False
-    if plainly_adult_years(others) and (ends[-1] > OLDEST_HUMAN or ends[-1] <= -1):
-        return bool(gap > span / 4)
-    # Among grown-ups, a centenarian or an infant is rare but real.
-    possible = np.median(others) >= 16 and 0 < ends.min() <= ends.max() <= OLDEST_HUMAN and not coded
-    return bool(gap > STRAY_RANGES * span and not possible)
+        ends, others = ordered[:count], ordered[count:]
+        coded = bool(np.isin(ends.astype(np.float32), CODES).all() and (np.abs(ends) >= 99).all())
+        few = coded or count <= max(STRAY_SHARE * len(others), 1)
+        # Among grown-ups, a centenarian or an infant is rare but real.
+        possible = np.median(others) >= 16 and 0 < ends.min() <= ends.max() <= OLDEST_HUMAN and not coded
+        if few and not possible and abs(ends[-1] - others[0]) > STRAY_RANGES * np.ptp(others) > 0:
+            found |= np.isin(ages, ends)
+    return found
 
 
 def check_ages(ages: Floats, samples: np.ndarray, name: str, *, on_log_scale: bool) -> None:
     if len(ages) <= FEWEST_OTHERS:
         return
-    for ends, others in _splits(ages):
-        if _is_stray(ends, others) and not (on_log_scale and not _is_stray(np.log(ends), np.log(others))):
-            stray = np.isin(ages, ends)
-            places = [f"{age:g} in sample {sample}" for age, sample in zip(ages[stray], samples[stray], strict=True)]
-            span = f"{others.min():.15g}:{others.max():.15g}"
-            raise InputError(
-                f"'{name}' is {listing(places, 3)}, far from all other ages ({others.min():g} to {others.max():g}), "
-                f"and would decide the shape of every curve. Correct it, leave it out with "
-                f"{option('age_range', span)}, or pass {option('accept', 'ages')} if it is real."
-            )
+    stray = _impossible_years(ages) | (_isolated(ages) & (_isolated(np.log(ages)) if on_log_scale else True))
+    if stray.any():
+        low, high = ages[~stray].min(), ages[~stray].max()
+        places = [f"{age:g} in sample {sample}" for age, sample in zip(ages[stray], samples[stray], strict=True)]
+        raise InputError(
+            f"'{name}' is {listing(places, 3)}, far from all other ages ({low:g} to {high:g}), and would decide the "
+            f"shape of every curve. Correct it, leave it out with {option('age_range', f'{low:.15g}:{high:.15g}')}, or "
+            f"pass {option('accept', 'ages')} if it is real."
+        )

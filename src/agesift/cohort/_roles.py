@@ -15,12 +15,17 @@ _TECHNICAL_NUMBER = (
     r"(?:\w+ )?(?:rin|rqn)(?: score| value| number)?|rna integrity(?: number)?|dv ?000|smrin|smtsisch|"
     r"pmi(?: \(?\w+\)?)?|post ?mortem (?:interval|delay)(?: \(?\w+\)?)?|ischa?emic time|"
     r"(?:log ?\d* )?(?:lib(?:rary)? ?size|(?:sequencing|seq|read) depth|(?:total|mapped) (?:reads|counts)|depth|"
-    r"n ?reads|read count|(?:pct|percent) (?:counts )?(?:mt|mito\w*|ribo\w*|mapped|dup\w*)|mapping rate)|"
+    r"n ?reads|read count|(?:pct|percent) (?:counts )?(?:mt|mito\w*|ribo\w*|mapped|dup\w*)|mapping rate|"
+    r"uniquely mapped(?: \w+)*|norm factors?|size factors?|freeze thaw(?: cycles?)?|a?000/a?000)|"
     rf"(?:{_HANDLING}) (?:date|day|year|order|time|cycle)|(?:year|date) of (?:{_HANDLING})"
 )
 _DESIGN = (
     "sex|gender|male|female|year|month|date|day|time|futime|follow ?up|timepoint|visit|wave|status|event|dead|"
-    "death|died|stage|order|replicate|rep|round|cycle|session|n visits|(?:number|count) of visits|visit count|decade"
+    "death|died|stage|order|replicate|rep|round|cycle|session|n visits|(?:number|count) of visits|visit count"
+)
+_FROM_AGE = (
+    r"decade|dob|yob|birth ?(?:date|year|day)|age (?:x|by|times|\*) \w+|"
+    r"age (?:sq|squared|cent(?:er|r)ed|group|bin|band|class)"
 )
 _SURVEY = (
     r"(?:sampl(?:e|ing)|survey|design|mec|exam|interview|person|analysis) ?(?:weight|wt|wgt)s?|[pf]weight|wgt|"
@@ -52,9 +57,10 @@ _PATTERNS = {
         rf"(?:(?:\w+ )?(?:{_LABEL})|(?:(?:experimental|culture|disease) )?condition){_NUMBERED}(?: \d+)?"
     ),
     "design": re.compile(
-        rf"{_TECHNICAL_NUMBER}|{_SURVEY}|{_OUTCOME}|{_SUMMARY}|(?:{_DESIGN}){_NUMBERED}|"
+        rf"{_TECHNICAL_NUMBER}|{_SURVEY}|{_OUTCOME}|{_SUMMARY}|{_FROM_AGE}|(?:{_DESIGN}){_NUMBERED}|"
         r"(?:\w+ )(?:sex|year|date|status|order|id)|(?:year|date) of .*|date \w+|"
-        r"(?:time|follow ?up) (?:to .*|days|months|years)|(?:survival|follow ?up|collection|storage) time"
+        r"(?:time|follow ?up) (?:to (?!exhaustion|fall|peak|complet|platform|turn).*|days|months|years)|"
+        r"(?:survival|follow ?up|collection|storage) time"
     ),
     "row number": re.compile(
         r"unnamed: 0|index|row(?: ?(?:no|num|number|names?))?|#|nr|num|number|serial(?: no| number)?|"
@@ -98,7 +104,8 @@ def nuisance_of(name: str) -> str | None:
 
 _PHENOTYPE = re.compile(
     r"(?:bmi|body ?mass index|(?:body )?(?:height|weight|mass|fat)|waist|whr|[sd]bp|(?:systolic|diastolic) \w+|pulse|"
-    r"smok\w+|pack ?years|alcohol|education|income|parity|gestational \w+|mmse|moca|braak|dose)(?: \(?[\w/%]+\)?)?"
+    r"smok\w+|pack ?years|alcohol|education|income|parity|gestational \w+|mmse|moca|braak|dose|"
+    r"hb ?a1c|grip(?: strength)?|gait speed|fev1)(?: \(?[\w/%]+\)?)?"
 )
 _SYMBOL = r"(?:\w+ )?(?:gene ?)?symbols?|(?:\w+ )?genes|(?:\w+ )?gene ?names?|gene|feature name"
 _IDENTIFIER = (
@@ -127,7 +134,7 @@ def is_sampling_unit(name: str) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """A survey's design, a further outcome or a class of ages: each goes with age by right, and confounds nothing."""
-    return re.fullmatch(f"{_SURVEY}|{_OUTCOME}|{_SUMMARY}|decade", _words(name.translate(_ZEROS))) is not None
+    return re.fullmatch(f"{_SURVEY}|{_OUTCOME}|{_SUMMARY}|{_FROM_AGE}", _words(name.translate(_ZEROS))) is not None
 
 
 def is_personal_id(name: str) -> bool:

@@ -78,7 +78,7 @@ def _is_among_genes(table: Table, column: int) -> bool:
 
 
 def _reason(table: Table, column: int) -> str:
-    role = role_of(table.names[column])
+    role = role_of(table.names[column]) if column or table.names[column] else "row number"
     if role and not (role == "label" and _is_among_genes(table, column)):
         return DESIGN_NAME if role in ("label", "design") else ID
     if column in table.described:
@@ -117,7 +117,7 @@ def split_columns(
 
     groups = defaultdict(list)
     for column, reason in reasons.items():
-        if reason and (table.names[column] or reason != "empty"):
+        if reason and (table.names[column] or table.cells(column).notna().any()):
             groups[reason].append(column)
     annotations = {names[column]: _annotation(table, column) for column in _worth_checking(table, groups, len(kept))}
     left_out = [LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()]

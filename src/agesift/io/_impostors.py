@@ -14,12 +14,12 @@ from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.stats._linear import orthonormal
 
 FROM_AGE, FROM_OUTCOME, UNLIKE = "computed from age", "gives away the outcome", "unlike the other features"
-SURVEY_WEIGHT = "a survey weight"
+SURVEY_WEIGHT, DATE = "a survey weight", "a date"
 # A table of this many columns is omics, and only this many at either end of it can be something else.
 OMICS, EDGE = 100, 25
 MOST_ROWS, FEWEST_ROWS, FEWEST_WITH_OUTCOME = 2000, 12, 30
 # No marker comes near this rank correlation with the follow-up.
-GIVES_AWAY = 0.9
+GIVES_AWAY, SAME_TIME = 0.9, 0.1
 ACCESSION = re.compile(r"cg0+|ENS[A-Z]*0+(?:\.0+)?|seq\.0+\.0+|OID0+|ILMN_0+")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
@@ -50,18 +50,32 @@ def _gives_away(values: pd.DataFrame, age: Floats, time: Floats, event: Floats) 
         spans = values.loc[:, varying].sub(age, axis=0)
         spans = spans.loc[:, spans.nunique() > 2]
         found[spans.columns] |= spans.rank().corrwith(pd.Series(time).rank()).abs() > GIVES_AWAY
+    # A follow-up to another end is the same time, in some unit, for many.
+    for k in np.flatnonzero(varying):
+        ratios = (values[k] / pd.Series(time).where(time > 0)).round(6)
+        same = time[ratios.isin(ratios[ratios > 0].mode()[:1])]
+        found[k] |= len(same) >= SAME_TIME * len(time) and len(np.unique(same)) >= FEWEST_ROWS
     if min((event == 0).sum(), (event == 1).sum()) >= FEWEST_ROWS:
         filled = values.fillna(0) != 0
         found |= (filled[event == 1].mean() - filled[event == 0].mean()).abs().to_numpy() > GIVES_AWAY
     return found
 
 
+def _are_dates(values: pd.DataFrame) -> Flags:
+    """Such as 20150113."""
+    years, months, days = values // 10_000, values // 100 % 100, values % 100
+    valid = years.isin(range(1900, 2100)) & months.isin(range(1, 13)) & days.isin(range(1, 32))
+    return (valid | values.isna()).all().to_numpy()
+
+
 def _unlike(names: Sequence[str], edges: pd.DataFrame, inner_names: Sequence[str], inner: pd.DataFrame) -> Flags:
     unlike = np.array([is_phenotype(name) for name in names])
     patterns = Counter(ACCESSION.fullmatch(name.translate(_ZEROS)) is not None for name in inner_names)
-    if not patterns[False]:
-        unlike |= [not re.match(r"cg\d|ch\.|rs\d|ENS|ERCC|seq\.|OID|ILMN|__|N_", name) for name in names]
     whole, inner_whole = ((values.fillna(0) % 1 == 0).all() for values in (edges, inner))
+    if inner_whole.all():
+        unlike |= (~whole & ((~whole).sum() <= FEWEST_ROWS // 2)).to_numpy()
+    elif not patterns[False]:
+        unlike |= [not re.match(r"cg\d|ch\.|rs\d|ENS|ERCC|seq\.|OID|ILMN", name) for name in names]
     if not inner_whole.any():
         unlike |= (whole & (edges.nunique() <= min(len(edges) // 3, 10)) & (edges.max() > 0)).to_numpy()
     centres = inner.median()
@@ -94,6 +108,7 @@ def impostors(table: Table, columns: Indices, age: Floats, outcome: tuple[Floats
         reasons[unlike & (unlike.sum() < EDGE)] = UNLIKE
     if any(map(is_sampling_unit, table.names[:OMICS])):
         reasons[[name.casefold() in ("weight", "weights", "wt") for name in names]] = SURVEY_WEIGHT
+    reasons[_are_dates(values)] = DATE
     if outcome:
         reasons[_gives_away(values, age[rows], outcome[0][rows], outcome[1][rows])] = FROM_OUTCOME
     reasons[[_is_from_age(age[rows], column) for column in values.to_numpy().T]] = FROM_AGE

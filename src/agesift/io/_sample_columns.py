@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from agesift.io._table import Table
 
 # MaxQuant's, the best first. It writes 0 for a protein that it did not quantify.
 PREFIXES = ("LFQ intensity ", "Intensity ", "iBAQ ")
+MOST_WORDS, MOST_COLUMNS = 8, 2000
 # It marks these rows with a plus.
 UNWANTED = {
     "reverse": "a decoy",
@@ -30,6 +32,11 @@ def _stems(name: str) -> Iterator[str]:
         yield from (part[: mark.start()] for mark in reversed(list(re.finditer(r"[._]", part))))
     if re.fullmatch(r"X\d.*", name):
         yield name[1:]
+    # STAR adds its own names without a mark, and a date or an accession may stand in front.
+    words = re.split(r"[._]|(?=ReadsPerGene|Aligned)", re.split(r"[/\\]", name)[-1])[:MOST_WORDS]
+    for start, stop in sorted(combinations(range(len(words) + 1), 2), key=lambda ends: ends[0] - ends[1]):
+        if not (run := "_".join(words[start:stop])).isdigit() or not start:
+            yield run
 
 
 def _like_r(key: str) -> str:
@@ -57,6 +64,12 @@ def without_decoys(table: Table) -> Table:
     return table
 
 
+def with_maxquant_gaps(table: Table, samples: Collection[int]) -> Table:
+    if not all(table.names[k].startswith(PREFIXES) for k in samples):
+        return table
+    return replace(table, zero_is_gap=True).noting("Took intensities of 0 for gaps")
+
+
 def with_plain_ids(table: Table, ids: Collection[str]) -> Table:
     """For a table none of whose headings is a sample's ID as it stands."""
     known = {_like_r(label_key(name)): name for name in ids}
@@ -65,9 +78,10 @@ def with_plain_ids(table: Table, ids: Collection[str]) -> Table:
             k: _like_r(label_key(name[len(prefix) :])) for k, name in enumerate(table.names) if name.startswith(prefix)
         }
         if found := {k: known[key] for k, key in keys.items() if key in known}:
-            return replace(_renamed(table, found), zero_is_gap=True).noting("Took intensities of 0 for gaps")
+            return _renamed(with_maxquant_gaps(table, found), found)
     found = {}
-    for column, name in enumerate(table.names):
+    # In a table of many more columns than samples, the columns are features.
+    for column, name in enumerate(table.names[: MOST_COLUMNS + 20 * len(ids)]):
         for key in (key for stem in _stems(name) if (key := _like_r(label_key(stem))) in known):
             found.setdefault(column, known[key])
     return _renamed(table, found) if len(found) > 1 else table

@@ -12,7 +12,7 @@ from agesift.cohort._labels import folded, label_key
 from agesift.cohort._roles import role_of
 from agesift.io._options import ReadOptions
 from agesift.io._orientation import turned
-from agesift.io._sample_columns import with_plain_ids, without_decoys
+from agesift.io._sample_columns import with_maxquant_gaps, with_plain_ids, without_decoys
 from agesift.io._table import Request, Table
 
 # Of the text columns that could hold IDs, this many are tried.
@@ -78,7 +78,7 @@ def joined(data: Table, sheet: Table, options: ReadOptions, request: Request) ->
     if side is None:
         known = _distinct(sheet.text(column))
         samples = [k for k, name in enumerate(data.names) if label_key(name) in known]
-        data, side = turned(without_decoys(data), samples, request), 0
+        data, side = turned(without_decoys(with_maxquant_gaps(data, samples)), samples, request), 0
     by_subject = role_of(data.names[side]) == "subject" or folded(data.names[side]) == folded(options.subject or "?")
     return _by_row(data, side, sheet, column, by_subject=by_subject and not data.text(side).dropna().is_unique)
 

@@ -23,7 +23,7 @@ OF_CELLS = re.compile(
 )
 # Cells come in at least this many for each age, and have zeros in this share of the genes.
 CELLS_PER_AGE, LEAST_ZEROS = 20, 0.3
-LOOKED_AT = 200
+LOOKED_AT, MANY_CELLS = 200, 1000
 # A sum of fewer cells is too noisy to stand for a donor.
 FEWEST_CELLS = 10
 LARGEST_LOGARITHM = 30
@@ -53,7 +53,11 @@ def check_not_cells(table: Table, ages: "pd.Series[float]") -> None:
     donors = _donor_columns(table, ages)
     if not barcodes and not table.settings.get("sparse"):
         barcodes = (table.matrix.read(table.places[table.places >= 0][-LOOKED_AT:]) == 0).mean() > LEAST_ZEROS
-    if barcodes or (table.settings.get("sparse") and (named or donors)):
+    if (
+        barcodes
+        or (named and donors and len(ages) >= MANY_CELLS)
+        or (table.settings.get("sparse") and (named or donors))
+    ):
         raise InputError(
             "The rows look like single cells. One donor's cells are not independent, so any difference between donors "
             f"would pass for aging. Sum them, as in {option('pseudobulk', next(iter(donors), 'DONOR'))}, "

@@ -14,11 +14,14 @@ from agesift.stats._arrays import Flags, Floats
 _PLAIN = (
     r"(?:sub ?)?totals?|sum|means?|averages?|avg|median|st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?|err(?:or)?)|stdev|sem"
 )
-LABEL = re.compile(
-    rf"(?:(?:grand|overall|column|group) )?(?:{_PLAIN}|variance|minimum|maximum)(?:\.|:| [^\d]*)?", re.IGNORECASE
-)
+_STRONG = rf"(?:{_PLAIN}|variance|minimum|maximum)"
+# SUM 159 is a line of cells.
+LABEL = re.compile(rf"(?!sum \d)(?:[\w.+-]+ ){{0,2}}{_STRONG}(?:[.:]|[ (].*)?", re.IGNORECASE)
 # These could be an animal's name or a code, so they count only beside another summary, or if the values bear them out.
-DOUBTFUL = re.compile(r"(?:s\.?[de]\.?|std|cv ?%?|% ?cv|min|max|n|count|range|iqr|var|q[13]):?", re.IGNORECASE)
+DOUBTFUL = re.compile(
+    r"(?:s\.?[de]\.?|std|cv ?%?|% ?cv|min|max|n|count|range|iqr|var|q[13]|\d\d%)(?::| ?\(.*\)| \d+ \w+| \D+)?",
+    re.IGNORECASE,
+)
 STATISTICS = (
     np.nansum,
     np.nanmean,
@@ -69,19 +72,19 @@ def _labels(table: Table, age: str) -> "pd.Series[str]":
 def without_summaries(table: Table, age: str) -> Table:
     labels, count = _labels(table, age.casefold()), len(table.rows)
     summary, doubtful = _matching(labels, LABEL).copy(), _matching(labels, DOUBTFUL)
+    runs = np.cumsum(~(summary | doubtful))
+    summary |= doubtful & np.isin(runs, runs[summary])
     places = table.places[table.places >= 0][:COMPARED_COLUMNS]
     tail = count
     while tail > max(count - LAST_ROWS, FEWEST_ROWS) and (summary | doubtful | (labels == "").to_numpy())[tail - 1]:
         tail -= 1
-    if summary[tail:].any():
-        summary[tail:] |= doubtful[tail:]
     unsettled = [row for row in range(tail, count) if not summary[row]]
     if unsettled and len(places) >= FEWEST_COLUMNS:
         values = table.matrix.read(places).astype(float)
         for row in unsettled:
             others = values[:row][~summary[:row]]
             summary[row] = _is_statistic(values[row], others, labelled=bool(doubtful[row]))
-    if not summary.any() or summary.mean() > 1 / 2:
+    if not summary.any() or summary.mean() > 2 / 3:
         return table
     names = [label or f"row {row}" for row, label in labels[summary].items()]
     return table.take(np.flatnonzero(~summary)).leaving_out("row", "a summary of the others", names)

@@ -19,7 +19,18 @@ from agesift.parallel._chunks import in_threads
 # The tools' own names for their files, genes before transcripts.
 ENDINGS = ("quant.genes.sf", "genes.results", "readspergene.out.tab", "quant.sf", "abundance.tsv", "isoforms.results")
 OTHER_ENDING = re.compile(r"\.(?:txt|tsv|tab|csv|counts?|htseq)$")
-COUNT_HEADINGS = ("numreads", "expected_count", "est_counts", "unstranded", "count", "counts", "reads")
+COUNT_HEADINGS = (
+    "numreads",
+    "expected_count",
+    "est_counts",
+    "unstranded",
+    "count",
+    "counts",
+    "reads",
+    "read_count",
+    "raw_count",
+)
+FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
 # STAR counts each strand too. One that has this share of their reads shows the library to be stranded.
 STRANDED = 0.8
 
@@ -46,7 +57,7 @@ def _counts(folder: Path, file: Path) -> pd.DataFrame | None:
         head = [cell.strip('"').casefold() for cell in line.strip().split(separator)]
         has_header = not re.fullmatch(r"[\d.]+", head[-1])
         known = [head.index(name) for name in COUNT_HEADINGS if name in head]
-        is_counts = not has_header or known or head[0] == "geneid" or len(head) == 2
+        is_counts = not has_header or known or head[:-1] == FEATURE_COUNTS or len(head) == 2
         if not is_counts or len(head) < 2 or any(map(NAMED_LIKE_AGE.search, head[1:2] * has_header)):
             return None
         columns = (

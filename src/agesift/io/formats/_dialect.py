@@ -2,9 +2,10 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from agesift._errors import InputError
 from agesift.cohort._labels import MISSING, NUMBER_LIKE, folded
@@ -107,14 +108,15 @@ def _with_names_above(names: list[str], above: list[str]) -> list[str]:
     pairs = list(zip_longest(names, above[: len(names)], fillvalue=""))
     over_units = [name for cell, name in pairs if is_unit(cell)]
     if len(over_units) < 2 or not all(over_units):
-        return names
+        return _with_groups(names, above)
     return [name if name and (not cell or is_unit(cell)) else cell for cell, name in pairs]
 
 
 def _with_row_below(names: list[str], below: list[str], anchors: set[str]) -> list[str] | None:
     """The names, if the next row still belongs to the header: as its units, or as the names under a group's."""
     pairs = list(zip_longest(names, below[: len(names)], fillvalue=""))
-    own = [cell for name, cell in pairs if cell and cell != name]
+    # A ratio's unit is 1.
+    own = [cell for name, cell in pairs if cell not in ("", "1", "-", name)]
     units = list(map(is_unit, own))
     if (
         not own
@@ -127,7 +129,21 @@ def _with_row_below(names: list[str], below: list[str], anchors: set[str]) -> li
     leading = [cell for k, (name, cell) in enumerate(pairs) if (k == 0 or folded(name) in anchors) and cell != name]
     if any(leading) or len(set(own)) < 2 or not any(folded(name) in anchors for name in names):
         return None
-    return [cell if cell and not is_unit(cell) else name for name, cell in pairs]
+    return _with_groups([cell if cell and not is_unit(cell) else name for name, cell in pairs], names)
+
+
+def _or_last(last: str, cell: str) -> str:
+    return cell or last
+
+
+def _with_groups(names: list[str], above: list[str]) -> list[str]:
+    """Names that repeat get the heading that they stand under, if that tells them apart."""
+    groups, uses = list(accumulate([*above, *[""] * len(names)], _or_last)), Counter(names)
+    full = [
+        f"{group} {name}".strip() if name and uses[name] > 1 else name
+        for name, group in zip(names, groups, strict=False)
+    ]
+    return full if len(set(full)) > len(uses) else names
 
 
 def _with_row_names(names: list[str], rows: list[list[str]]) -> list[str]:

@@ -15,6 +15,8 @@ from rdata.parser import RObject
 from rdata.parser import RObjectType as Type
 from scipy.sparse import csc_array
 
+from agesift.io.formats._value_labels import with_value_labels
+
 NUMBERS = (Type.LGL, Type.INT, Type.REAL)
 SECONDS = {"Date": 86_400, "POSIXct": 1}
 # bit64 keeps its integers in the bits of doubles, and has the least of them for NA.
@@ -102,9 +104,24 @@ class Value:
             return pd.Categorical(
                 np.array([None, *self.attributes["levels"].texts()])[np.nan_to_num(numbers).astype(int)]
             )
+        if "haven_labelled" in classes:
+            return self._labelled(numbers)
+        if "ITime" in classes:
+            return pd.to_timedelta(numbers, unit="s").to_numpy()
         for name in set(SECONDS).intersection(classes):
             return pd.to_datetime(numbers * SECONDS[name], unit="s", errors="coerce").to_numpy()
         return pd.array(numbers, dtype="boolean") if kind is Type.LGL else numbers
+
+    def _labelled(self, numbers: np.ndarray) -> Any:
+        """A variable that haven read from SPSS, Stata or SAS."""
+        codes, span, labels = (self.attributes.get(name) for name in ("na_values", "na_range", "labels"))
+        cells = pd.Series(numbers)
+        if codes:
+            cells = cells.mask(cells.isin(codes.numbers()))
+        if span:
+            cells = cells.mask(cells.between(*span.numbers()))
+        names = dict(zip(labels.numbers(), labels.attributes["names"].texts(), strict=True)) if labels else {}
+        return with_value_labels(cells, names).array
 
     @property
     def shape(self) -> tuple[int, ...]:
