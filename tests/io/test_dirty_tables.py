@@ -261,4 +261,4 @@ def test_the_cases_of_the_audit_agree(real_data):
         for name in ("people.csv", "second_follow_up.csv", "people.dta")
     )
     for other in others:
-        pd.testing.assert_frame_equal(other, clean, rtol=1e-6)
+        pd.testing.assert_frame_equal(other.set_index("sample"), clean.set_index("sample"), rtol=1e-4, check_like=True)

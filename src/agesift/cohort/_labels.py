@@ -35,6 +35,8 @@ _WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](?!000$)0+")
 
 def folded(name: str) -> str:
     """A name without its letter case, its padding and the variants of its characters."""
+    if name.isascii() and name.isalnum():
+        return name.lower()
     return " ".join((name if name.isascii() else unicodedata.normalize("NFKC", name)).split()).casefold()
 
 

@@ -131,7 +131,9 @@ class OnDisk(Matrix):
             if number not in self._blocks:
                 # A few scattered columns, such as the covariates, are not worth a block of a large file.
                 if self.shape[1] > BLOCKS_KEPT * self._width and (
-                    len(columns) == 1 < self._width // 16 or 4 * len(columns) < np.ptp(columns)
+                    len(columns) == 1 < self._width // 16
+                    or 100 * len(columns) < self._width
+                    or 4 * len(columns) < np.ptp(columns)
                 ):
                     return self._loaded(columns)
                 for old in list(self._blocks)[: 1 - BLOCKS_KEPT]:

@@ -40,7 +40,8 @@ def variable(table: Table, column: int, categorical: bool = False) -> "pd.Series
         numbers = table.numbers(column, f", or pass {option('categorical', name)}")
         if not holds_labels(name, numbers):
             return numbers
-    return table.text(column).map(label_key, na_action="ignore").astype("category")
+    text = table.text(column)
+    return text.map({cell: label_key(cell) for cell in text.dropna().unique()}).astype("category")
 
 
 def identifiers(table: Table, named: int | None, subject: int | None, taken: Collection[int]) -> int | None:

@@ -17,15 +17,17 @@ PLACES = re.compile(r"chr|start|end|strand|length")
 INDEX = "feature_id"
 
 
-def _could_name(cells: "pd.Series[str]") -> bool:
-    """Mostly different, and not mere numbers."""
-    return 2 * cells.nunique() > len(cells) and bool(cells.dropna().str.fullmatch(r"[\d.]+").mean() < 1 / 2)
+def _rank(cells: "pd.Series[str]") -> int:
+    """First the columns that are mostly different and not mere numbers, then numbers that do not repeat."""
+    if 2 * cells.nunique() > len(cells) and cells.dropna().str.fullmatch(r"[\d.]+").mean() < 1 / 2:
+        return 0
+    return 1 if cells.is_unique else 2
 
 
 def _as_texts(annotation: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
     columns = {}
     for heading, (_, cells) in zip(distinct_names(list(annotation.columns)), annotation.items(), strict=True):
-        text = as_text(cells.reset_index(drop=True)).str.replace(r"\s+", " ", regex=True)
+        text = as_text(cells.reset_index(drop=True)).str.replace("[ \t\r\n]+", " ", regex=True)
         columns[heading] = text.mask(text == "")
     return columns
 
@@ -38,7 +40,7 @@ def named(annotation: pd.DataFrame, wanted: str | None) -> tuple[list[str], pd.D
     """
     columns = _as_texts(annotation.rename(columns=lambda name: str(name) or INDEX))
     kept = [name for name, cells in columns.items() if cells.count() and not PLACES.fullmatch(folded(name))]
-    ranked = sorted(kept, key=lambda name: 0 if _could_name(columns[name]) else 1 if columns[name].is_unique else 2)
+    ranked = sorted(kept, key=lambda name: _rank(columns[name])) if len(kept) > 1 else kept
     if wanted is not None:
         chosen = [name for name in columns if folded(name) == folded(wanted)]
         if not chosen:
@@ -53,9 +55,9 @@ def named(annotation: pd.DataFrame, wanted: str | None) -> tuple[list[str], pd.D
     for other in (columns[name] for name in ranked[1:2]):
         names = names.fillna(other)
         names = names.mask(names.duplicated(keep=False) & other.notna() & (other != names), names + " (" + other + ")")
-    distinct = (
-        list(names.fillna("")) if names.is_unique and not names.hasnans else distinct_names(list(names.fillna("")))
-    )
+    distinct: list[str] = names.fillna("").tolist()
+    if names.hasnans or len(set(distinct)) < len(distinct):
+        distinct = distinct_names(distinct)
     others = [
         name
         for name in sorted(ranked[1:], key=lambda name: not is_identifier_heading(name))[:MOST_COLUMNS]

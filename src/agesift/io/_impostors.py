@@ -1,7 +1,7 @@
 """Numeric columns that are no measurements of the kind that the others are, though no design name says so."""
 
 import re
-from collections import Counter
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +17,7 @@ FROM_AGE, FROM_OUTCOME, UNLIKE = "computed from age", "gives away the outcome", 
 SURVEY_WEIGHT, DATE = "a survey weight", "a date"
 # A table of this many columns is omics, and only this many at either end of it can be something else.
 OMICS, EDGE = 100, 25
-MOST_ROWS, FEWEST_ROWS, FEWEST_WITH_OUTCOME = 2000, 12, 30
+MOST_ROWS, FEW_ROWS, FEWEST_ROWS, FEWEST_WITH_OUTCOME = 2000, 100, 12, 30
 # No marker comes near this rank correlation with the follow-up.
 GIVES_AWAY, SAME_TIME = 0.9, 0.1
 ACCESSION = re.compile(r"cg0+|ENS[A-Z]*0+(?:\.0+)?|seq\.0+\.0+|OID0+|ILMN_0+")
@@ -25,19 +25,23 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 def _is_from_age(age: Floats, column: Floats) -> bool:
-    """Steps, such as the decade, or a parabola. The analyses refuse a line or a smooth curve, and name it."""
+    """Steps, such as the decade, or a parabola, over sorted ages. The analyses refuse a line or a smooth curve."""
     known = ~np.isnan(age + column)
-    order = np.argsort(age[known], kind="stable")
-    age, column = age[known][order], column[known][order]
-    steps, n_ages = np.diff(column), len(np.unique(age))
+    age, column = age[known], column[known]
+    steps = np.diff(column)
     if len(age) < FEWEST_ROWS or not steps.any() or steps[np.diff(age) == 0].any():
         return False
     if (steps >= 0).all() or (steps <= 0).all():
         # One step among few samples, or from a floor, can be a gene that switches.
         count = int(np.count_nonzero(steps))
         return 3 * count <= len(age) and (count > 1 or len(age) >= 2 * FEWEST_ROWS)
+    # A cubic turns twice at most.
+    if np.count_nonzero(np.diff(np.sign(steps[steps != 0]))) > 2:
+        return False
     basis, centred = orthonormal(np.vander(age - age.mean(), 4)), column - column.mean()
-    return n_ages >= FEWEST_ROWS and bool(np.sum((basis.T @ centred) ** 2) > (1 - 1e-6) * (centred @ centred))
+    return len(np.unique(age)) >= FEWEST_ROWS and bool(
+        np.sum((basis.T @ centred) ** 2) > (1 - 1e-6) * (centred @ centred)
+    )
 
 
 def _gives_away(values: pd.DataFrame, age: Floats, time: Floats, event: Floats) -> Flags:
@@ -61,30 +65,33 @@ def _gives_away(values: pd.DataFrame, age: Floats, time: Floats, event: Floats) 
     return found
 
 
-def _are_dates(values: pd.DataFrame) -> Flags:
+def _are_dates(values: Floats) -> Flags:
     """Such as 20150113."""
     years, months, days = values // 10_000, values // 100 % 100, values % 100
-    valid = years.isin(range(1900, 2100)) & months.isin(range(1, 13)) & days.isin(range(1, 32))
-    return (valid | values.isna()).all().to_numpy()
+    valid = (abs(years - 2000) <= 100) & (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31) & (days % 1 == 0)
+    dates: Flags = (valid | np.isnan(values)).all(axis=0) & valid.any(axis=0)
+    return dates
 
 
-def _unlike(names: Sequence[str], edges: pd.DataFrame, inner_names: Sequence[str], inner: pd.DataFrame) -> Flags:
+def _unlike(names: Sequence[str], edges: Floats, inner_names: Sequence[str], inner: Floats) -> Flags:
     unlike = np.array([is_phenotype(name) for name in names])
-    patterns = Counter(ACCESSION.fullmatch(name.translate(_ZEROS)) is not None for name in inner_names)
-    whole, inner_whole = ((values.fillna(0) % 1 == 0).all() for values in (edges, inner))
+    whole, inner_whole = (~(np.floor(values) < values).any(axis=0) for values in (edges, inner))
     if inner_whole.all():
-        unlike |= (~whole & ((~whole).sum() <= FEWEST_ROWS // 2)).to_numpy()
-    elif not patterns[False]:
+        unlike |= ~whole & ((~whole).sum() <= FEWEST_ROWS // 2)
+    elif all(ACCESSION.fullmatch(name.translate(_ZEROS)) for name in inner_names):
         unlike |= [not re.match(r"cg\d|ch\.|rs\d|ENS|ERCC|seq\.|OID|ILMN", name) for name in names]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        own, centres = np.nanmedian(edges, axis=0), np.nanmedian(inner, axis=0)
+        low, high, widest = np.nanmin(centres), np.nanmax(centres), np.nanmax(np.nanstd(inner, axis=0))
     if not inner_whole.any():
-        unlike |= (whole & (edges.nunique() <= min(len(edges) // 3, 10)) & (edges.max() > 0)).to_numpy()
-    centres = inner.median()
-    if inner.min().min() >= 0 and inner.max().max() <= 1:
-        unlike |= (edges.median() > 1).to_numpy()
-    elif not inner_whole.any() and (centres.min() < 0 or centres.max() < 10 * centres.min() < 1000):
+        for k in np.flatnonzero(whole):
+            unlike[k] |= 1 < len(np.unique(edges[:, k])) <= min(len(edges) // 3, 10)
+    if not ((inner < 0) | (inner > 1)).any():
+        unlike |= own > 1
+    elif not inner_whole.any() and (low < 0 or high < 10 * low < 1000):
         # On a log scale, even the most abundant molecule stays near the others.
-        margin = centres.max() - centres.min() + 5 * inner.std().max()
-        unlike |= ((edges.median() > centres.max() + margin) | (edges.median() < centres.min() - margin)).to_numpy()
+        margin = high - low + 5 * widest
+        unlike |= (own > high + margin) | (own < low - margin)
     return unlike
 
 
@@ -93,23 +100,25 @@ def impostors(table: Table, columns: Indices, age: Floats, outcome: tuple[Floats
     is_omics, rows = len(columns) >= OMICS, slice(None, None, -(-len(table.rows) // MOST_ROWS))
     examined = np.r_[columns[:EDGE], columns[-EDGE:]] if is_omics else columns
 
-    def read(some: Indices) -> pd.DataFrame:
+    def read(some: Indices) -> Floats:
         parts = [table.values(part, FIX).read(slice(None))[rows] for part in np.array_split(some, 2) if len(part)]
-        return pd.DataFrame(np.hstack(parts), dtype=float).replace([np.inf, -np.inf], np.nan)
+        held = np.hstack(parts).astype(float)
+        return np.where(np.isinf(held), np.nan, held)
 
     if not len(examined):
         return {}
-    values, names = read(examined), [table.names[k] for k in examined]
-    reasons = np.full(len(examined), "", dtype=object)
+    values, names, age = read(examined), [table.names[k] for k in examined], age[rows]
+    reasons, few = np.full(len(examined), "", dtype=object), slice(None, None, -(-len(values) // FEW_ROWS))
     if is_omics:
         inner = columns[EDGE : min(len(columns) - EDGE, EDGE + OMICS)]
-        unlike = _unlike(names, values, [table.names[k] for k in inner], read(inner))
+        unlike = _unlike(names, values[few], [table.names[k] for k in inner], read(inner)[few])
         # Many such columns are a second panel.
         reasons[unlike & (unlike.sum() < EDGE)] = UNLIKE
     if any(map(is_sampling_unit, table.names[:OMICS])):
         reasons[[name.casefold() in ("weight", "weights", "wt") for name in names]] = SURVEY_WEIGHT
-    reasons[_are_dates(values)] = DATE
+    reasons[_are_dates(values[few])] = DATE
     if outcome:
-        reasons[_gives_away(values, age[rows], outcome[0][rows], outcome[1][rows])] = FROM_OUTCOME
-    reasons[[_is_from_age(age[rows], column) for column in values.to_numpy().T]] = FROM_AGE
+        reasons[_gives_away(pd.DataFrame(values), age, outcome[0][rows], outcome[1][rows])] = FROM_OUTCOME
+    by_age = np.argsort(age, kind="stable")
+    reasons[[_is_from_age(age[by_age], column) for column in values[by_age].T]] = FROM_AGE
     return {int(column): reason for column, reason in zip(examined, reasons, strict=True) if reason}

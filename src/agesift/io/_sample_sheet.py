@@ -33,7 +33,7 @@ def _keys(ids: "pd.Series[Any]", exact: bool) -> "pd.Series[Any]":
 
 
 def _distinct(ids: "pd.Series[Any]") -> set[str]:
-    return set(map(label_key, ids.dropna().unique()))
+    return set(map(label_key, ids.dropna().unique().tolist()))
 
 
 def _matches(data: Table, sheet: Table, id_name: str | None) -> dict[Pair, int]:

@@ -11,12 +11,9 @@ from agesift.cohort._roles import role_of
 from agesift.io._table import Table
 from agesift.stats._arrays import Flags, Floats
 
-_PLAIN = (
-    r"(?:sub ?)?totals?|sum|means?|averages?|avg|median|st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?|err(?:or)?)|stdev|sem"
-)
+_PLAIN = r"(?:sub ?)?totals?|means?|averages?|avg|median|st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?|err(?:or)?)|stdev|sem"
 _STRONG = rf"(?:{_PLAIN}|variance|minimum|maximum)"
-# SUM 159 is a line of cells.
-LABEL = re.compile(rf"(?!sum \d)(?:[\w.+-]+ ){{0,2}}{_STRONG}(?:[.:]|[ (].*)?", re.IGNORECASE)
+LABEL = re.compile(rf"(?:[\w.+-]+ ){{0,2}}{_STRONG}(?:[.:]|[ (].*)?|sum(?::| \D*)?", re.IGNORECASE)
 # These could be an animal's name or a code, so they count only beside another summary, or if the values bear them out.
 DOUBTFUL = re.compile(
     r"(?:s\.?[de]\.?|std|cv ?%?|% ?cv|min|max|n|count|range|iqr|var|q[13]|\d\d%)(?::| ?\(.*\)| \d+ \w+| \D+)?",
@@ -30,7 +27,7 @@ STATISTICS = (
     np.nanmax,
     lambda values, axis: np.nanstd(values, axis, ddof=1),
 )
-LAST_ROWS, COMPARED_COLUMNS, FEWEST_COLUMNS, FEWEST_ROWS = 10, 30, 3, 6
+LAST_ROWS, COMPARED_COLUMNS, FEWEST_COLUMNS, FEWEST_ROWS = 10, 10, 3, 6
 # What rounding to three digits leaves.
 TOLERANCE = 5e-3
 
@@ -52,21 +49,22 @@ def _is_statistic(row: Floats, others: Floats, *, labelled: bool) -> bool:
 
 
 def _matching(labels: "pd.Series[str]", pattern: re.Pattern[str]) -> Flags:
-    short = labels[labels.str.len() <= 40].drop_duplicates()
-    return labels.isin([label for label in short if pattern.fullmatch(label)]).to_numpy()
+    if not labels.count():
+        return np.zeros(len(labels), dtype=bool)
+    return labels.str.fullmatch(pattern.pattern, case=False, na=False).to_numpy()
 
 
 def _labels(table: Table, age: str) -> "pd.Series[str]":
     """What stands where a row's name would: in a column of IDs or of ages, or the first one if it hardly repeats."""
-    labels: pd.Series[Any] = pd.Series(np.nan, table.rows, dtype=object)
-    for k in sorted(table.own)[:COMPARED_COLUMNS]:
+    labels: pd.Series[Any] = pd.Series(np.nan, table.rows, dtype=str)
+    for k in sorted(table.own)[: 3 * COMPARED_COLUMNS]:
         if table.holds_numbers(k):
             continue
         names_rows = role_of(table.names[k]) in ("sample", "subject", "row number") or table.names[k].casefold() == age
         if names_rows or (k == 0 and 2 * table.text(k).nunique() > len(table.rows)):
-            text = table.text(k).astype(object)
+            text = table.text(k)
             labels = labels.mask(labels.isna() | _matching(text, LABEL), text)
-    return labels.fillna("")
+    return labels
 
 
 def without_summaries(table: Table, age: str) -> Table:
@@ -76,9 +74,11 @@ def without_summaries(table: Table, age: str) -> Table:
     summary |= doubtful & np.isin(runs, runs[summary])
     places = table.places[table.places >= 0][:COMPARED_COLUMNS]
     tail = count
-    while tail > max(count - LAST_ROWS, FEWEST_ROWS) and (summary | doubtful | (labels == "").to_numpy())[tail - 1]:
+    while tail > max(count - LAST_ROWS, FEWEST_ROWS) and (
+        summary[tail - 1] or doubtful[tail - 1] or pd.isna(labels.iloc[tail - 1])
+    ):
         tail -= 1
-    unsettled = [row for row in range(tail, count) if not summary[row]]
+    unsettled = [row for row in range(tail, count) if not summary[row] and (doubtful[row] or row == count - 1)]
     if unsettled and len(places) >= FEWEST_COLUMNS:
         values = table.matrix.read(places).astype(float)
         for row in unsettled:
@@ -86,5 +86,5 @@ def without_summaries(table: Table, age: str) -> Table:
             summary[row] = _is_statistic(values[row], others, labelled=bool(doubtful[row]))
     if not summary.any() or summary.mean() > 2 / 3:
         return table
-    names = [label or f"row {row}" for row, label in labels[summary].items()]
+    names = [label or f"row {row}" for row, label in labels[summary].fillna("").items()]
     return table.take(np.flatnonzero(~summary)).leaving_out("row", "a summary of the others", names)

@@ -183,8 +183,10 @@ class Table:
         return column in self.own and isinstance(self.own[column].dtype, pd.CategoricalDtype)
 
     def is_numeric(self, column: int) -> bool:
-        if self.holds_numbers(column) or self.is_factor(column):
-            return self.holds_numbers(column)
+        if self.holds_numbers(column):
+            return True
+        if self.is_factor(column):
+            return False
         return mostly_numbers(self._number_text(column).dropna().unique()) or bool(self.text(column).isna().all())
 
     def numbers(self, column: int, other_fix: str = "") -> "pd.Series[float]":
@@ -229,10 +231,10 @@ class Table:
         )
 
     def only(self, columns: Sequence[int]) -> "Table":
-        own = {new: self.own[old] for new, old in enumerate(columns) if old in self.own}
-        described = range(sum(old in self.described for old in columns))
-        names = [self.names[k] for k in columns]
-        return replace(self, names=names, places=self.places[list(columns)], own=own, described=described)
+        kept = np.array(columns, dtype=np.intp)
+        own = {int(new): self.own[kept[new]] for new in np.flatnonzero(np.isin(kept, list(self.own)))}
+        names, described = [self.names[k] for k in columns], range(np.count_nonzero(kept < len(self.described)))
+        return replace(self, names=names, places=self.places[kept], own=own, described=described)
 
     def leaving_out(self, kind: str, reason: str, names: Iterable[object]) -> "Table":
         """With these in the account of what was left out, if there are any."""

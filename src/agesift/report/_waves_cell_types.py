@@ -23,9 +23,7 @@ def section(types: CellTypes) -> Section:
     expression = (
         "Expression within each type. The p-values allow for the number of types. All are in group_verdicts.csv."
     )
-    relative = (
-        "Each type's share, as a base-2 log-ratio to the typical type's. If one grows, the others shrink a little."
-    )
+    relative = "Each type's share, as a base-2 log-ratio to the typical type's. If one grows, the others shrink."
     return Section(
         "Types of cells",
         [

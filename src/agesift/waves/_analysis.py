@@ -19,9 +19,8 @@ from agesift.parallel._chunks import Progress
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Floats
 from agesift.waves._assessment import Assessment
-from agesift.waves._cell_types import CellTypes, type_verdicts
 from agesift.waves._crests import Crest
-from agesift.waves._findings import explained, feature_table, untested
+from agesift.waves._findings import explained, untested
 from agesift.waves._gene_sets import Matched
 from agesift.waves._groups import check_groups
 from agesift.waves._model import NOTES
@@ -106,21 +105,12 @@ def find_waves(
             else Adjusted(column, p, obstacle=f"only the {MOST_ADJUSTMENTS} most associated columns are tried")
             for rank, (column, p) in enumerate(others)
         ]
-        result = explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed)
         if donors is None:
-            return result
-        record = replace(result.record, transform=given.transform, group_name=given.group_name)
-        return replace(
-            result, record=record, cell_types=_cell_types(cohort, ladder, result.features, donors.shares(), chosen)
-        )
-
-
-def _cell_types(
-    cohort: Cohort, ladder: Ladder, features: pd.DataFrame, shares: Cohort, rivals: Collection[str]
-) -> CellTypes:
-    of_shares = challenged(shares, rivals)
-    table = feature_table(shares, of_shares).rename(columns={"feature": "group"}).drop(columns="module_size")
-    return CellTypes(type_verdicts(cohort, ladder, features), table, of_shares.claim.verdict, of_shares.claim.p_age)
+            return explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed)
+        shares = donors.shares()
+        of_shares = shares, challenged(shares, chosen)
+        result = explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed, shares=of_shares)
+        return replace(result, record=replace(result.record, transform=given.transform, group_name=given.group_name))
 
 
 def _rivals(given: str | Collection[str] | None, exact_ages: bool) -> list[str]:

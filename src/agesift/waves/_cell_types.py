@@ -27,17 +27,17 @@ class CellTypes:
     def sentence(self) -> str:
         changing = self.verdicts["group"][self.verdicts["p_age"] <= LEVEL]
         expression = (
-            f"Expression changes in {listing(changing, 10)}, of" if len(changing) else "No single one shows change, of"
+            f"expression changes in {listing(changing, 10)}" if len(changing) else "none shows a change in expression"
         )
         shares = "Their shares change" if self.p_shares <= LEVEL else "No evidence that their shares change"
         return (
-            f"{expression} {counted(len(self.verdicts), 'cell type')}. {shares} with age ({format_p(self.p_shares)})."
+            f"Of {counted(len(self.verdicts), 'cell type')}, {expression}. "
+            f"{shares} with age ({format_p(self.p_shares)})."
         )
 
 
-def type_verdicts(cohort: Cohort, ladder: Ladder, features: pd.DataFrame) -> pd.DataFrame:
+def _verdicts(ladder: Ladder, kinds: np.ndarray) -> pd.DataFrame:
     """The false discovery rate is controlled across the types. None claims more than all together do."""
-    kinds = cohort.about.table[TYPE].reindex(cohort.features).to_numpy()
     names = np.unique(kinds)
     claims = [ladder.among(np.flatnonzero(kinds == name)) for name in names]
     p_age = np.maximum(benjamini_hochberg(np.array([claim.p_age for claim in claims])), ladder.claim.p_age)
@@ -47,6 +47,15 @@ def type_verdicts(cohort: Cohort, ladder: Ladder, features: pd.DataFrame) -> pd.
         Claim(age, shape, claim.crests if ladder.claim.crests else (), ladder.claim.confounded).verdict
         for age, shape, claim in zip(p_age, p_shape, claims, strict=True)
     ]
+    return pd.DataFrame({"group": names, "verdict": verdicts, "p_age": p_age, "p_nonlinear": p_shape})
+
+
+def by_type(cohort: Cohort, ladder: Ladder, features: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each type's verdict; and the features, none of which is a discovery of what its own type does not show."""
+    kinds = cohort.about.table[TYPE].reindex(cohort.features).to_numpy()
+    verdicts = _verdicts(ladder, kinds)
+    own = verdicts.set_index("group").loc[kinds]
+    for q, p in (("q_age", "p_age"), ("q_trend", "p_age"), ("q_nonlinear", "p_nonlinear")):
+        features = features.assign(**{q: np.maximum(features[q], np.where(own[p] > LEVEL, own[p], 0.0))})
     found = (features[["q_age", "q_nonlinear"]] <= LEVEL).groupby(kinds).sum().to_numpy()
-    columns = {"group": names, "verdict": verdicts, "p_age": p_age, "p_nonlinear": p_shape}
-    return pd.DataFrame(columns | {"n_changing": found[:, 0], "n_nonlinear": found[:, 1]})
+    return verdicts.assign(n_changing=found[:, 0], n_nonlinear=found[:, 1]), features

@@ -10,6 +10,7 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import LeftOut
 from agesift.stats._arrays import Indices
 from agesift.waves._assessment import Assessment
+from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
 from agesift.waves._components import principal_components
 from agesift.waves._decisive import decisive_features, decisive_samples
@@ -34,13 +35,26 @@ def untested(cohort: Cohort, frame: Assessment) -> list[LeftOut]:
 
 
 def explained(
-    cohort: Cohort, ladder: Ladder, matched: Matched | None, adjusted: list[Adjusted], *, exact_ages: bool, seed: int
+    cohort: Cohort,
+    ladder: Ladder,
+    matched: Matched | None,
+    adjusted: list[Adjusted],
+    *,
+    exact_ages: bool,
+    seed: int,
+    shares: tuple[Cohort, Ladder] | None = None,
 ) -> WavesResult:
+    """`shares` are those of the types of cells, if the features are their genes."""
+
     def in_ages(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
         return table.assign(**{name: cohort.from_axis(table[name].to_numpy(float)) for name in columns or ["age"]})
 
     claim, shown = ladder.claim, ladder.shown
-    features = feature_table(cohort, ladder)
+    features, cell_types = feature_table(cohort, ladder), None
+    if shares:
+        verdicts, features = by_type(cohort, ladder, features)
+        table = feature_table(*shares).rename(columns={"feature": "group"}).drop(columns="module_size")
+        cell_types = CellTypes(verdicts, table, shares[1].claim.verdict, shares[1].claim.p_age)
     drivers = find_drivers(ladder, cohort.features)
     ranked, n_findings = _ranked(ladder, features, drivers)
     checks, samples = _samples(cohort, ladder.adjusted)
@@ -70,6 +84,7 @@ def explained(
         visits=visits and replace(visits, rate=in_ages(visits.rate)),
         groups=groups and replace(groups, rates=in_ages(groups.rates)),
         gene_sets=gene_sets and replace(gene_sets, rates=in_ages(gene_sets.rates)),
+        cell_types=cell_types,
         method=_method(shown, exact_ages),
         trajectories=fit_trajectories(cohort, shown.model, ranked[shown.features["note"][ranked] == 0], n_findings),
         record=cohort.record(len(ranked), untested(cohort, ladder.given)),

@@ -118,7 +118,7 @@ class WavesResult(Result):
     gene_sets: GeneSets | None
     method: Method
     trajectories: Trajectories
-    cell_types: CellTypes | None = None
+    cell_types: CellTypes | None
 
     def format_age(self, age: float) -> str:
         """An age to the precision that the smoothing allows, whatever its unit."""

@@ -91,7 +91,9 @@ def _column(element: Any) -> Any:
 
 def _frame(group: Any) -> pd.DataFrame:
     key = group.attrs["_index"]
-    index = pd.Index(list(map(str, _column(group[key]).tolist())), dtype=object, name=None if key[0] == "_" else key)
+    index = pd.Index(
+        np.asarray(_column(group[key])).astype(object, copy=False), dtype=object, name=None if key[0] == "_" else key
+    )
     columns = {name: _column(group[name]) for name in group.attrs["column-order"]}
     return pd.DataFrame(columns, pd.RangeIndex(len(index))).set_axis(index)
 

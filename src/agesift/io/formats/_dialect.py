@@ -38,7 +38,7 @@ class Dialect:
         separator, row, names = _header(lines[:MOST_TITLE_ROWS], keys)
         if row > 1:
             names = _with_names_above(names, _split(lines[row - 2], separator))
-        if row < len(lines) and (both := _with_row_below(names, _split(lines[row], separator), keys)):
+        if row < len(lines) and (both := _with_row_below(names, lines[row], separator, keys)):
             row, names = row + 1, both
         body = [line for line in lines[row:] if line.strip(f"{separator} \n")][: max(SAMPLED_CELLS // len(names), 2)]
         sample = list(csv.reader(body, delimiter=separator, skipinitialspace=True))
@@ -112,18 +112,21 @@ def _with_names_above(names: list[str], above: list[str]) -> list[str]:
     return [name if name and (not cell or is_unit(cell)) else cell for cell, name in pairs]
 
 
-def _with_row_below(names: list[str], below: list[str], anchors: set[str]) -> list[str] | None:
+def _with_row_below(names: list[str], line: str, separator: str, anchors: set[str]) -> list[str] | None:
     """The names, if the next row still belongs to the header: as its units, or as the names under a group's."""
+    if len(names) > WIDE and _is_row_of_values(line.strip().rsplit(separator, WIDE)[1:]):
+        return None
+    below = _split(line, separator)
     pairs = list(zip_longest(names, below[: len(names)], fillvalue=""))
     # A ratio's unit is 1.
     own = [cell for name, cell in pairs if cell not in ("", "1", "-", name)]
-    units = list(map(is_unit, own))
     if (
         not own
         or any(NUMBER_LIKE.fullmatch(cell) and not is_unit(cell) for cell in own)
         or all(cell in MISSING for cell in own)
     ):
         return None
+    units = list(map(is_unit, own))
     if 2 * sum(units) > len(units) and sum(units) > 1:
         return names
     leading = [cell for k, (name, cell) in enumerate(pairs) if (k == 0 or folded(name) in anchors) and cell != name]
