@@ -20,7 +20,8 @@ from agesift.cohort._matrix import InMemory, Matrix
 from agesift.io._table import Request, Table
 from agesift.io.assays import _olink_wide as olink_wide
 from agesift.io.formats import _text as text
-from agesift.io.formats._dialect import MOST_TITLE_ROWS, SAMPLED_CELLS, Dialect
+from agesift.io.formats._dialect import SAMPLED_CELLS, Dialect
+from agesift.io.formats._header import MOST_TITLE_ROWS
 from agesift.parallel._chunks import in_threads
 from agesift.stats._arrays import Floats, Indices
 

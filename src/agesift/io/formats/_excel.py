@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 from agesift.cohort._labels import folded
 from agesift.io._table import Request, Table, choose_part
 from agesift.io.formats._delimited import parse_lines
-from agesift.io.formats._dialect import MOST_TITLE_ROWS
+from agesift.io.formats._header import MOST_TITLE_ROWS
 
 
 def _cell(value: object) -> object:
