@@ -153,8 +153,10 @@ def change_test(
 
 
 def supported_crests(cohort: Cohort) -> tuple[Crest, ...]:
-    """Those of a simulated cohort, whose ages are exact."""
-    return challenged(cohort, _rivals(None, exact_ages=True)).claim.crests
+    """Those of a simulated cohort. Its ages are exact, and a subject that it uses again stands for another person."""
+    given = Assessment(Study.of(cohort))
+    rivals = [name for name in _rivals(None, exact_ages=True) if name != "hidden-groups"]
+    return Ladder(cohort, given, rivals).claim.crests if given.crests else ()
 
 
 def _adjusted(
