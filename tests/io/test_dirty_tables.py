@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from agesift import Cohort, InputError, audit_clocks, find_waves, read
+from agesift import Cohort, InputError, audit_clocks, find_waves, fit_clock, read
 
 
 def lines(seed=0, n=60, p=8):
@@ -262,3 +262,11 @@ def test_the_cases_of_the_audit_agree(real_data):
     )
     for other in others:
         pd.testing.assert_frame_equal(other.set_index("sample"), clean.set_index("sample"), rtol=1e-4, check_like=True)
+
+
+def test_a_clock_gives_no_number_for_a_row_with_a_code():
+    clock, new = fit_clock(read(lines()), "mlr"), lines(1, n=4)
+    new.loc[2, clock.markers[0]] = -999
+    found = clock.predict(clock.read(new))
+    assert found["biological_age"].isna().tolist() == [False, False, True, False]
+    assert "code" in found["note"][2]

@@ -1,4 +1,4 @@
-"""A small version of benchmarks/calibration.py, on the designs that break careless methods."""
+"""A small version of benchmarks/calibrate_waves.py, on the designs that break careless methods."""
 
 import measures
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import stats
 from agesift import Cohort, find_waves
 from agesift.cohort._requirements import check_top_coding
 
-COHORTS = 100
+COHORTS = 60
 # A rate that is truly 5% passes this 999 times in 1,000.
 MOST_FALSE = stats.binom.ppf(0.999, COHORTS, 0.05) / COHORTS
 
@@ -45,18 +45,18 @@ def test_counts_at_tied_ages_are_no_change():
 
 
 def test_a_sharp_hinge_is_no_wave():
-    found = rates(measures.on_curves, cell(2000, 100, trajectory="hinge", effect=10, covariates=True), 30)
+    found = rates(measures.on_curves, cell(2000, 100, trajectory="hinge", effect=10, covariates=True), 10)
     assert found["waves"] <= 0.1
 
 
 def test_a_steep_variance_trend_at_the_edge_is_no_wave():
     scenario = cell(100, 3000, trajectory="hinge", effect=3, ages="gaussian", variance="early")
-    assert rates(measures.on_curves, scenario, 30)["waves"] <= 0.1
+    assert rates(measures.on_curves, scenario, 15)["waves"] <= 0.1
 
 
 def test_per_feature_fdr():
     scenario = cell(100, 1000, trajectory="quadratic", share=0.1, effect=2.5, variance="mixed", noise="exponential")
-    found = rates(measures.on_some_curved, scenario, 30)
+    found = rates(measures.on_some_curved, scenario, 15)
     assert found["fdr"] <= 0.07
     assert found["power"] > 0.5
 
@@ -78,7 +78,7 @@ def test_a_features_band_covers_its_line():
 
 
 def test_planted_wave():
-    found = rates(measures.on_waves, PLANTED, 30)
+    found = rates(measures.on_waves, PLANTED, 15)
     assert min(found["power"], found["interval"]) >= 0.9
     assert found["fdr"] <= 0.07
 

@@ -18,6 +18,7 @@ from agesift.clocks._storage import DESCRIBED, to_json
 from agesift.clocks._training import medians
 from agesift.cohort._choices import SCALES, YEARS
 from agesift.cohort._cohort import OUTSIDE_RANGE, Cohort
+from agesift.cohort._faults import rows_with_codes
 from agesift.cohort._labels import folded, label_key
 from agesift.cohort._record import LeftOut
 from agesift.cohort._requirements import check_is_cohort
@@ -121,8 +122,8 @@ class Clock:
             "transform": "none",
             "by": self.group_column,
             "covariates": [],
-            # Each row is scored on its own.
-            "accept": ["ages", "copies"],
+            # Each row is scored on its own, and one with a code gets a note.
+            "accept": ["codes", "ages", "copies"],
         }
         chosen = Chosen(
             lambda names: self._columns(names, columns or {}),
@@ -221,6 +222,7 @@ class Clock:
         with about_file(cohort.source.file):
             positions = np.array(self._columns(list(cohort.features), columns or {}))
             rows, values = cohort.sample_by_sample().every_row(positions)
+            coded = rows_with_codes(values), "a value looks like a code for a missing one"
             values, off_scale = self._on_scale(cohort, values)
             values, faults = self._prepared(values, list(cohort.features[positions]), units or {})
             age = self._ages(rows["age"].to_numpy(), cohort.declared_age_unit)
@@ -229,7 +231,12 @@ class Clock:
                     f"This clock was fitted per {self.group_column}. Name that column with {option('by')}."
                 )
         groups = rows["group"].astype(object).map(label_key, na_action="ignore").to_numpy()
-        faults += [*off_scale, (rows["outside"].to_numpy(), OUTSIDE_RANGE), (np.isnan(age) & self.needs_age, "no age")]
+        faults += [
+            *off_scale,
+            coded,
+            (rows["outside"].to_numpy(), OUTSIDE_RANGE),
+            (np.isnan(age) & self.needs_age, "no age"),
+        ]
         if self.group_column:
             known = [label_key(formula.group) for formula in self.formulas]
             if len(set(known)) < len(known):

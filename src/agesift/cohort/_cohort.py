@@ -467,7 +467,7 @@ def _about(given: pd.DataFrame | None) -> FeatureAnnotation:
     if given is None or (isinstance(given, pd.DataFrame) and given.empty):
         return FeatureAnnotation()
     if not isinstance(given, pd.DataFrame) or not given.index.is_unique or not given.columns.is_unique:
-        raise InputError(f"{option('feature_annotations')} must be a DataFrame with one row for each feature's name.")
+        raise InputError("feature_annotations must be a DataFrame with one row for each feature's name.")
     return FeatureAnnotation(given.apply(as_text).astype(object).rename(index=str, columns=str))
 
 

@@ -15,7 +15,7 @@ COMPARED_COLUMNS = 64
 CHANCE_COPIES = 1e-3
 # Correlated columns say less than their number suggests.
 REDUNDANCY = 1.5
-# Up to this share of the samples, a row that repeats another's age too is a slip, and no sign of a bad merge.
+# Up to this share of the samples, copies are slips, and no sign of a bad merge.
 SLIPS = 0.002
 
 
@@ -52,11 +52,13 @@ def spare_copies(values: Matrix, rows: Indices, ages: Floats, people: list[Indic
     originals = _originals(values, rows)
     copies: Flags = originals != np.arange(len(rows))
     foreign = copies & ~np.any([(codes == codes[originals]) & (codes >= 0) for codes in people], axis=0)
-    if foreign.sum() > SLIPS * len(rows) or (ages != ages[originals])[foreign].any():
+    if foreign.sum() > SLIPS * len(rows):
         sets = pd.Series(samples).groupby(originals).agg(sorted)[np.unique(originals[foreign])]
         raise InputError(
             f"{counted(len(sets), 'sample')} {'appears' if len(sets) == 1 else 'appear'} again under another ID, with "
             f"the same values: {listing(sorted(' = '.join(names[:4]) for names in sets), 3)}. Copies are no "
             f"independent evidence. Keep one of each, or pass {option('accept', 'copies')} if they are real."
         )
+    # Of two people with one set of values, either age may be the wrong one.
+    copies[originals[foreign & (ages != ages[originals])]] = True
     return copies

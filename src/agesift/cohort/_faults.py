@@ -8,7 +8,7 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift._wording import listing
-from agesift.cohort._matrix import Matrix
+from agesift.cohort._matrix import InMemory, Matrix
 from agesift.cohort._units import OLDEST_HUMAN, plainly_adult_years
 from agesift.stats._arrays import Flags, Floats
 
@@ -75,12 +75,21 @@ def _could_be_chance(code: float, cells: list[tuple[int, int]]) -> bool:
     return len(cells) < 2 if code in (999, 9999, 99999) else len({column for _, column in cells}) < FEWEST_OTHERS
 
 
+def _plain_codes(values: Matrix, extremes: Floats) -> dict[float, list[tuple[int, int]]]:
+    found, is_wide = _coded(values, extremes, CODES)[0], values.shape[1] > NARROW
+    return {code: cells for code, cells in found.items() if not (is_wide and _could_be_chance(code, cells))}
+
+
+def rows_with_codes(values: Floats) -> Flags:
+    found = _plain_codes(InMemory(values), np.array([np.fmin.reduce(values), np.fmax.reduce(values)]))
+    return np.isin(np.arange(len(values)), [row for cells in found.values() for row, _ in cells])
+
+
 def check_codes(
     values: Matrix, extremes: Floats, names: "pd.Index[str]", samples: Sequence[str], *, zeros_are_real: bool
 ) -> None:
     """`extremes` has each column's lowest and highest value."""
-    is_wide, (found, _) = values.shape[1] > NARROW, _coded(values, extremes, CODES)
-    found = {code: cells for code, cells in found.items() if not (is_wide and _could_be_chance(code, cells))}
+    is_wide, found = values.shape[1] > NARROW, _plain_codes(values, extremes)
     if not zeros_are_real:
         zeros, examined = _coded(values, extremes[:1], np.zeros(1))
         apart = len({column for _, column in zeros[0.0]})
