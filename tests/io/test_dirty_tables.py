@@ -270,3 +270,9 @@ def test_a_clock_gives_no_number_for_a_row_with_a_code():
     found = clock.predict(clock.read(new))
     assert found["biological_age"].isna().tolist() == [False, False, True, False]
     assert "code" in found["note"][2]
+
+
+def test_markers_stay_when_everyone_is_followed_to_death():
+    table = lines(n=200)
+    left = 90 + np.random.default_rng(6).normal(0, 2, 200) - table["age"]
+    assert read(table.assign(t=left, e=1), time="t", event="e", time_unit="years").n_features == 8

@@ -18,7 +18,7 @@ SURVEY_WEIGHT, DATE = "a survey weight", "a date"
 # A table of this many columns is omics, and only this many at either end of it can be something else.
 OMICS, EDGE = 100, 25
 MOST_ROWS, FEW_ROWS, FEWEST_ROWS, FEWEST_WITH_OUTCOME = 2000, 100, 12, 30
-# No marker comes near this rank correlation with the follow-up.
+# No marker comes near this correlation with the follow-up, or equals it in this share of the rows.
 GIVES_AWAY, SAME_TIME = 0.9, 0.1
 ACCESSION = re.compile(r"cg0+|ENS[A-Z]*0+(?:\.0+)?|seq\.0+\.0+|OID0+|ILMN_0+")
 _ZEROS = str.maketrans("123456789", "0" * 9)
@@ -44,16 +44,22 @@ def _is_from_age(age: Floats, column: Floats) -> bool:
     )
 
 
+def _beyond_age(first: Floats, second: Floats, age: Floats) -> float:
+    """The partial correlation of two columns, or that of their ranks if it is stronger."""
+    table = pd.DataFrame(np.column_stack([first, second, age])).dropna()
+    found = [0.0]
+    for held in (table.to_numpy(), table.rank().to_numpy())[: 2 * (len(table) >= FEWEST_WITH_OUTCOME)]:
+        basis = orthonormal(np.column_stack([np.ones(len(held)), held[:, 2] - held[:, 2].mean()]))
+        left = [orthonormal(held[:, [k]] - held[:, k].mean(), against=basis) for k in (0, 1)]
+        found.append(float(np.abs(left[0].T @ left[1]).sum()))
+    return max(found)
+
+
 def _gives_away(values: pd.DataFrame, age: Floats, time: Floats, event: Floats) -> Flags:
-    """Columns that follow the time, or that only the dead or only the living have."""
-    found = np.zeros(values.shape[1], dtype=bool)
-    ranks, varying = values.rank(), (values.nunique() > 2) & (values.count() >= FEWEST_WITH_OUTCOME)
-    found[varying] = ranks.loc[:, varying].corrwith(pd.Series(time).rank()).abs() > GIVES_AWAY
-    if np.nanstd(time) > 0:
-        # An age at death, in the unit of age.
-        spans = values.loc[:, varying].sub(age, axis=0)
-        spans = spans.loc[:, spans.nunique() > 2]
-        found[spans.columns] |= spans.rank().corrwith(pd.Series(time).rank()).abs() > GIVES_AWAY
+    """Columns that follow the time or the age at its end, or that only the dead or only the living have."""
+    varying = (values.nunique() > 2) & (values.count() >= FEWEST_WITH_OUTCOME)
+    found: Flags = np.zeros(values.shape[1], dtype=bool)
+    found[varying] = [_beyond_age(own, time, age) > GIVES_AWAY for own in values.loc[:, varying].to_numpy().T]
     # A follow-up to another end is the same time, in some unit, for many.
     for k in np.flatnonzero(varying):
         ratios = (values[k] / pd.Series(time).where(time > 0)).round(6)
@@ -96,8 +102,8 @@ def _unlike(names: Sequence[str], edges: Floats, inner_names: Sequence[str], inn
 
 
 def impostors(table: Table, columns: Indices, age: Floats, outcome: tuple[Floats, Floats] | None) -> dict[int, str]:
-    """Why each of these columns is no feature. They are judged on a sample of the rows."""
-    is_omics, rows = len(columns) >= OMICS, slice(None, None, -(-len(table.rows) // MOST_ROWS))
+    """Why each of these columns is no feature. They are judged on rows from across the ages."""
+    is_omics, rows = len(columns) >= OMICS, np.argsort(age, kind="stable")[:: -(-len(age) // MOST_ROWS)]
     examined = np.r_[columns[:EDGE], columns[-EDGE:]] if is_omics else columns
 
     def read(some: Indices) -> Floats:
@@ -119,6 +125,5 @@ def impostors(table: Table, columns: Indices, age: Floats, outcome: tuple[Floats
     reasons[_are_dates(values[few])] = DATE
     if outcome:
         reasons[_gives_away(pd.DataFrame(values), age, outcome[0][rows], outcome[1][rows])] = FROM_OUTCOME
-    by_age = np.argsort(age, kind="stable")
-    reasons[[_is_from_age(age[by_age], column) for column in values[by_age].T]] = FROM_AGE
+    reasons[[_is_from_age(age, column) for column in values.T]] = FROM_AGE
     return {int(column): reason for column, reason in zip(examined, reasons, strict=True) if reason}

@@ -30,22 +30,19 @@ STATISTICS = (
 LAST_ROWS, COMPARED_COLUMNS, FEWEST_COLUMNS, FEWEST_ROWS = 10, 10, 3, 6
 # What rounding to three digits leaves.
 TOLERANCE = 5e-3
+# The share of the columns that must agree; and without a label, their least number and their distance in SDs.
+AGREEING, FEWEST_UNLABELLED, NEAR_MEAN = 0.8, 5, 0.02
 
 
 def _is_statistic(row: Floats, others: Floats, *, labelled: bool) -> bool:
     """Without a label, only a sum or a mean counts, and only where a sample would not be as near to it."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         spread = np.nanstd(others, axis=0)
-        for statistic in STATISTICS[: None if labelled else 2]:
-            expected = statistic(others, axis=0)
-            near = np.abs(row - expected) <= np.minimum(
-                TOLERANCE * np.abs(expected), np.inf if labelled else spread / 50
-            )
-            if np.count_nonzero(near & (spread > 0)) >= max(
-                0.8 * np.count_nonzero(spread > 0), FEWEST_COLUMNS + 2 * (not labelled)
-            ):
-                return True
-    return False
+        expected = np.array([statistic(others, axis=0) for statistic in STATISTICS[: None if labelled else 2]])
+    reach = np.minimum(TOLERANCE * np.abs(expected), np.inf if labelled else NEAR_MEAN * spread)
+    agreeing = np.count_nonzero((np.abs(row - expected) <= reach) & (spread > 0), axis=1).max()
+    needed = max(AGREEING * np.count_nonzero(spread > 0), FEWEST_COLUMNS if labelled else FEWEST_UNLABELLED)
+    return bool(agreeing >= needed)
 
 
 def _matching(labels: "pd.Series[str]", pattern: re.Pattern[str]) -> Flags:
