@@ -75,13 +75,13 @@ GUARDS = [
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
     ("TAIL_SLOPE", 1, "p_age", (small.on_noise, small.Experiment((2, 6, 3), 5000, "skew"))),
     ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
-    ("MISFIT_ERROR", 0, "band", curve(2000, 300, trajectory="hinge")),
+    ("MISFIT_ERROR", 0, "band", (measures.on_curves, cell(500, 300, trajectory="hinge", effect=10, share=1))),
     ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
     ("MARGIN", 0, "waves", curve(5000, 50, trajectory="hinge", ages="gaussian", covariates=True)),
     ("NEARLY_AGE", 1, "no-change", TIGHT_BATCHES),
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
-    ("SOFTNESS", 0.01, "p_nonlinear", design("soft limit", 300, (), nuisances.soft_gaps)),
-    ("LEAST_BLOCK_FIT", 0, "power", curved(100, 300, effect=2, **CORRELATED)),
+    ("SOFTNESS", 0.01, "p_nonlinear", design("soft limit", 150, (), nuisances.soft_gaps, n_features=1500)),
+    ("LEAST_BLOCK_FIT", 0, "band", lines(200, 200, **CORRELATED)),
     ("LEAST_CLARITY", 0, "found", design("mice", 40, MICE, measure=changing)),
     ("CROWDING", 0, "band", lines(500, 100, ages="tied")),
 ]
@@ -107,7 +107,7 @@ def with_and_without(guard, seed, number):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=100)
+    parser.add_argument("--cohorts", type=int, default=40)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="run the constants that match this regular expression")
