@@ -25,7 +25,7 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 def _is_from_age(age: Floats, column: Floats) -> bool:
-    """Steps, such as the decade, or a parabola, over sorted ages. The analyses refuse a line or a smooth curve."""
+    """Steps, such as the decade, or up to a cubic, over sorted ages. The analyses refuse a line or a smooth curve."""
     known = ~np.isnan(age + column)
     age, column = age[known], column[known]
     steps = np.diff(column)
@@ -47,8 +47,10 @@ def _is_from_age(age: Floats, column: Floats) -> bool:
 def _beyond_age(first: Floats, second: Floats, age: Floats) -> float:
     """The partial correlation of two columns, or that of their ranks if it is stronger."""
     table = pd.DataFrame(np.column_stack([first, second, age])).dropna()
+    if len(table) < FEWEST_WITH_OUTCOME:
+        return 0.0
     found = [0.0]
-    for held in (table.to_numpy(), table.rank().to_numpy())[: 2 * (len(table) >= FEWEST_WITH_OUTCOME)]:
+    for held in (table.to_numpy(), table.rank().to_numpy()):
         basis = orthonormal(np.column_stack([np.ones(len(held)), held[:, 2] - held[:, 2].mean()]))
         left = [orthonormal(held[:, [k]] - held[:, k].mean(), against=basis) for k in (0, 1)]
         found.append(float(np.abs(left[0].T @ left[1]).sum()))

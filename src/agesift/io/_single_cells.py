@@ -43,20 +43,23 @@ def _donor_columns(table: Table, ages: "pd.Series[float]") -> list[str]:
     return sorted(found, key=found.__getitem__)
 
 
+def _has_many_zeros(table: Table) -> bool:
+    return bool((table.matrix.read(table.places[table.places >= 0][-LOOKED_AT:]) == 0).mean() > LEAST_ZEROS)
+
+
 def check_not_cells(table: Table, ages: "pd.Series[float]") -> None:
     if len(ages) < CELLS_PER_AGE * max(ages.nunique(), 2) or len(table.names) < LOOKED_AT // 4:
         return
     barcodes = 0 in table.own and table.cells(0)[:LOOKED_AT].astype(str).str.contains(BARCODE).mean() > 1 / 2
     named = any(OF_CELLS.fullmatch(folded(name)) for name in table.names[: max(len(table.described), LOOKED_AT)])
-    if not (barcodes or named or table.settings.get("sparse")):
+    sparse = table.settings.get("sparse")
+    if not (barcodes or named or sparse):
         return
     donors = _donor_columns(table, ages)
-    if not barcodes and not table.settings.get("sparse"):
-        barcodes = (table.matrix.read(table.places[table.places >= 0][-LOOKED_AT:]) == 0).mean() > LEAST_ZEROS
     if (
         barcodes
         or (named and donors and len(ages) >= MANY_CELLS)
-        or (table.settings.get("sparse") and (named or donors))
+        or ((named or donors) if sparse else _has_many_zeros(table))
     ):
         raise InputError(
             "The rows look like single cells. One donor's cells are not independent, so any difference between donors "

@@ -143,10 +143,6 @@ class Fit:
             residuals *= self.mask
         return residuals
 
-    def residuals_of(self, rows: Indices) -> Floats:
-        residuals: Floats = self.values[rows] - self.basis[rows] @ self.coefficients
-        return residuals if self.mask is None else residuals * self.mask[rows]
-
 
 class Projector:
     """Fits orthonormal columns, (..., samples, q). Leading axes hold separate fits, padded with zeros."""

@@ -82,13 +82,11 @@ def _counts(folder: Path, file: Path) -> pd.DataFrame | None:
 def _strand(tables: list[pd.DataFrame]) -> tuple[int, str]:
     totals = sum(table[~table.index.str.startswith("N_")].to_numpy().sum(axis=0) for table in tables)
     forward = float(np.asarray(totals)[1] / max(np.asarray(totals)[1:].sum(), 1))
-    return (
-        (1, "first-strand")
-        if forward > STRANDED
-        else (2, "second-strand")
-        if forward < 1 - STRANDED
-        else (0, "unstranded")
-    )
+    if forward > STRANDED:
+        return 1, "first-strand"
+    if forward < 1 - STRANDED:
+        return 2, "second-strand"
+    return 0, "unstranded"
 
 
 def read_folder(folder: Path, request: Request) -> Table:
