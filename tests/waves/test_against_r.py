@@ -36,7 +36,7 @@ def test_feature_test_without_its_guards_is_the_f_test(question, count):
     models = Nested([null, spline])
     fit = models.fit(*weighted_features(count))
     test = FeatureTest(models, 0, 1, 1, Subjects(np.arange(len(AGE))), 0.0, Prior())
-    assert_allclose(test.p_values(fit, fit.residuals(0), np.zeros(count)), EXPECTED[question][:count], rtol=1e-8)
+    assert_allclose(test.p_values(fit, np.zeros(count)), EXPECTED[question][:count], rtol=1e-8)
 
 
 def test_local_slopes():

@@ -61,7 +61,7 @@ def test_sandwich_score_test(gaps, visits):
         units = min(df, len(by_subject))
         f_test = stats.f.sf((r @ r / np.sum(residual(z, r) ** 2) - 1) * (df - 2) / 2, 2, df - 2)
         expected.append(max(f_test, stats.beta.sf(statistic / units, 1, units / 2 - 1)))
-    assert_allclose(test.p_values(fit, fit.residuals(1), np.zeros(12)), expected, rtol=1e-8)
+    assert_allclose(test.p_values(fit, np.zeros(12)), expected, rtol=1e-8)
 
 
 def hollow(rng, n, visits):

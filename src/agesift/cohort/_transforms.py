@@ -31,8 +31,7 @@ class Transform:
         if self.name == "none":
             return values
         if self.name == "rank-normal":
-            ranks = pd.DataFrame(values).rank()
-            return np.array(ndtri((ranks - 3 / 8) / (ranks.count() + 1 / 4)), order="C")
+            return _rank_normal(values)
         if self.name == "logit":
             logits: Floats = logit(values.clip(NEAREST_TO_A_BOUND, 1 - NEAREST_TO_A_BOUND)) / np.log(2)
             return logits
@@ -40,6 +39,23 @@ class Transform:
         if self.divisors is not None:
             values /= self.divisors[rows, None]
         return np.log2(values, out=values)
+
+
+def _rank_normal(values: Floats) -> Floats:
+    """Blom's scores. Tied values share their mean rank."""
+    n, by_feature = len(values), np.ascontiguousarray(values.T)
+    scores = np.empty(by_feature.shape)
+    # Features without ties or gaps all have the same scores, which is several times faster than ranking them.
+    plain = (np.diff(np.sort(by_feature)) > 0).all(axis=1)
+    scores[np.flatnonzero(plain)[:, None], np.argsort(by_feature[plain])] = _blom(np.arange(1.0, n + 1), n)
+    ranks = pd.DataFrame(values[:, ~plain]).rank().to_numpy(float)
+    scores[~plain] = _blom(ranks, np.count_nonzero(~np.isnan(ranks), axis=0)).T
+    return np.ascontiguousarray(scores.T)
+
+
+def _blom(ranks: Floats, counts: "int | np.ndarray") -> Floats:
+    scores: Floats = ndtri((ranks - 3 / 8) / (counts + 1 / 4))
+    return scores
 
 
 def per_million(depths: Floats) -> Transform:

@@ -30,3 +30,8 @@ def row_products(left: Floats, right: Floats) -> Floats:
     """The inner product of each row of `left` with the same row of `right`."""
     products: Floats = np.vecdot(left, right)
     return products
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right`, which NumPy is slow at if `left` is a single column."""
+    return left * right if left.shape[-1] == 1 else left @ right

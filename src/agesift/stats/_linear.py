@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, product, ratio
 
 # A direction that keeps less than this share of its squared length counts as linearly dependent.
 DEPENDENT = 1e-10
@@ -136,8 +136,7 @@ class Fit:
 
     def residuals(self) -> Floats:
         """A fresh array, with 0 at the gaps."""
-        # NumPy's matrix product is slow for a single column.
-        residuals = self.basis * self.coefficients if self.basis.shape[-1] == 1 else self.basis @ self.coefficients
+        residuals = product(self.basis, self.coefficients)
         np.subtract(self.values, residuals, out=residuals)
         if self.mask is not None:
             residuals *= self.mask

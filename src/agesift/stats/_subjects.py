@@ -61,7 +61,7 @@ class Subjects:
 
     @cached_property
     def _members(self) -> "csr_array[np.float64, tuple[int, int]]":
-        return csr_array((np.ones(len(self.codes)), (self.codes, np.arange(len(self.codes)))))
+        return csr_array((np.ones(len(self.codes)), self._order, np.append(self._starts, len(self.codes))))
 
     def totals(self, values: Floats) -> Floats:
         """Rows added up within each subject."""

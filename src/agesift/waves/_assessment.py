@@ -16,7 +16,6 @@ from agesift.waves import _tuning as tuning
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests
 from agesift.waves._effects import Effects
 from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model
-from agesift.waves._modules import Modules
 from agesift.waves._question import Question
 from agesift.waves._rate import RateCurve, RateEstimator, RateSums
 from agesift.waves._study import Study
@@ -25,21 +24,24 @@ from agesift.waves.kernels._pooled import PooledSums
 
 @dataclass(frozen=True)
 class _Totals(Additive):
-    """`by_module` has the squared slopes, weighted by one over their modules' sizes, and then the weights."""
-
     pooled: tuple[PooledSums, ...]
     rates: tuple[RateSums, ...]
-    by_module: Floats
 
 
 class Assessment:
     """`features` holds, by name, what was found for each. With `shape_only`, nothing is asked about change as such.
 
-    A p-value is NaN if the study cannot answer its question.
+    Without `rates`, no crest is sought. A p-value is NaN if the study cannot answer its question.
     """
 
     def __init__(
-        self, study: Study, jobs: int = 1, progress: Progress | None = None, *, shape_only: bool = False
+        self,
+        study: Study,
+        jobs: int = 1,
+        progress: Progress | None = None,
+        *,
+        shape_only: bool = False,
+        rates: bool = True,
     ) -> None:
         self.study, self.model = study, Model(study)
         model = self.model
@@ -52,11 +54,10 @@ class Assessment:
         if model.can_test(LINES, CURVE):
             self.questions["nonlinear"] = Question(model, model.models, LINES, CURVE)
 
-        self.rates = [RateEstimator(model, model.models, model.factors[:, :0])]
-        if model.factors.size and "nonlinear" in self.questions:
+        self.rates = [RateEstimator(model, model.models, np.empty((len(model.scales), 0)))] if rates else []
+        if rates and "nonlinear" in self.questions and model.factors.size:
             blocks = [model.blocks[0], np.hstack([model.blocks[FLAT], model.factors]), *model.blocks[TREND:]]
             self.rates.append(RateEstimator(model, model.weighted(blocks), model.factors))
-        self._modules = Modules(model)
         parts, self.totals = self.runner.gather("Testing features", self._work)
         self.features = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
 
@@ -77,12 +78,9 @@ class Assessment:
             "note": 1.0 * chunk.notes,
             "n": fit.counts,
             "misfit": ratio(np.array([fit.rss(TREND), fit.rss(CURVE)]), fit.rss(FLAT)),
-            "in_rate": 1.0 * slopes[0].used,
-            "module_size": self._modules.sizes(slopes[0].residuals, features),
+            "in_rate": 1.0 * (slopes[0].used if slopes else chunk.usable),
         }
-        weights = slopes[0].used / own["module_size"]
-        by_module = np.append(np.square(self.rates[0].mixing @ slopes[0].coordinates) @ weights, weights.sum())
-        return own, _Totals(tuple(pooled), tuple(rates), by_module)
+        return own, _Totals(tuple(pooled), tuple(rates))
 
     def _with(self, features: dict[str, Floats], totals: _Totals) -> Self:
         other = copy(self)
@@ -131,8 +129,7 @@ class Assessment:
     def _crests(self) -> tuple[list[Crest], int]:
         if not self.crests_testable:
             return [], 0
-        # Fixed draws stand in for an integral, so that the verdict is a function of the data alone.
-        return find_crests(self.curves, np.unique(self.study.age), LEVEL, np.random.default_rng(0))
+        return find_crests(self.curves, np.unique(self.study.age), LEVEL)
 
     @property
     def crests(self) -> list[Crest]:

@@ -25,14 +25,12 @@ class Crest:
     strength: float
 
 
-def find_crests(
-    curves: Sequence[RateCurve], sampled_ages: Floats, level: float, rng: np.random.Generator
-) -> tuple[list[Crest], int]:
+def find_crests(curves: Sequence[RateCurve], sampled_ages: Floats, level: float) -> tuple[list[Crest], int]:
     """The crests of whichever curve supports most, and that curve's index.
 
     Each curve has the whole level: its own test spends it on all pairs of ages, though few of them can err together.
     """
-    found = [_crests_of(curve, sampled_ages, level, rng) for curve in curves]
+    found = [_crests_of(curve, sampled_ages, level) for curve in curves]
     best = max(range(len(curves)), key=lambda k: (len(found[k]), sum(crest.strength for crest in found[k])))
     return found[best], best
 
@@ -43,7 +41,7 @@ def _difference_variance(curve: RateCurve) -> Floats:
     return difference
 
 
-def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float, rng: np.random.Generator) -> list[Crest]:
+def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Crest]:
     height = curve.squared
     if len(height) < 3:
         return []
@@ -55,7 +53,7 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float, rng: np.ran
         return []
     # A false crest needs a false fall where the truth rises, or a false rise where it falls. Each pair of
     # ages can err in one direction only, so the maximum over one direction bounds the error.
-    draws = gaussian_draws(curve.covariance, rng).T.copy()
+    draws = gaussian_draws(curve.covariance)
     scale = variance[:, :, None] ** -0.5
     maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
 

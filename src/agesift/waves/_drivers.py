@@ -52,7 +52,7 @@ class _Contrast:
     def of(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """The signs and the p-values."""
         fit = self._model.refit(chunk.fit, self._models)
-        p = self._test.p_values(fit, fit.residuals(1), chunk.means)
+        p = self._test.p_values(fit, chunk.means)
         return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._path) if self._is_own_choice else p
 
 

@@ -51,11 +51,14 @@ class Effects:
         fit, share = model.refit(chunk.fit, self._noise), model.share
         rss, df = fit.rss(self._level), fit.df(self._level)
         prior_rss, prior_df = self._prior.of_features(rss, df, chunk.means)
-        residuals, found = fit.residuals(self._level), []
+        found = []
         for influence in self._influences(fit.mask):
             weighted = influence / model.scales[:, None]
-            parts, scores = units.totals(weighted**2), residuals * (weighted * self._unshrunk)
-            sandwich = column_squares(units.totals(scores) if units.repeated else scores)
+            parts, stretched = units.totals(weighted**2), weighted * self._unshrunk
+            if units.repeated:
+                sandwich = column_squares(units.totals(fit.residuals(self._level) * stretched))
+            else:
+                sandwich = np.einsum("ij,ij->j", fit.squares(self._level), stretched**2)
             variance = share * sandwich + (1 - share) * parts.sum(axis=0) * ratio(rss + prior_rss, df + prior_df)
             # Satterthwaite's df.
             own_df = np.minimum(ratio(parts.sum(axis=0) ** 2, column_squares(parts)), df)

@@ -8,12 +8,13 @@ import pandas as pd
 from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import LeftOut
-from agesift.stats._arrays import Indices
+from agesift.stats._arrays import Floats, Indices
 from agesift.waves._assessment import Assessment
 from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
 from agesift.waves._components import principal_components
 from agesift.waves._decisive import decisive_features, decisive_samples
+from agesift.waves._description import Description
 from agesift.waves._drivers import find_drivers
 from agesift.waves._effects import contrasts, reach
 from agesift.waves._gene_sets import Matched, analyse_sets
@@ -50,10 +51,11 @@ def explained(
         return table.assign(**{name: cohort.from_axis(table[name].to_numpy(float)) for name in columns or ["age"]})
 
     claim, shown = ladder.claim, ladder.shown
-    features, cell_types = feature_table(cohort, ladder), None
+    description = Description(shown)
+    features, cell_types = feature_table(cohort, ladder).assign(module_size=description.module_sizes), None
     if shares:
         verdicts, features = by_type(cohort, ladder, features)
-        table = feature_table(*shares).rename(columns={"feature": "group"}).drop(columns="module_size")
+        table = feature_table(*shares).rename(columns={"feature": "group"})
         cell_types = CellTypes(verdicts, table, shares[1].claim.verdict, shares[1].claim.p_age)
     drivers = find_drivers(ladder, cohort.features)
     ranked, n_findings = _ranked(ladder, features, drivers)
@@ -72,8 +74,8 @@ def explained(
         weakened=ladder.weakened,
         decisive_features=list(cohort.features[decisive_features(ladder, ranked)]),
         decisive_samples=list(cohort.samples[decisive_samples(ladder, ranked)]),
-        rate=in_ages(_rate(shown)),
-        crests=in_ages(_crests(ladder, drivers), "age", "age_low", "age_high"),
+        rate=in_ages(_rate(shown, description)),
+        crests=in_ages(_crests(ladder, drivers, description.module_sizes), "age", "age_low", "age_high"),
         features=features,
         contrasts=contrasts(cohort, ladder.adjusted.model, ladder.adjusted.runner, claim.p_age),
         drivers=in_ages(drivers.reset_index(drop=True), "crest_age"),
@@ -116,7 +118,6 @@ def feature_table(cohort: Cohort, ladder: Ladder) -> pd.DataFrame:
             "q_nonlinear": q_values(p_nonlinear, claim.p_nonlinear),
             "n": given["n"].astype(int),
             "note": notes,
-            "module_size": shown["module_size"],
         }
     )
 
@@ -137,24 +138,21 @@ def _ranked(ladder: Ladder, features: pd.DataFrame, drivers: pd.DataFrame) -> tu
     return np.lexsort((p, place, ~found, ~tested))[: tested.sum()], int(found.sum())
 
 
-def _rate(frame: Assessment) -> pd.DataFrame:
+def _rate(frame: Assessment, description: Description) -> pd.DataFrame:
     table = rate_table(frame.curves)
     if not frame.curves:
         return table.assign(rate_by_module=np.nan)
-    plain, estimator, sums, by_module = frame.curves[0], frame.rates[0], frame.totals.rates[0], frame.totals.by_module
-    # The noise floor is the same however the features are weighted.
-    shift = (by_module[:-1] / by_module[-1] - estimator.mean_squares(sums)) / plain.mean_variance
-    table["rate_by_module"] = np.sqrt(np.maximum(plain.squared + shift, 0))
+    table["rate_by_module"] = description.rate_by_module()
     if len(frame.curves) > 1:
         table["rate_without_factors"] = frame.curves[1].rate
     return table
 
 
-def _crests(ladder: Ladder, drivers: pd.DataFrame) -> pd.DataFrame:
+def _crests(ladder: Ladder, drivers: pd.DataFrame, module_sizes: Floats) -> pd.DataFrame:
     rows = [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in ladder.claim.crests]
     crests = pd.DataFrame(rows, columns=["age", "age_low", "age_high", "p"], dtype=float)
     found = drivers["crest"][drivers["q"] <= LEVEL].astype(int)
-    widths = [breadth(own, ladder.shown.features["module_size"]) for _, own in drivers.groupby("crest")]
+    widths = [breadth(own, module_sizes) for _, own in drivers.groupby("crest")]
     return crests.assign(
         n_drivers=np.bincount(found, minlength=len(crests) + 1)[1:],
         n_independent=[count for count, _ in widths],

@@ -8,7 +8,7 @@ import numpy as np
 from agesift.cohort._design import Values
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Progress, Runner
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -113,7 +113,8 @@ class Model:
         """The cells and the probes, which depend on neither the order of the rows nor that of the columns."""
         units = self.study.units
         centred = values - values.mean(axis=0)
-        sizes = np.square(centred) @ ratio(1.0, column_squares(centred))
+        squares = np.square(centred, out=centred)
+        sizes = squares @ ratio(1.0, squares.sum(axis=0))
         ranked = np.lexsort((units.totals(sizes), self.study.age[units.first_samples]))
         dealt = np.empty(units.count, dtype=np.intp)
         dealt[ranked] = np.random.default_rng(0).permutation(units.count)
@@ -171,8 +172,7 @@ class Model:
 
     @cached_property
     def effective_features(self) -> float:
-        noise = self.noise[self.probes]
-        return 1 / weights.redundancy(noise @ noise.T, self.models.basis[self.probes], noise.shape[1])
+        return weights.effective_features(self.noise, self.models.basis, self.probes)
 
     @property
     def is_moderated(self) -> bool:
@@ -216,7 +216,8 @@ class Model:
         if self._shape:
             fit = self.refit(self._twin, models)
             if prior.df:
-                own = Prior.of(fit.rss(model), fit.df(model), 0 * fit.total, self.effective_features)
+                rss, df = (part[: twin.MATCHING_CELLS // len(self.scales)] for part in (fit.rss(model), fit.df(model)))
+                own = Prior.of(rss, df, 0 * rss, self.effective_features)
                 prior = replace(own, n_features=prior.n_features)
             test.calibrate(fit, prior)
         return test

@@ -32,7 +32,7 @@ class Question:
     """With `steps`, each feature is also tested for what those smaller models add, and the first column counts more."""
 
     def __init__(self, model: Model, models: Nested, null: int, richer: int, steps: Sequence[int] = ()) -> None:
-        self._model, self._models, self._null = model, models, null
+        self._model, self._models = model, models
         weights = np.ones(models.widths[richer] - models.widths[null])
         if steps:
             weights[0] = np.sqrt(max(len(weights) - 1, 1))
@@ -42,9 +42,8 @@ class Question:
     def answer(self, chunk: Chunk) -> tuple[Floats, PooledSums]:
         """The p-values, (tests, features), and the features' part in the pooled test."""
         fit = self._model.refit(chunk.fit, self._models)
-        residuals = fit.residuals(self._null)
-        p = np.where(chunk.usable, [test.p_values(fit, residuals, chunk.means) for test in self._tests], np.nan)
-        return p, self.pooled.sums(fit, chunk.usable, residuals)
+        p = np.where(chunk.usable, [test.p_values(fit, chunk.means) for test in self._tests], np.nan)
+        return p, self.pooled.sums(fit, chunk.usable)
 
     def p_value(self, p_features: Floats, sums: PooledSums) -> float:
         """(11). Pooling finds a small change in many features, and their own tests a large change in a few."""

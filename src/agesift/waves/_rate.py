@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
 from agesift.stats._linear import positive_root
 from agesift.waves import _tuning as tuning
-from agesift.waves._model import CELLS, FLAT, RICH, Model
+from agesift.waves._model import CELLS, FLAT, GRID_POINTS, RICH, Model
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import RIDGE
 from agesift.waves.kernels._local_slopes import adjusted
@@ -62,12 +63,12 @@ class RateCurve:
     def rate(self) -> Floats:
         return np.sqrt(np.maximum(self.squared, 0.0))
 
-    def band(self, level: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def band(self, level: float) -> tuple[Floats, Floats]:
         """Limits that hold at all ages at once."""
         signal = np.maximum(self.squared, 0.0)
         covariance = self.covariance + self.scale_variance * np.outer(signal, signal)
         se = np.sqrt(np.diag(covariance))
-        critical = np.quantile(np.abs(ratio(gaussian_draws(covariance, rng), se)).max(axis=1), 1 - level)
+        critical = np.quantile(np.abs(ratio(gaussian_draws(covariance), se[:, None])).max(axis=0), 1 - level)
         # A larger true rate would bring a larger variance, so the upper limit reaches further.
         reach = critical**2 * (self.unit + self.scale_variance * signal)
         low = (self.squared - critical * se) / (1 + self.scale_bias)
@@ -83,14 +84,20 @@ def rate_table(curves: Sequence[RateCurve]) -> pd.DataFrame:
     """The first curve with its band; empty if there is none."""
     if not curves:
         return pd.DataFrame(columns=["age", "rate", "low", "high"], dtype=float)
-    low, high = curves[0].band(LEVEL, np.random.default_rng(0))
+    low, high = curves[0].band(LEVEL)
     return pd.DataFrame({"age": curves[0].ages, "rate": curves[0].rate, "low": low, "high": high})
 
 
-def gaussian_draws(covariance: Floats, rng: np.random.Generator) -> Floats:
+@cache
+def _standard_draws() -> Floats:
+    return np.random.default_rng(0).standard_normal((GRID_POINTS, GAUSSIAN_DRAWS))
+
+
+def gaussian_draws(covariance: Floats) -> Floats:
+    """Ages x draws. Fixed draws stand in for an integral, so that a result is a function of the data alone."""
     se = np.sqrt(np.diag(covariance))
     root = positive_root(ratio(covariance, np.outer(se, se))) * se
-    return rng.standard_normal((GAUSSIAN_DRAWS, len(se))) @ root
+    return root.T @ _standard_draws()[: len(se)]
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,7 @@ class RateEstimator:
         self._on_basis = self._reader @ models.basis
 
     def slopes(self, fit: NestedFit, usable: Flags) -> Slopes:
-        df, residuals = fit.df(RICH), fit.residuals(RICH)
+        df = fit.df(RICH)
         used, inflation = usable & (df > TOO_FEW_DF) & (fit.rss(RICH) > 0), None
         if fit.factor is not None:
             spread = fit.factor.whiten(np.repeat(self._on_basis.T[:, :, None], len(df), axis=2))
@@ -139,7 +146,7 @@ class RateEstimator:
             used &= inflation.max(axis=0, initial=0) <= tuning.MOST_INFLATION
             inflation *= used
         inverse_sd = used * fit.inverse_sd(RICH)
-        residuals *= inverse_sd
+        residuals = fit.residuals(RICH) * inverse_sd
         # A gap takes the value of the feature's own spline. One over a variance that is independent of the spline is
         # too large by df / (df - 2).
         smooth = fit.coefficients(RICH) * inverse_sd * np.sqrt(ratio(np.maximum(df - 2, 0), df))

@@ -168,7 +168,7 @@ def _rate(ages: Floats, totals: _Sums) -> pd.DataFrame:
     squared, influence = totals.squared_rate / totals.features, totals.influence / totals.features
     covariance = influence @ influence.T
     se = np.sqrt(np.diag(covariance))
-    normal = np.quantile(np.abs(ratio(gaussian_draws(covariance, np.random.default_rng(0)), se)).max(axis=1), 1 - LEVEL)
+    normal = np.quantile(np.abs(ratio(gaussian_draws(covariance), se[:, None])).max(axis=0), 1 - LEVEL)
     # The variance is itself estimated, from about this many subjects.
     df = np.maximum(ratio(se**4, (influence**4).sum(axis=1)), 3)
     reach = -stdtrit(df, ndtr(-normal)) * se

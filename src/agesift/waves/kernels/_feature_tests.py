@@ -12,6 +12,7 @@ from agesift.waves.kernels._nested import Nested, NestedFit
 
 # The twin's p-values are followed down to this rank, at this many points.
 LAST_RANK, RANKS = 20, 7
+THINNING = 10
 WIDEST_OVERLAP = 6
 TINY = float(np.finfo(float).tiny)
 
@@ -58,61 +59,63 @@ class FeatureTest:
         if models.widths[null] > WIDEST_OVERLAP:
             self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
 
-    def _meat(self, residuals: Floats, columns: Floats) -> Floats:
+    def _meat(self, fit: NestedFit, columns: Floats) -> Floats:
         if not self._units.repeated:
-            return unpack(pair_products(columns) @ np.square(residuals))
+            return unpack(pair_products(columns) @ self._squares(fit))
+        residuals = fit.residuals(self._noise)
         scores = np.stack([self._units.totals(column[:, None] * residuals) for column in columns.T])
         meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
         return meat
 
-    def _sandwich(self, fit: NestedFit, residuals: Floats) -> Floats:
-        """The covariance of the tested scores."""
-        if fit.gram is None:
-            return self._meat(residuals, self._unshrunk[:, self._tested])
-        columns = np.concatenate([self._overlapping, self._tested])
-        factor = Cholesky(fit.gram[np.ix_(columns, columns)], scale=1.0)
-        half = factor.whiten(self._meat(residuals, self._unshrunk[:, columns]))
-        return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
-
-    def _capped(self, fit: NestedFit, residuals: Floats) -> Floats:
-        """The sizes of the null's residuals, less the signal that other samples bear out.
+    def _squares(self, fit: NestedFit) -> Floats:
+        """Those of the null's residuals lose the signal that other samples bear out.
 
         Otherwise no change, however large, could be significant if it showed mostly in a few samples.
         """
-        if self._units.repeated or len(residuals) >= tuning.SANDWICH_ONLY_FROM:
-            return residuals
-        if (key := ("caps", self._model)) not in fit.shared:
-            left_out = fit.residuals(self._model)
-            left_out *= ratio(1.0, fit.models.freedom(self._model))[:, None]
-            caps = np.square(left_out, out=left_out)
-            caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(self._model), fit.df(self._model))
-            fit.shared[key] = np.sqrt(caps, out=caps)
-        sizes = np.abs(residuals)
-        return np.minimum(sizes, fit.shared[key], out=sizes)
+        squares = fit.squares(self._noise)
+        if self._noise != self._null or len(squares) >= tuning.SANDWICH_ONLY_FROM:
+            return squares
+        return np.minimum(squares, fit.once(_caps, self._model))
 
-    def _explained(self, fit: NestedFit, residuals: Floats) -> tuple[Floats, Floats]:
+    def _sandwich(self, fit: NestedFit) -> Floats:
+        """The covariance of the tested scores."""
+        if fit.gram is None:
+            return self._meat(fit, self._unshrunk[:, self._tested])
+        columns = np.concatenate([self._overlapping, self._tested])
+        factor = Cholesky(fit.gram[np.ix_(columns, columns)], scale=1.0)
+        half = factor.whiten(self._meat(fit, self._unshrunk[:, columns]))
+        return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
+
+    def _explained(self, fit: NestedFit) -> tuple[Floats, Floats]:
         """The sums of squares by the model's variance, and by the mixed one."""
-        scores, plain = fit.scores[self._tested], column_squares(fit.scores[self._tested])
-        residuals = self._capped(fit, residuals) if self._noise == self._null else fit.residuals(self._noise)
-        mixed = self._sandwich(fit, residuals) * (self._share * ratio(fit.df(self._noise), fit.rss(self._noise)))
-        mixed += (1 - self._share) * np.eye(len(scores))[:, :, None]
-        return plain, column_squares(Cholesky(mixed).whiten(scores))
+        scores, mixed = fit.scores[self._tested], self._sandwich(fit)
+        mixed *= self._share * ratio(fit.df(self._noise), fit.rss(self._noise))
+        mixed[np.diag_indices(len(scores))] += 1 - self._share
+        return column_squares(scores), column_squares(Cholesky(mixed).whiten(scores))
 
-    def _moderated(self, fit: NestedFit, residuals: Floats, means: Floats, prior: Prior) -> Floats:
+    def _moderated(self, fit: NestedFit, means: Floats, prior: Prior) -> Floats:
         """The arguments of `_beta_tail`."""
         df = fit.df(self._model)
         prior_rss, prior_df = prior.of_features(fit.rss(self._model), df, means)
-        plain, robust = self._explained(fit, residuals)
+        plain, robust = self._explained(fit)
         explained = ratio(np.minimum(plain, robust), plain + fit.rss(self._model) + prior_rss)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
     def calibrate(self, twin: NestedFit, prior: Prior) -> None:
-        """From features without signal whose noise is like the real ones'."""
-        found = self._moderated(twin, twin.residuals(self._null), np.zeros(len(twin.total)), prior)
+        """From features without signal whose noise is like the real ones'.
+
+        Only those with a large plain statistic can reach the tail, so the others are thinned out.
+        """
+        count = len(twin.total)
+        plain = column_squares(twin.scores[self._tested]) / (twin.rss(self._model) + prior.usual_rss + DEPENDENT)
+        large = plain >= np.partition(plain, -count // THINNING)[-count // THINNING]
+        kept = large | (np.arange(count) % THINNING == 0)
+        found = self._moderated(twin.among(kept), np.zeros(kept.sum()), prior)
         order = np.argsort(-found[0] * found[2] / (1 - found[0] + DEPENDENT))
-        ranks = np.unique(np.geomspace(LAST_RANK, len(order) / 2, RANKS).astype(np.intp))
-        nominal = np.maximum.accumulate(_beta_tail(*found[:, order[ranks - 1]]))
-        self._calibration = np.log([np.append(nominal + TINY, 1), np.append(ranks / len(order), 1)])
+        ranks = np.cumsum(np.where(large[kept], 1, THINNING)[order])
+        places = np.unique(np.searchsorted(ranks, np.geomspace(LAST_RANK, count / 2, RANKS)))
+        nominal = np.maximum.accumulate(_beta_tail(*found[:, order[places]]))
+        self._calibration = np.log([np.append(nominal + TINY, 1), np.append(ranks[places] / count, 1)])
 
     def _calibrated(self, p: Floats) -> Floats:
         """The share of the twin's p-values that are as small, if that is more. Past them it goes on as a power law."""
@@ -123,11 +126,11 @@ class FeatureTest:
         twin: Floats = np.exp(np.interp(logs, nominal, true) + slope * np.minimum(logs - nominal[0], 0))
         return np.maximum(p, twin)
 
-    def p_values(self, fit: NestedFit, residuals: Floats, means: Floats) -> Floats:
-        """From the null's residuals. NaN where a feature's gaps leave nothing to test."""
+    def p_values(self, fit: NestedFit, means: Floats) -> Floats:
+        """NaN where a feature's gaps leave nothing to test."""
         if not self._units.repeated:
-            return self._calibrated(_beta_tail(*self._moderated(fit, residuals, means, self._prior)))
-        (plain, robust), rss, null_df = self._explained(fit, residuals), fit.rss(self._null), fit.df(self._null)
+            return self._calibrated(_beta_tail(*self._moderated(fit, means, self._prior)))
+        (plain, robust), rss, null_df = self._explained(fit), fit.rss(self._null), fit.df(self._null)
         rank = null_df - fit.df(self._last)
         seen = self._units.count if fit.mask is None else (self._units.totals(fit.mask) > 0).sum(axis=0)
         unit_df = np.minimum(null_df, seen)
@@ -135,6 +138,13 @@ class FeatureTest:
             _beta_tail(ratio(plain, rss), rank, null_df - rank),
             _beta_tail(ratio(robust * null_df, rss * unit_df), rank, unit_df - rank),
         )
+
+
+def _caps(fit: NestedFit, model: int) -> Floats:
+    """The square of what the other samples miss of each, plus some variances."""
+    caps = fit.squares(model) * ratio(1.0, fit.models.freedom(model) ** 2)[:, None]
+    caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(model), fit.df(model))
+    return caps
 
 
 def _beta_tail(explained: Floats, rank: Floats, df: Floats) -> Floats:

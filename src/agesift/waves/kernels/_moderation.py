@@ -44,6 +44,11 @@ class Prior:
         trend[0] += digamma(prior_half) - np.log(prior_half)
         return cls(2 * prior_half, knots, trend, len(logs), float(spread))
 
+    @property
+    def usual_rss(self) -> float:
+        """The sum of squares that it adds to most features, if it has no trend."""
+        return self.df * float(np.exp(self.trend[0]))
+
     def of_features(self, rss: Floats, df: Floats, means: Floats) -> tuple[Floats, Floats]:
         """The prior's sum of squares and df for each. It fades for a variance too large to have come from it."""
         if not self.df:

@@ -1,11 +1,11 @@
 """Least squares for many features at once, under models that each hold the one before."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from agesift.stats._arrays import Floats, Mask, column_squares, ratio
+from agesift.stats._arrays import Flags, Floats, Mask, column_squares, product, ratio
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
 
 
@@ -53,11 +53,26 @@ class NestedFit:
     # With gaps, the basis's Gram matrix on each feature's samples, and its factor.
     gram: Floats | None
     factor: Cholesky | None
-    # What several tests of one chunk would each work out.
-    shared: dict[Hashable, Floats] = field(default_factory=dict)
+    _shared: dict[Hashable, Floats] = field(default_factory=dict)
+
+    def once(self, make: Callable[["NestedFit", int], Floats], model: int) -> Floats:
+        """What several tests would each make of one model. It is read-only."""
+        if (key := (make, self.models.widths[model])) not in self._shared:
+            self._shared[key] = make(self, model)
+            self._shared[key].flags.writeable = False
+        return self._shared[key]
+
+    def among(self, kept: Flags) -> "NestedFit":
+        """Of some of the features."""
+        return self.models.fit(
+            self.values.compress(kept, axis=1), None if self.mask is None else self.mask.compress(kept, axis=1)
+        )
 
     def rss(self, model: int) -> Floats:
         """0 where the fit is perfect."""
+        return self.once(NestedFit._rss, model)
+
+    def _rss(self, model: int) -> Floats:
         rss = self.total - column_squares(self.scores[: self.models.widths[model]])
         return np.where(rss > ROUNDING * self.total, rss, 0.0)
 
@@ -74,15 +89,25 @@ class NestedFit:
         return scores if self.factor is None else self.factor.unwhiten(scores)
 
     def residuals(self, model: int) -> Floats:
-        """A fresh array, with 0 at the gaps."""
-        residuals: Floats = np.dot(self.models.of(model), self.coefficients(model))
+        """With 0 at the gaps."""
+        return self.once(NestedFit._residuals, model)
+
+    def squares(self, model: int) -> Floats:
+        """Of the residuals."""
+        return self.once(NestedFit._squares, model)
+
+    def _squares(self, model: int) -> Floats:
+        return np.square(self.residuals(model))
+
+    def _residuals(self, model: int) -> Floats:
+        residuals = product(self.models.of(model), self.coefficients(model))
         np.subtract(self.values, residuals, out=residuals)
         if self.mask is not None:
             residuals *= self.mask
         return residuals
 
     def standardised(self, model: int) -> Floats:
-        """The residuals in units of each feature's residual SD."""
-        residuals = self.residuals(model)
+        """The residuals in units of each feature's residual SD, as a fresh array."""
+        residuals = self._residuals(model)
         residuals *= self.inverse_sd(model)
         return residuals

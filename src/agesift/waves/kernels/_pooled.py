@@ -3,6 +3,7 @@
 The numbers in brackets are the equations of docs/method.md.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaincc, roots_gegenbauer
 
 from agesift.parallel._chunks import Additive
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, column_squares, product, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -45,9 +46,12 @@ class HollowSums(Additive):
 
 @dataclass(frozen=True)
 class PooledSums(Additive):
+    """In a dense layout there are no `views`: they all follow from the `products` of the samples' z."""
+
     features: float
     from_gaps: float
     views: tuple[HollowSums, ...]
+    products: Floats
 
 
 class _Hollow:
@@ -67,7 +71,7 @@ class _Hollow:
         return scores
 
     def residualised(self, values: Floats) -> Floats:
-        residuals: Floats = np.dot(self.basis, self.basis.T @ values)
+        residuals = product(self.basis, self.basis.T @ values)
         return np.subtract(values, residuals, out=residuals)
 
     def _between_makers(self, coordinates: Floats) -> Floats:
@@ -80,8 +84,13 @@ class _Hollow:
 
     def sums(self, z: Floats) -> HollowSums:
         """Of values that are residualised."""
-        scores, rows = self.tested.T @ z, z if self._layout.is_dense else self._by_cell(z)
+        scores, rows = self.tested.T @ z, self._by_cell(z)
         return HollowSums(float(np.vdot(scores, scores)), self._layout.pattern.read(z), rows @ rows.T)
+
+    def dense_sums(self, products: Floats) -> HollowSums:
+        """From z z'."""
+        seen = self._layout.pattern.read(products, np.eye(len(products)))
+        return HollowSums(float(np.vdot(self.tested, products @ self.tested)), seen, products)
 
     def statistic(self, sums: HollowSums) -> float:
         return float(sums.squares - self.diagonal @ sums.seen)
@@ -149,7 +158,7 @@ class PooledTest:
     """
 
     def __init__(self, models: Nested, null: int, weights: Floats, layout: Layout, leading: Components) -> None:
-        self._null, self._weights, self._units = null, weights, layout.units
+        self._null, self._weights, self._units, self._is_dense = null, weights, layout.units, layout.is_dense
         basis = models.of(null)
         tested = models.basis[:, basis.shape[1] :][:, : len(weights)] * np.sqrt(weights)
         self._stretch = ratio(1.0, models.freedom(null))[:, None]
@@ -160,11 +169,10 @@ class PooledTest:
         if layout.is_dense and not layout.units.repeated:
             self._bias = float(np.vdot(self._hollow.form, _gaussian_products(basis)))
 
-    def _studentised(self, fit: NestedFit, used: Flags, residuals: Floats) -> Floats:
+    def _studentised(self, fit: NestedFit, used: Flags) -> Floats:
         """z of (4)."""
         rss, inverse_sd = fit.rss(self._null), used * fit.inverse_sd(self._null)
-        left = np.square(residuals)
-        left *= self._stretch
+        left: Floats = fit.squares(self._null) * self._stretch
         if self._units.repeated:
             left = self._units.totals(left)
         np.subtract(rss, left, out=left)
@@ -172,24 +180,35 @@ class PooledTest:
         factors = np.divide(tuning.KAPPA * inverse_sd * rss, left, out=left)
         factors += (1 - tuning.KAPPA) * inverse_sd
         z: Floats = factors[self._units.codes] if self._units.repeated else factors
-        z *= residuals
+        z *= fit.residuals(self._null)
         return z
 
-    def sums(self, fit: NestedFit, used: Flags, residuals: Floats) -> PooledSums:
-        """From the null's residuals of the features that are `used`."""
-        plain, studentised = self._hollow, self._studentised(fit, used, residuals)
-        z = plain.residualised(studentised)
-        from_gaps = 0.0
+    def _without_leading(self, z: Floats) -> Floats:
+        return z - product(self._clipped, self._leading.T @ z)
+
+    def sums(self, fit: NestedFit, used: Flags) -> PooledSums:
+        """Of the features that are `used`."""
+        hollow, z, from_gaps = self._hollow, self._studentised(fit, used), 0.0
         if fit.factor is not None and fit.mask is not None:
             # K's trace on each feature's own residuals, which is 0 without gaps.
-            width, variances = plain.basis.shape[1], plain.diagonal[: len(z)]
+            width, variances = hollow.basis.shape[1], hollow.diagonal[: len(z)]
             kept = self._weights @ (fit.factor.remaining(width, width + len(self._weights)) - 1)
-            from_gaps = float((kept + variances @ (1 - fit.mask)) @ ratio(column_squares(z), fit.df(self._null)))
-        views = [plain.sums(z)]
+            squares = column_squares(z) - column_squares(hollow.basis.T @ z)
+            from_gaps = float((kept + variances @ (1 - fit.mask)) @ ratio(squares, fit.df(self._null)))
+        if self._is_dense:
+            return PooledSums(float(used.sum()), from_gaps, (), z @ z.T)
+        z = hollow.residualised(z)
+        views = [z, self._without_leading(z)] if self._leading.size else [z]
+        return PooledSums(float(used.sum()), from_gaps, tuple(map(hollow.sums, views)), np.empty(0))
+
+    def _views(self, sums: PooledSums) -> Iterable[HollowSums]:
+        if not self._is_dense:
+            return sums.views
+        views = [self._hollow.residualised(self._hollow.residualised(sums.products).T)]
         if self._leading.size:
-            views.append(plain.sums(z - self._clipped @ (self._leading.T @ z)))
-        return PooledSums(float(used.sum()), from_gaps, tuple(views))
+            views.append(self._without_leading(self._without_leading(views[0]).T))
+        return map(self._hollow.dense_sums, views)
 
     def p_values(self, sums: PooledSums) -> list[float]:
         """One for each view."""
-        return [self._hollow.p_value(view, sums.from_gaps + self._bias * sums.features) for view in sums.views]
+        return [self._hollow.p_value(view, sums.from_gaps + self._bias * sums.features) for view in self._views(sums)]

@@ -19,7 +19,7 @@ MOST_SAMPLES = 200
 SHAPES = np.array([0.0, 0.15, 0.33, 0.6, 1.2])
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=6)
 def gaussian_noise(n: int, cells: int = MATCHING_CELLS) -> Floats:
     noise = np.random.default_rng(0).standard_normal((n, cells // min(n, tuning.SANDWICH_ONLY_FROM)))
     noise.flags.writeable = False

@@ -11,7 +11,7 @@ from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._local_slopes import Kernel
 from agesift.waves.kernels._nested import Nested, NestedFit
 
-MOST_FACTORS = 10
+MOST_FACTORS, POWER_STEPS = 10, 4
 # Up to this many samples, the products of all pairs cost less than the passes over the values that they spare.
 MOST_IN_A_GRAM = 128
 MOST_ROUNDS, SETTLED = 12, 0.03
@@ -30,6 +30,16 @@ def redundancy(gram: Floats, probe_basis: Floats, n_features: float) -> float:
     variances, excess = np.diag(gram), shared_products(gram, probe_basis)
     estimate = ratio(np.sum(excess**2), variances.sum() ** 2 - np.sum(variances**2))
     return float(np.clip(estimate, 1 / max(n_features, 1), 1.0))
+
+
+def rough_gram(rows: Floats) -> Floats:
+    """The products of some rows of a pilot's noise. Single precision is twice as fast, and ample for an estimate."""
+    single = rows.astype(np.float32)
+    return (single @ single.T).astype(float)
+
+
+def effective_features(noise: Floats, basis: Floats, probes: Indices) -> float:
+    return 1 / redundancy(rough_gram(noise[probes]), basis[probes], noise.shape[1])
 
 
 def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floats:
@@ -63,10 +73,6 @@ def sample_scales(
     counts, by_age = np.full(n, float(p)) if mask is None else mask.sum(axis=1), np.ones(n)
     nearness = kernel.between_steps
 
-    def effective(noise: Floats, basis: Floats) -> float:
-        probed = noise[probes]
-        return 1 / redundancy(probed @ probed.T, basis[probes], p) - 1
-
     def near(sums: Floats) -> Floats:
         return (nearness @ np.bincount(kernel.step_of, sums, len(nearness)))[kernel.step_of]
 
@@ -82,7 +88,8 @@ def sample_scales(
         seen = near(expected * np.log(by_age)) / near(expected) + step
         seen -= np.average(seen, weights=expected)
         # Shrunk by the share of their spread that is no chance (James and Stein).
-        chance = 2 * p / (near(expected) * effective(noise, models.basis) + DEPENDENT)
+        others = effective_features(noise, models.basis, probes) - 1
+        chance = 2 * p / (near(expected) * others + DEPENDENT)
         spread = max(float(np.mean(seen**2 - chance)), 0.0)
         seen *= spread / (spread + chance)
         if np.ptp(seen - np.log(by_age)) < SETTLED or not remaining:
@@ -95,10 +102,11 @@ def sample_scales(
         scores = orthonormal(noise @ loadings)
         alone = row_products(scores, scores) > (1 - tuning.LEAST_SHARE) * models.freedom(0)
         noise = Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals().T
+        others = effective_features(noise, models.basis, probes) - 1
         squares = np.where(alone, squares, row_products(noise, noise))
     own = ratio(squares, np.median(squares / expected)) + tuning.PRIOR_RESIDUALS
     own /= expected + tuning.PRIOR_RESIDUALS
-    trust = min(effective(noise, models.basis) / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n)), 1.0)
+    trust = min(others / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n)), 1.0)
     # A few very quiet samples would carry the whole fit, and leave no residuals to check it by.
     variances = np.maximum(own, tuning.LEAST_SHARE) ** trust
     # A few features' variances need not follow age alike.
@@ -107,18 +115,22 @@ def sample_scales(
     return scales
 
 
-def _leading_eigenvectors(noise: Floats, starts: Indices) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of the samples' products and their vectors, by subspace iteration from some samples."""
+def _leading_eigenvectors(noise: Floats, starts: Indices, edge: float) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of the samples' products and their vectors, by subspace iteration from some samples.
+
+    It stops at once if nothing shows above the `edge` of independent noise.
+    """
     if len(noise) <= min(noise.shape[1], MOST_IN_A_GRAM):
-        eigenvalues, vectors = np.linalg.eigh(noise @ noise.T)
+        eigenvalues, vectors = np.linalg.eigh(rough_gram(noise))
         return eigenvalues[::-1], vectors[:, ::-1]
     single = noise.astype(np.float32)
-    subspace = single @ single[starts].T
-    for _ in range(3):
-        subspace = single @ (np.linalg.qr(subspace)[0].T @ single).T
-    basis = np.linalg.qr(subspace.astype(float))[0]
-    scores = basis.T @ noise
-    eigenvalues, vectors = np.linalg.eigh(scores @ scores.T)
+    scores = single[starts]
+    for done in range(POWER_STEPS):
+        basis = np.linalg.qr(single @ scores.T)[0]
+        scores = basis.T @ single
+        eigenvalues, vectors = np.linalg.eigh(rough_gram(scores))
+        if done and eigenvalues[-1] < edge:
+            break
     return eigenvalues[::-1], basis @ vectors[:, ::-1]
 
 
@@ -132,13 +144,13 @@ def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices)
     most = min(MOST_FACTORS, df // tuning.UNITS_PER_DF, n_features // tuning.FEATURES_PER_DF)
     if n_features < tuning.MANY_FEATURES or most <= 0:
         return np.zeros((n_features, 0)), np.zeros(0)
-    eigenvalues, vectors = _leading_eigenvectors(noise, probes[:: max(len(probes) // (2 * MOST_FACTORS), 1)])
-    eigenvalues = eigenvalues[:most]
     small, large = sorted((df, n_features))
-    rest = (np.vdot(noise, noise) - np.cumsum(eigenvalues)) / (small - np.arange(1, len(eigenvalues) + 1))
-    clear = (eigenvalues > tuning.CLEARANCE * (1 + np.sqrt(small / large)) ** 2 * rest) & (
-        rest > DEPENDENT * eigenvalues[0]
-    )
+    total, edge = float(np.vdot(noise, noise)), (1 + np.sqrt(small / large)) ** 2
+    starts = probes[:: max(len(probes) // (2 * MOST_FACTORS), 1)]
+    eigenvalues, vectors = _leading_eigenvectors(noise, starts, edge * total / small)
+    eigenvalues = eigenvalues[:most]
+    rest = (total - np.cumsum(eigenvalues)) / (small - np.arange(1, len(eigenvalues) + 1))
+    clear = (eigenvalues > tuning.CLEARANCE * edge * rest) & (rest > DEPENDENT**0.5 * eigenvalues[0])
     # Equally strong factors hide one another until the last is out of the rest.
     count = max(np.flatnonzero(clear) + 1, default=0)
     bulk = rest[count - 1] * small / df

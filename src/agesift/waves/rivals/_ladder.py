@@ -132,7 +132,11 @@ class Ladder:
             return "No claim is left for it to explain.", None
 
         shape_only = rival.kind != Kind.ANY_CHANGE
-        frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), shape_only=shape_only)
+        # Rates on another scale are never shown, and serve only to confirm crests.
+        rates = rival.kind != Kind.SHAPE_BY_VALUES or bool(claim.crests)
+        frame = Assessment(
+            challenge.study, self.given.runner.jobs, self._progress(name), shape_only=shape_only, rates=rates
+        )
         if not challenge.is_idle:
             self._frames[name] = frame
         p_age = claim.p_age if shape_only else frame.p_age
