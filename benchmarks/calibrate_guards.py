@@ -26,10 +26,6 @@ def curved(*size, effect, **settings):
     return measures.on_some_curved, cell(*size, trajectory="quadratic", share=0.1, effect=effect, **settings)
 
 
-def curve(*size, **settings):
-    return measures.on_curves, cell(*size, effect=3, slope_sd=0.01, **settings)
-
-
 def experiment(replicates, kind="Gaussian", **settings):
     return small.on_lines, small.Experiment(replicates, kind=kind, effect=small.DESIGNS[replicates], **settings)
 
@@ -45,6 +41,16 @@ def changing(design, rng):
     return {"found": found, "no-change": ladder.claim.verdict == "no-change"}
 
 
+def found_in_error(design, rng):
+    drawn = design.draw(rng)
+    ladder = measures.ladder_of(drawn.cohort if isinstance(design, Scenario) else drawn[0])
+    return {"groups": ladder.adjusted.study.hidden is not None, "factors": ladder.given.model.factors.size > 0}
+
+
+def cresting(design, rng):
+    return {"power": measures.ladder_of(design.draw(rng)[0]).claim.verdict == "waves"}
+
+
 def planted(*size, **settings):
     return measures.on_waves, cell(*size, trajectory="wave", **settings)
 
@@ -53,6 +59,8 @@ MICE = (nuisances.mouse_ages,)
 CAGES = design("cages", 40, MICE, nuisances.cages, nuisances.cage_column, measure=rivals.on_a_wave)
 TIGHT_BATCHES = design("a batch that is nearly age", 20, (), nuisances.tight_batches, measure=changing)
 IDLE_RIN = design("a RIN without effect", 15, (*MICE, nuisances.steep), nuisances.idle_rin, measure=changing)
+TWO_STATES = design("a change of state", 200, (), nuisances.two_states, n_features=1000, measure=cresting)
+SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, measure=found_in_error)
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
     ("FEW_UNITS", 0, "found", experiment((3, 3))),
@@ -61,29 +69,29 @@ GUARDS = [
     ("SMALL_SPLINE_DF", 5, "power", curved(16, 500, effect=4)),
     ("UNITS_PER_DF", 1, "power", curved(24, 300, effect=4, covariates=True)),
     ("BANDWIDTHS_IN_RANGE", 4, "power", (measures.on_waves, cell(200, 200, trajectory="two-waves"))),
-    ("MANY_FEATURES", 1, "p_nonlinear", lines(100, 20, **CORRELATED)),
+    ("MANY_FEATURES", 1, "band", lines(1000, 3, variance="mixed", noise="lognormal")),
     ("FEATURES_PER_DF", 2, "p_age", (small.on_noise, small.Experiment((3, 3), 10, "counts"))),
     ("PRIOR_RESIDUALS", 1e-3, "band", lines(20, 3, ages="gaussian", variance="late")),
     ("FEATURES_FOR_OWN_WEIGHTS", 1e-3, "p_nonlinear", lines(1000, 10, variance="mixed", noise="lognormal")),
-    ("CLEARANCE", 0.5, "p_nonlinear", lines(100, 300)),
-    ("CLEAR_MEANS", 0, "fdr", experiment((3, 3), "skew and rising variance")),
+    ("CLEARANCE", 1, "factors", (found_in_error, cell(100, 300, noise="lognormal", slope_sd=0.02))),
     ("KAPPA", 0, "p_nonlinear", lines(32, 5000, variance="middle", noise="lognormal")),
-    ("LEAST_SHARE", 1e-6, "p_nonlinear", design("lowest 30% at a floor", 32, (), nuisances.raw, nuisances.floor)),
+    ("LEAST_SHARE", 1e-6, "power", TWO_STATES),
     ("CREST_SHARE", 1e-9, "power", CAGES),
     ("SANDWICH_ONLY_FROM", 50, "power", curved(100, 500, effect=4, ages="gaussian")),
     ("SHARE_PER_DISORDER", 0, "fdr", curved(100, 500, effect=6, ages="gaussian", variance="mixed")),
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
-    ("TAIL_SLOPE", 1, "p_age", (small.on_noise, small.Experiment((2, 6, 3), 5000, "skew"))),
     ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
-    ("MISFIT_ERROR", 0, "band", (measures.on_curves, cell(500, 300, trajectory="hinge", effect=10, share=1))),
     ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
-    ("MARGIN", 0, "waves", curve(5000, 50, trajectory="hinge", ages="gaussian", covariates=True)),
     ("NEARLY_AGE", 1, "no-change", TIGHT_BATCHES),
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
-    ("SOFTNESS", 0.01, "p_nonlinear", design("soft limit", 150, (), nuisances.soft_gaps, n_features=1500)),
-    ("LEAST_BLOCK_FIT", 0, "band", lines(200, 200, **CORRELATED)),
+    ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
+    ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
+    ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),
+    ("FEW_BLOCKS", 0, "groups", SKEWED_FACTOR),
     ("LEAST_CLARITY", 0, "found", design("mice", 40, MICE, measure=changing)),
-    ("CROWDING", 0, "band", lines(500, 100, ages="tied")),
+    ("CROWDING", 0, "groups", (found_in_error, cell(500, 100, slope_sd=0.02))),
+    ("MOST_RELATIVES", 1000, "p_nonlinear", design("unrecorded batches", 300, (), nuisances.batches, n_features=2000)),
+    ("MOST_FIXED_AGES", 0, "waves", design("unrecorded cages of 2", 20, MICE, nuisances.pair_cages, n_features=2000)),
 ]
 RATES = {
     "p_age": "false change",
@@ -93,6 +101,8 @@ RATES = {
     "band": "band covers",
     "found": "features found",
     "power": "power",
+    "groups": "hidden groups in error",
+    "factors": "noise factors in error",
     "no-change": "real change called none",
 }
 

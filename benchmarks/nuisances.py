@@ -105,6 +105,10 @@ def cages(draft):
     draft.values += draft.effects(draft.labels["cage"], 0.4)
 
 
+def pair_cages(draft):
+    draft.values += draft.effects(np.arange(len(draft.age)) // 2, 0.4)
+
+
 def cage_column(draft):
     draft.annotations["cage"] = draft.labels["cage"]
 
@@ -147,6 +151,18 @@ def factors(draft):
     draft.values += scores @ draft.rng.normal(0, 0.3, (5, draft.n_features))
 
 
+def skewed_factor(draft):
+    """One process, such as inflammation, that flares up in some of the old."""
+    scores = draft.rng.exponential(1, len(draft.age)) * (draft.age - 10) / 40
+    draft.values += np.outer(scores, draft.rng.standard_normal(draft.n_features))
+
+
+def two_states(draft):
+    """No nuisance, but a wave: each person changes state once, at about the same age."""
+    changed = draft.age > CREST + 4 * draft.rng.standard_normal(len(draft.age))
+    draft.values[:, ::5] += np.outer(changed, draft.rng.choice([-2, 2], draft.values[:, ::5].shape[1]))
+
+
 def rising_variance(draft):
     draft.values += draft.noise * ((draft.age - 50) / 90)[:, None]
 
@@ -157,6 +173,11 @@ def skew(draft):
 
 def floor(draft):
     draft.values = np.maximum(draft.values, draft.quantile(0.3))
+
+
+def plate_floors(draft):
+    limits = np.array([draft.quantile(share) for share in (0.1, 0.2, 0.3, 0.4)])
+    draft.values = np.maximum(draft.values, limits[np.arange(len(draft.age)) % len(limits)])
 
 
 def low_gaps(draft):

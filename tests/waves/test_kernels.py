@@ -77,7 +77,7 @@ def test_the_pooled_form_has_mean_zero_for_any_noise_of_single_units(visits):
     assert np.abs(form.form[units.codes[:, None] == units.codes]).max() < 1e-5 * np.abs(form.form).max()
     assert_allclose(form.form @ form.basis, 0, atol=1e-12)
     z = form.residualised(rng.normal(size=(45, 7)))
-    assert form.statistic(form.sums(z)) == pytest.approx(np.trace(z.T @ form.form @ z))
+    assert form.statistic(form.dense_sums(z @ z.T)) == pytest.approx(np.trace(z.T @ form.form @ z))
 
 
 def test_the_pooled_p_value_is_close_to_that_of_flipping_signs():
@@ -87,7 +87,7 @@ def test_the_pooled_p_value_is_close_to_that_of_flipping_signs():
         z = form.residualised(rng.normal(size=(200, 20)) + size * form.tested[:, :1])
         pairs, signs = form.form * (z @ z.T), rng.choice([-1.0, 1.0], (20_000, 200))
         flipped = np.mean(np.vecdot(signs @ pairs, signs) >= pairs.sum())
-        assert form.p_value(form.sums(z), 0.0) == pytest.approx(flipped, rel=0.3, abs=0.002)
+        assert form.p_value(form.dense_sums(z @ z.T), 0.0) == pytest.approx(flipped, rel=0.3, abs=0.002)
 
 
 def test_simes_is_the_least_q_value():

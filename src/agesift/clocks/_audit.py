@@ -10,11 +10,12 @@ from scipy.special import ndtr
 
 from agesift._declaration import NAMES, takes
 from agesift._errors import InputError, option
+from agesift._level import CRITICAL_Z
 from agesift._options import whole_number
 from agesift._wording import counted, listing
 from agesift.clocks._markers import marker_table, scenario
 from agesift.clocks._methods import METHODS, OUTCOME_TRAINED, check_methods
-from agesift.clocks._mortality import Divergence, Mortality, Single, Z
+from agesift.clocks._mortality import Divergence, Mortality, Single
 from agesift.clocks._outcome_trained import FEWEST_EVENTS
 from agesift.clocks._people import People, checked_settings
 from agesift.clocks._result import COLUMNS, AuditResult
@@ -250,7 +251,12 @@ class _Audit:
 
 def _against_mortality(mortality: Mortality, arena: _Arena, divergence: Floats) -> dict[str, float]:
     own = mortality.single(divergence)
-    found = {"log_hr": own.log_hr, "se": own.se, "low": own.log_hr - Z * own.se, "high": own.log_hr + Z * own.se}
+    found = {
+        "log_hr": own.log_hr,
+        "se": own.se,
+        "low": own.log_hr - CRITICAL_Z * own.se,
+        "high": own.log_hr + CRITICAL_Z * own.se,
+    }
     found |= {"p": float(2 * ndtr(-abs(own.log_hr / own.se))), "n_events": mortality.model.n_events}
     if np.isnan(own.log_hr):
         return found
@@ -259,6 +265,9 @@ def _against_mortality(mortality: Mortality, arena: _Arena, divergence: Floats) 
     if arena.random is not None and not np.isnan(arena.random).all():
         found["share_random_better"] = float(np.mean(arena.random[~np.isnan(arena.random)] > own.log_hr + 1e-9))
     if arena.equal:
-        gain, reach = own.log_hr - arena.equal.log_hr, Z * float(np.linalg.norm(own.influence - arena.equal.influence))
+        gain, reach = (
+            own.log_hr - arena.equal.log_hr,
+            CRITICAL_Z * float(np.linalg.norm(own.influence - arena.equal.influence)),
+        )
         found |= {"vs_equal": gain, "vs_equal_low": gain - reach, "vs_equal_high": gain + reach}
     return found

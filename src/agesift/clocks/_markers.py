@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from agesift._level import LEVEL
-from agesift.clocks._mortality import Mortality, Z
+from agesift._level import CRITICAL_Z, LEVEL
+from agesift.clocks._mortality import Mortality
 from agesift.clocks._people import People
 from agesift.clocks._training import Settings, Training
 from agesift.stats._arrays import ratio
@@ -20,7 +20,7 @@ def marker_table(people: People, mortality: Mortality | None, settings: Settings
     """Both effects are in SDs of what age leaves of the marker. Identical associations make them proportional."""
     everyone = Training(people.values, people.age, None, settings, with_medians=people.n_imputed > 0)
     fisher = np.arctanh(np.clip(everyone.correlations, -1 + 1e-12, 1 - 1e-12))
-    reach = Z / np.sqrt(everyone.n - 3)
+    reach = CRITICAL_Z / np.sqrt(everyone.n - 3)
     log_hr, se = mortality.many(everyone.z) if mortality else np.full((2, everyone.p), np.nan)
     p = 2 * ndtr(-np.abs(log_hr / se))
     return pd.DataFrame(
@@ -32,8 +32,8 @@ def marker_table(people: People, mortality: Mortality | None, settings: Settings
             "age_high": np.sinh(fisher + reach),
             "log_hr": log_hr,
             "se": se,
-            "low": log_hr - Z * se,
-            "high": log_hr + Z * se,
+            "low": log_hr - CRITICAL_Z * se,
+            "high": log_hr + CRITICAL_Z * se,
             "p": p,
             "q": benjamini_hochberg(p),
             "note": np.where(np.isnan(se) & (mortality is not None), "the Cox fit did not converge", ""),

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
-from agesift._level import LEVEL
 from agesift.clocks._training import Outcome
 from agesift.clocks.kernels._concordance import concordance
 from agesift.clocks.kernels._cox import CoxModel
@@ -14,7 +12,6 @@ from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.stats._linear import Projector, orthonormal
 
-Z = float(ndtri(1 - LEVEL / 2))
 # A Cox fit holds about this many arrays of people x exposures, which should stay in the cache.
 ARRAYS_IN_A_FIT = 3
 

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from agesift._level import LEVEL
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift._result import Result, plotting
 from agesift._wording import counted, joined
 from agesift.clocks._method import ASSUMPTION
 from agesift.clocks._methods import CROSS_SECTIONAL
-from agesift.clocks._mortality import Z
 from agesift.clocks._training import Settings
 
 if TYPE_CHECKING:
@@ -81,7 +80,7 @@ class AuditResult(Result):
     def better_than_naive(self) -> list[str]:
         """Those of them that also beat equal weights, with the same allowance, and 95% of the random weights."""
         gain = self.clocks["vs_equal"]
-        better = self._beyond_chance(gain, (self.clocks["vs_equal_high"] - gain) / Z)
+        better = self._beyond_chance(gain, (self.clocks["vs_equal_high"] - gain) / CRITICAL_Z)
         matched = set(self.clocks["clock"][self.clocks["share_random_better"] > LEVEL])
         return [name for name in better if name in self.predictive and name not in matched]
 

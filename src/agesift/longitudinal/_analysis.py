@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr
+from scipy.special import stdtr
 
 from agesift._errors import InputError, option
-from agesift._level import LEVEL
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift._wording import counted
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
@@ -89,7 +89,7 @@ def pace(cohort: Cohort, *, seed: Seed = 0, jobs: int | None = None, progress: P
     p_shared = float(
         stdtr(BOOTSTRAPS - 1, -ratio(model.aligned, np.std([aligned for aligned, _ in resamples], ddof=1)))
     )
-    reach, last = ndtri(1 - LEVEL / 2) * se, subjects.last_samples
+    reach, last = CRITICAL_Z * se, subjects.last_samples
     table = pd.DataFrame(
         {"subject": cohort.subject_names, "pace": paces, "se": se, "low": paces - reach, "high": paces + reach}
         | {

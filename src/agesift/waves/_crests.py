@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, Indices
-from agesift.waves import _tuning as tuning
+from agesift.stats._linear import DEPENDENT
 from agesift.waves._rate import RateCurve, gaussian_draws
 
-# The share of an age's variance that its neighbours are not trusted to share.
-NUGGET = 0.01
-INTERVAL_Z = 1.96
 # Slow, fast and slow change take three steps between ages.
 FEWEST_AGES_FOR_A_CREST = 4
 
@@ -37,7 +35,8 @@ def find_crests(curves: Sequence[RateCurve], sampled_ages: Floats, level: float)
 
 def _difference_variance(curve: RateCurve) -> Floats:
     variance = np.diag(curve.covariance)
-    difference: Floats = (1 + NUGGET) * (variance[:, None] + variance) - 2 * curve.covariance
+    # Rounding must not take it to 0 where two ages share all their noise.
+    difference: Floats = (1 + DEPENDENT**0.5) * (variance[:, None] + variance) - 2 * curve.covariance
     return difference
 
 
@@ -46,10 +45,10 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Cre
     if len(height) < 3:
         return []
     variance = _difference_variance(curve)
-    excess = np.maximum(height[:, None] - height - tuning.MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
+    excess = np.maximum(height[:, None] - height, 0.0)
     above = excess / np.sqrt(variance + curve.unit * excess)
     # Without a rise and a fall that would be significant even alone, the draws can be spared.
-    if np.minimum(np.tril(above).max(axis=1), np.triu(above).max(axis=1)).max() < INTERVAL_Z:
+    if np.minimum(np.tril(above).max(axis=1), np.triu(above).max(axis=1)).max() < CRITICAL_Z:
         return []
     # A false crest needs a false fall where the truth rises, or a false rise where it falls. Each pair of
     # ages can err in one direction only, so the maximum over one direction bounds the error.
@@ -66,7 +65,7 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Cre
         between = np.arange(before + 1, after)
         candidates = between[supported[between, before] & supported[between, after]]
         peak = int(candidates[np.argmax(height[candidates])])
-        plausible = between[height[peak] - height[between] <= INTERVAL_Z * np.sqrt(variance[peak, between])]
+        plausible = between[height[peak] - height[between] <= CRITICAL_Z * np.sqrt(variance[peak, between])]
         low, high = curve.ages[plausible[0] - 1], curve.ages[plausible[-1] + 1]
         age = _summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2])
         # Change cannot be placed more finely than between two sampled ages.

@@ -106,8 +106,8 @@ def find_drivers(ladder: Ladder, names: "pd.Index[str]") -> pd.DataFrame:
 
 def _elsewhere(ages: Floats, operator: Floats, bandwidth: float) -> Floats:
     """For each grid age, weights that average the slopes at the others: more if distant and precise."""
-    distance = (ages[:, None] - ages) / (2 * bandwidth)
-    weights = -np.expm1(-0.5 * distance**4) / (operator**2).sum(axis=1)
+    nearness = np.exp(-0.5 * ((ages[:, None] - ages) / bandwidth) ** 2)
+    weights = (1 - nearness) ** 2 / (operator**2).sum(axis=1)
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 

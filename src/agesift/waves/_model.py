@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from agesift._level import LEVEL
 from agesift.cohort._design import Values
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Progress, Runner
@@ -51,7 +52,7 @@ def spline_dfs(study: Study) -> tuple[int, int]:
 
 def age_kernel(age: Floats) -> Kernel:
     """The bandwidth is a share of the range of the middle 95% of the ages."""
-    low, high = np.quantile(age, [0.025, 0.975])
+    low, high = np.quantile(age, [LEVEL / 2, 1 - LEVEL / 2])
     distinct = np.unique(age)
     if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
         low, high = distinct[0], distinct[-1]

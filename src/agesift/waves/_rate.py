@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from agesift._level import LEVEL
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
 from agesift.stats._linear import positive_root
@@ -262,8 +262,8 @@ class RateEstimator:
             squared=squared / mean_variance,
             covariance=covariance / mean_variance**2,
             unit=2 * tau * np.diag(noise) / mean_variance,
-            scale_variance=scale_variance + tuning.MISFIT_ERROR**2,
-            scale_bias=tuning.SCALE_BIAS_PER_KURTOSIS * tails * (1 + 2 * tau**0.5),
+            scale_variance=scale_variance,
+            scale_bias=tuning.SCALE_BIAS_PER_KURTOSIS * tails * (1 + CRITICAL_Z * tau**0.5),
             effective_features=1 / tau,
             mean_variance=mean_variance,
         )

@@ -21,8 +21,6 @@ PRIOR_RESIDUALS = 10
 FEATURES_FOR_OWN_WEIGHTS = 25
 # A noise factor must stand this many times above the largest eigenvalue of independent noise.
 CLEARANCE = 1.5
-# Variances follow the features' means only if those differ by this many standard errors.
-CLEAR_MEANS = 2.0
 
 # The pooled test
 # How far a residual is freed from its own part in its feature's variance. Skew biases the statistic up at 0, and
@@ -40,29 +38,35 @@ SANDWICH_ONLY_FROM = 600
 SHARE_PER_DISORDER = 1.5
 # A residual that the other samples predict counts as noise only up to this many times the feature's variance.
 MOST_VARIANCE_RATIO = 8.0
-# Past the simulated p-values of skewed noise, their logarithm falls this much more slowly.
-TAIL_SLOPE = 0.85
 
 # The rate curve
 # With heavy tails most features' SDs are underestimated, which raises the whole curve.
 SCALE_BIAS_PER_KURTOSIS = 10.0
-# What the spline misses of a strong curve counts as noise, and so changes the unit by about this share.
-MISFIT_ERROR = 0.015
 # A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
 MOST_INFLATION = 25.0
-# Gaps and covariates can bend a level curve by this share of the squared rate, which a large cohort would detect.
-MARGIN = 0.04
 
 # The rivals
 # Groups that explain this share of the variance of age leave too little of it within them.
 NEARLY_AGE = 0.9
 # Up to this share, a column's own test can show that it has no effect.
 LOOSELY_AGE = 0.6
-# A value is missed if it is under the detection limit, give or take this many noise SDs.
-SOFTNESS = 0.6
-# Hidden groups must account for this share of what is not chance in the samples' correlations.
+
+# Values that were filled in
+# A stretch of sorted values is judged against this share of them on either side.
+WINDOW_SHARE = 0.1
+# Fewer values than this are neither a pile of ties nor a stretch to judge by.
+FEWEST_FILLED = 3
+
+# Hidden groups
+# They must account for this share of what is not chance in the samples' correlations.
 LEAST_BLOCK_FIT = 0.5
-# And stand this far out; the best groups in independent noise reach about 2.
+# Up to this many large blocks could be one noise factor cut in pieces, and must account for the root of that share.
+FEW_BLOCKS = 4
+# They must stand this far out; the best groups in independent noise reach about 2.
 LEAST_CLARITY = 2.6
-# That limit grows by this power of the samples per feature.
-CROWDING = 0.125
+# That limit grows by this power of one plus the samples per feature.
+CROWDING = 0.25
+# A family or a cage has at most this many samples, and most have at most half as many. Larger groups are batches.
+MOST_RELATIVES = 12
+# With up to this many distinct ages, cages are also sought within each.
+MOST_FIXED_AGES = 12

@@ -122,7 +122,7 @@ class FeatureTest:
         if self._calibration is None:
             return p
         (nominal, true), logs = self._calibration, np.log(np.maximum(p, TINY))
-        slope = tuning.TAIL_SLOPE * min(float(ratio(true[2] - true[0], nominal[2] - nominal[0])), 1.0)
+        slope = min(float(ratio(true[2] - true[0], nominal[2] - nominal[0])), 1.0)
         twin: Floats = np.exp(np.interp(logs, nominal, true) + slope * np.minimum(logs - nominal[0], 0))
         return np.maximum(p, twin)
 

@@ -9,18 +9,16 @@ from scipy.special import fdtri
 
 from agesift._level import LEVEL
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
-
-# A stretch of sorted values is judged against this share of them on either side, and no fewer than the next.
-WINDOW_SHARE, LEAST_WINDOW = 0.1, 3
-# So many equal values are a pile, in a feature whose high values are all but distinct.
-PILE = 3
+from agesift.waves import _tuning as tuning
 
 
 def _highest_pile(ordered: Floats, window: int) -> Indices:
     """The position of its last value, or -1."""
     spacings, places = np.diff(ordered, axis=0), np.arange(len(ordered))[:, None]
     ends = np.zeros(ordered.shape, dtype=bool)
-    ends[PILE : -2 * window] = (ordered[PILE:] == ordered[:-PILE])[: -2 * window]
+    ends[tuning.FEWEST_FILLED : -2 * window] = (ordered[tuning.FEWEST_FILLED :] == ordered[: -tuning.FEWEST_FILLED])[
+        : -2 * window
+    ]
     # Rounded values are tied everywhere, and most where they are densest.
     last = np.where(ends, places, -1).max(axis=0)
     above = places[1:] > last
@@ -33,8 +31,8 @@ def _widest_gap(ordered: Floats, window: int, expected: bool) -> Indices:
 
     Under a smooth density the spacings are locally exponential, so ratios of their sums follow the F distribution.
     """
-    width = max(int(window * WINDOW_SHARE), 1)
-    starts = np.arange(LEAST_WINDOW, len(ordered) - 2 * window)
+    width = max(int(window * tuning.WINDOW_SHARE), 1)
+    starts = np.arange(tuning.FEWEST_FILLED, len(ordered) - 2 * window)
     if not len(starts):
         return np.full(ordered.shape[1], -1)
     reach = np.minimum(starts, window)
@@ -44,7 +42,7 @@ def _widest_gap(ordered: Floats, window: int, expected: bool) -> Indices:
     limit = 1.0 if expected else fdtri(2 * width, 2 * window, 1 - 2 * LEVEL / len(starts))
     best, features = starts[ratios.argmax(axis=0)], np.arange(ordered.shape[1])
     within = np.diff(ordered[best + np.arange(width + 1)[:, None], features], axis=0).argmax(axis=0)
-    rounded = (np.diff(ordered[-2 * window :], axis=0) == 0).mean(axis=0) > 2 * WINDOW_SHARE
+    rounded = (np.diff(ordered[-2 * window :], axis=0) == 0).mean(axis=0) > 2 * tuning.WINDOW_SHARE
     return np.where((ratios.max(axis=0) > limit) & ~rounded, best + within, -1)
 
 
@@ -52,9 +50,9 @@ def fill_limits(values: Floats, *, expected: bool = False) -> Floats:
     """Each feature's highest value that looks filled in; minus infinity if none does."""
     ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
     limits = np.full(len(counts), -np.inf)
-    for count in np.unique(counts[counts > 3 * LEAST_WINDOW]):
+    for count in np.unique(counts[counts > 3 * tuning.FEWEST_FILLED]):
         alike: Flags = counts == count
-        own, window = ordered[:count, alike], max(int(WINDOW_SHARE * count), LEAST_WINDOW)
+        own, window = ordered[:count, alike], max(int(tuning.WINDOW_SHARE * count), tuning.FEWEST_FILLED)
         last = np.maximum(_highest_pile(own, window), _widest_gap(own, window, expected))
         limits[alike] = np.where(last >= 0, own[last, np.arange(len(last))], -np.inf)
     return limits

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import digamma, fdtrc, fdtri, polygamma
 
+from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._splines import natural_spline, spline_knots
@@ -32,7 +33,7 @@ class Prior:
         half, means = df[kept] / 2, means[kept]
         logs = np.log(rss[kept] / 2) - digamma(half)
         # Means that differ mostly by noise share it with the statistics, and say nothing of the variance.
-        differ = np.median(np.abs(means - np.median(means))) > tuning.CLEAR_MEANS * np.sqrt(
+        differ = np.median(np.abs(means - np.median(means))) > CRITICAL_Z * np.sqrt(
             np.median(rss[kept] / df[kept] ** 2)
         )
         knots = spline_knots(means, min(len(means) // tuning.FEATURES_PER_DF - 1, tuning.SPLINE_DF) if differ else 0)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import half_df_of, log_spread
@@ -57,9 +58,9 @@ def matching_shape(real: NestedFit, model: int, effective_features: float) -> fl
     """The shape whose residuals are as skewed as the real ones: all one way, or some each way."""
     mean, square = _skewness(real, model)
     gaussian = _skewness(twin_fit(real, 0.0), model)
-    # Two standard errors of what chance gives Gaussian noise do not count.
-    mean -= 2 * np.sqrt(gaussian[1] / effective_features)
-    square -= 4 * gaussian[1] / np.sqrt(effective_features)
+    # What chance gives Gaussian noise does not count.
+    mean -= CRITICAL_Z * np.sqrt(gaussian[1] / effective_features)
+    square -= CRITICAL_Z**2 * gaussian[1] / np.sqrt(effective_features)
     if mean <= gaussian[0] and square <= gaussian[1]:
         return 0.0
     others = [_skewness(twin_fit(real, shape), model) for shape in SHAPES[1:]]

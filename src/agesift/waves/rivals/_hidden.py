@@ -26,20 +26,16 @@ from agesift.waves.rivals._challenge import Challenge, goes_with_age, share_of_a
 
 # Blocks are sought among this many samples, and the others then join them.
 MOST_SEARCHED = 500
-MOST_FIXED_AGES = 12
-MOST_RELATIVES, FEW_BLOCKS = 12, 4
-# Residuals are clipped here, or one wild feature would make two samples alike.
-MOST_SDS = 3.0
 
 
 def _known(cohort: Cohort, study: Study) -> Floats:
     """What makes samples alike and is not hidden: a category's own line, or an unused column such as menopause."""
     age = (study.age - study.age.mean())[:, None]
     columns: list[Floats] = [age[:, :0]]
-    columns += [indicators(codes) * age for codes in study.levels.values() if codes.max() < MOST_FIXED_AGES]
+    columns += [indicators(codes) * age for codes in study.levels.values() if codes.max() < tuning.MOST_FIXED_AGES]
     for name in associated_with_age(cohort):
         column = cohort.annotations[name]
-        if nuisance_of(name) is None and not (is_categorical(column) and column.nunique() > MOST_FIXED_AGES):
+        if nuisance_of(name) is None and not (is_categorical(column) and column.nunique() > tuning.MOST_FIXED_AGES):
             columns.append(regressors(column if is_categorical(column) else column.fillna(column.median())))
     return np.hstack(columns)
 
@@ -55,11 +51,7 @@ class _Search:
         affordable = 0 < known.shape[1] <= len(known) // tuning.UNITS_PER_DF
         further = orthonormal(known, against=model.models.basis) if affordable else known[:, :0]
         self._basis = np.hstack([model.models.basis, further])
-        self._residuals = self._residualised(model.noise.clip(-MOST_SDS, MOST_SDS))
-
-    def _residualised(self, values: Floats) -> Floats:
-        residuals: Floats = values - self._basis @ (self._basis.T @ values)
-        return residuals
+        self._residuals: Floats = model.noise - further @ (further.T @ model.noise) if further.size else model.noise
 
     def _without_factors(self, count: int) -> tuple[Floats, Floats]:
         """The residuals, and the basis that they are then orthogonal to."""
@@ -80,7 +72,7 @@ class _Search:
             return np.arange(len(age))
         near = np.searchsorted(age, age + self._model.kernel.bandwidth, "right")
         labels = close_pairs(*self._without_factors(len(self._model.loadings[1])), near)
-        return np.where(np.bincount(labels)[labels] <= MOST_RELATIVES, labels, -1)
+        return np.where(np.bincount(labels)[labels] <= tuning.MOST_RELATIVES, labels, -1)
 
     def blocks(self) -> tuple[Indices, int] | None:
         """Labels, -1 for rows that were not searched, and how many noise factors hid them."""
@@ -98,15 +90,15 @@ class _Search:
             if self._has_room:
                 candidates.append((similarity.blocks(), count))
             # Two cages of two at each age are the least that can be seen.
-            if len(np.unique(age)) <= min(MOST_FIXED_AGES, len(age) // 4):
+            if len(np.unique(age)) <= min(tuning.MOST_FIXED_AGES, len(age) // 4):
                 candidates.append((similarity.blocks(age[:, None] == age), count))
         searched = self._study.only(np.isin(np.arange(len(self._scales)), rows))
         # Many samples in few dimensions fall into blocks by chance.
-        least = tuning.LEAST_CLARITY * max(4 * len(rows) / self._residuals.shape[1], 1.0) ** tuning.CROWDING
+        least = tuning.LEAST_CLARITY * (1 + len(rows) / self._residuals.shape[1]) ** tuning.CROWDING
         for found, count in sorted(candidates, key=lambda item: -item[0].clarity):
             # A strong noise factor, cut in two or three, fits about half as well as real blocks do.
-            large = np.count_nonzero(np.bincount(found.labels) > MOST_RELATIVES)
-            could_be_cut = count < len(reliabilities) and 0 < large <= FEW_BLOCKS
+            large = np.count_nonzero(np.bincount(found.labels) > tuning.MOST_RELATIVES)
+            could_be_cut = count < len(reliabilities) and 0 < large <= tuning.FEW_BLOCKS
             clear = found.clarity >= least and found.fit >= tuning.LEAST_BLOCK_FIT ** (0.5 if could_be_cut else 1)
             if clear and goes_with_age(searched, indicators(found.labels)):
                 labels = np.full(len(self._scales), -1)
@@ -145,14 +137,14 @@ class _Search:
 def hidden_groups(cohort: Cohort, last: Assessment) -> Challenge:
     model, study, search = last.model, last.study, _Search(cohort, last)
     hidden, done = np.full(len(study.age), -1), []
-    if len(model.pilot_features) >= tuning.MANY_FEATURES and model.study.units.count >= MOST_FIXED_AGES:
+    if len(model.pilot_features) >= tuning.MANY_FEATURES and model.study.units.count >= tuning.MOST_FIXED_AGES:
         units = [search.relatives()]
         if found := search.blocks():
             labels, n_factors = found
             sizes = np.append(np.bincount(labels[labels >= 0]), 0)
-            large = sizes[labels] > MOST_RELATIVES // 2
+            large = sizes[labels] > tuning.MOST_RELATIVES // 2
             if 2 * large.sum() <= sizes.sum() or (
-                len(np.unique(model.study.age)) <= MOST_FIXED_AGES and _nested(model, labels)
+                len(np.unique(model.study.age)) <= tuning.MOST_FIXED_AGES and _nested(model, labels)
             ):
                 units.append(labels)
             elif (batches := search.batches(np.where(large, labels, -1), n_factors)) is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from agesift.waves.kernels._straighten import SD_RATIO, Straightener
 
 # The skews that are tried, which reach a skewness of 4.
 SKEWS = np.array([0.25, 0.4, 0.55, 0.7, 0.85])
+# Likewise how far a detection limit varies from value to value, in noise SDs.
+SOFTNESSES = np.array([0.01, 0.3, 0.6, 1.0, 1.5, 2.2])
 
 
 def _sds(study: Study, trial: Floats, skew: float, softness: float | None) -> Floats:
@@ -77,6 +79,21 @@ def _skew(study: Study, trial: Floats, sds: Floats, softness: float | None) -> t
     return best, fit
 
 
+def _softness(study: Study, trial: Floats, sds: Floats) -> float:
+    """The one that leaves the features the least bend in common, by a walk from the middle."""
+
+    @cache
+    def bend(k: int) -> float:
+        bends = _shared_bends(Straightener(study.null, sds, 0.0, SOFTNESSES[k])(trial), study.null)
+        return float(bends @ bends)
+
+    best = (len(SOFTNESSES) - 1) // 2
+    for step in (1, -1):
+        while 0 <= best + step < len(SOFTNESSES) and bend(best + step) < bend(best):
+            best += step
+    return float(SOFTNESSES[best])
+
+
 def _above_background(straighten: Straightener, values: Floats) -> Floats:
     return straighten(np.maximum(values, pd.DataFrame(values).median().to_numpy()))
 
@@ -87,11 +104,14 @@ def _leans_on_a_floor(trial: Floats) -> bool:
     return bool(np.sign(skews).sum() > -ndtri(LEVEL**2) * np.sqrt(len(skews)))
 
 
-def fitted_straightener(study: Study, trial: Floats, softness: float | None) -> Callable[[Floats], Floats]:
+def fitted_straightener(study: Study, trial: Floats, *, gaps_are_low: bool) -> Callable[[Floats], Floats]:
     """From the values of some features."""
+    softness = float(SOFTNESSES[(len(SOFTNESSES) - 1) // 2]) if gaps_are_low else None
     sds = _sds(study, trial, 0.0, softness)
     if trial.shape[1] < tuning.MANY_FEATURES:
         return Straightener(study.null, sds, 0.0, softness)
+    if gaps_are_low and (found := _softness(study, trial, sds)) != softness:
+        softness, sds = found, _sds(study, trial, 0.0, found)
     skew, fit = _skew(study, trial, sds, softness)
     if skew < 0 and fit <= LEVEL and _leans_on_a_floor(trial):
         # Low values may be an assay's background, whose ranks say nothing.

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import bdtrc, logit, ndtri
+from scipy.special import bdtrc, logit
 
-from agesift._level import LEVEL
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import split
 from agesift.cohort._matrix import Columns
@@ -76,8 +76,8 @@ def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
 
     changes = {"logarithm": partial(_where_possible, np.log, np.inf), "logit": partial(_where_possible, logit, 1.0)}
     given = skewness(trial) if (np.fmin.reduce(trial) > 0).any() else 0.0
-    # Two standard errors.
-    if given < 2 * np.sqrt(6 / (last.study.units.count * trial.shape[1])):
+    # The skewness of Gaussian noise has a variance of 6 over the number of values.
+    if given < CRITICAL_Z * np.sqrt(6 / (last.study.units.count * trial.shape[1])):
         given = 0.0
     skews = {name: skewness(change(trial)) for name, change in changes.items() if given}
     if min(skews.values(), default=0.0) >= (1 - tuning.LEAST_SHARE) * given:
@@ -86,13 +86,13 @@ def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
     return Challenge(f"Took the {name} of each feature that has one.", _with(last.study, changes[name]))
 
 
-def _straightened(study: Study, trial: Floats, softness: float | None = None) -> Study:
+def _straightened(study: Study, trial: Floats, *, gaps_are_low: bool = False) -> Study:
     # Numba is loaded only when there is curvature to challenge.
     from agesift.waves.rivals._latent_noise import fitted_straightener
 
-    straight = _with(study, fitted_straightener(study, trial, softness))
+    straight = _with(study, fitted_straightener(study, trial, gaps_are_low=gaps_are_low))
     return replace(
-        straight, values=_PilotKept(straight), is_straightened=True, has_gaps=study.has_gaps and softness is None
+        straight, values=_PilotKept(straight), is_straightened=True, has_gaps=study.has_gaps and not gaps_are_low
     )
 
 
@@ -116,11 +116,11 @@ def _limited(values: Floats) -> Floats:
 def floors(_cohort: Cohort, last: Assessment) -> Challenge:
     study, trial = last.study, _trial_values(last)
     lean = _gap_lean(trial, study.null)
-    if abs(lean) > -ndtri(LEVEL / 2):
+    if abs(lean) > CRITICAL_Z:
         if lean > 0:
             study, trial = _with(study, np.negative), -trial
         note = f"Let the gaps stand for {'high' if lean > 0 else 'low'} values."
-        return Challenge(note, _straightened(study, trial, tuning.SOFTNESS))
+        return Challenge(note, _straightened(study, trial, gaps_are_low=True))
     filled = fill_limits(trial) > np.fmin.reduce(trial)
     if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
         note = "Let low values that look filled in stand for values under a limit."
