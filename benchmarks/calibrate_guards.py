@@ -37,7 +37,7 @@ def design(name, n_samples, ages, *changes, n_features=300, measure=rivals.on_li
 def changing(design, rng):
     cohort, _ = design.draw(rng)
     ladder = measures.ladder_of(cohort)
-    found = np.mean(measures.feature_table(cohort, ladder)["q_age"] <= measures.LEVEL)
+    found = np.mean(measures.feature_table(cohort.features, ladder)["q_age"] <= measures.LEVEL)
     return {"found": found, "no-change": ladder.claim.verdict == "no-change"}
 
 

@@ -29,14 +29,14 @@ def on_lines(design, rng):
         "as_given": ladder.as_given.p_nonlinear <= LEVEL,
         "p_nonlinear": ladder.claim.p_nonlinear <= LEVEL,
         "waves": ladder.claim.verdict == "waves",
-        "fdr_on_lines": false_discovery_proportion(feature_table(cohort, ladder)["q_nonlinear"], curved),
+        "fdr_on_lines": false_discovery_proportion(feature_table(cohort.features, ladder)["q_nonlinear"], curved),
     }
 
 
 @on_few_cohorts
 def on_some_curved(design, rng):
     cohort, curved = replace(design, shape="curve").draw(rng)
-    return {"fdr": false_discovery_proportion(feature_table(cohort, ladder_of(cohort))["q_nonlinear"], curved)}
+    return {"fdr": false_discovery_proportion(feature_table(cohort.features, ladder_of(cohort))["q_nonlinear"], curved)}
 
 
 def on_a_wave(design, rng):

@@ -88,7 +88,7 @@ def on_noise(experiment, rng):
 def on_lines(experiment, rng):
     cohort, changing = experiment.draw(rng)
     ladder = ladder_of(cohort)
-    table = feature_table(cohort, ladder)
+    table = feature_table(cohort.features, ladder)
     limma = benjamini_hochberg(moderated_f_test(cohort.chunk(slice(None)), cohort.age))
     return {
         "p_nonlinear": ladder.claim.p_nonlinear <= LEVEL,

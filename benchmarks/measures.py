@@ -8,10 +8,10 @@ from agesift.cohort._design import covariate_design
 from agesift.parallel._chunks import tuned_for_chunks
 from agesift.simulate._scenarios import CRESTS
 from agesift.stats._splines import natural_spline, spline_knots
-from agesift.waves._analysis import challenged
 from agesift.waves._drivers import find_drivers
 from agesift.waves._findings import feature_table
 from agesift.waves._rate import rate_table
+from agesift.waves._verdict import challenged
 from agesift.waves.rivals._catalogue import RIVALS
 
 LEVEL = 0.05
@@ -73,7 +73,7 @@ def on_lines(scenario, rng):
 @on_few_cohorts
 def on_some_curved(scenario, rng):
     simulated, ladder = analyse(scenario, rng)
-    curved, q = simulated.shapes[0], feature_table(simulated.cohort, ladder)["q_nonlinear"]
+    curved, q = simulated.shapes[0], feature_table(simulated.cohort.features, ladder)["q_nonlinear"]
     return {"fdr": false_discovery_proportion(q, curved), "power": np.mean(q[curved] <= LEVEL)}
 
 
@@ -88,7 +88,7 @@ def on_waves(scenario, rng):
         "drivers_found": 0.0,
     }
     if crests:
-        nearest, drivers = distance.argmin(axis=1), find_drivers(ladder, simulated.cohort.features)
+        nearest, drivers = distance.argmin(axis=1), find_drivers(ladder, simulated.cohort.features, crests)
         truly = simulated.shapes[nearest[drivers["crest"] - 1], drivers.index]
         measures |= {
             "interval": all(c.age_low <= age <= c.age_high for c, age in zip(crests, truth[nearest], strict=True)),
@@ -103,5 +103,5 @@ def against_f_test(scenario, rng):
     curved = simulated.shapes[0]
     return {
         "f_test": np.mean(plain_f_test(simulated)[curved] <= LEVEL),
-        "power": np.mean(feature_table(simulated.cohort, ladder)["p_nonlinear"][curved] <= LEVEL),
+        "power": np.mean(feature_table(simulated.cohort.features, ladder)["p_nonlinear"][curved] <= LEVEL),
     }

@@ -14,7 +14,19 @@ import agesift
 SOURCE = Path(agesift.__file__).parent
 # A module imports from its own package and from later entries only.
 ORDER = [
-    *("__main__", "cli", "report", "_demo", "papers", "planning", "simulate", "windows", "clusters", "smoothing"),
+    *(
+        "__main__",
+        "cli",
+        "report",
+        "_demo",
+        "papers",
+        "planning",
+        "simulate",
+        "replication",
+        "windows",
+        "clusters",
+        "smoothing",
+    ),
     *("waves | clocks | longitudinal", "_result", "io", "cohort", "_grids", "stats", "parallel"),
     *("_declaration", "_options", "_wording", "_level | _errors | _version"),
 ]

@@ -24,6 +24,8 @@ from .planning._method_check import MethodCheck as MethodCheck
 from .planning._method_check import check_method as check_method
 from .planning._power import PowerResult as PowerResult
 from .planning._power import power as power
+from .replication._analysis import replicate as replicate
+from .replication._result import ReplicationResult as ReplicationResult
 from .smoothing._analysis import loess as loess
 from .smoothing._result import LoessResult as LoessResult
 from .waves._analysis import find_waves as find_waves

@@ -29,6 +29,11 @@ def format_p(p: float) -> str:
     return f"p = {p:.4f}" if abs(p - LEVEL) < 0.001 else f"p = {p:.2g}"
 
 
+def format_share(share: float) -> str:
+    """In percent, with a decimal where it is small."""
+    return f"{share:.0%}" if share >= 0.1 or share == 0 else f"{100 * max(share, 1e-4):.2g}%"
+
+
 def joined(parts: Sequence[str]) -> str:
     """'a, b and c'."""
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}" if parts else ""

@@ -28,7 +28,7 @@ app = App(
 
 
 COMMANDS: list[Callable[..., None]] = [
-    *(cohorts.waves, cohorts.pace, cohorts.convert, curves.deswan, curves.clusters),
+    *(cohorts.waves, cohorts.replicate, cohorts.pace, cohorts.convert, curves.deswan, curves.clusters),
     *(simulation.power, simulation.simulate, simulation.reproduce, simulation.demo),
 ]
 for command in COMMANDS:

@@ -1,10 +1,10 @@
-"""The commands `waves`, `pace` and `convert`."""
+"""The commands `waves`, `replicate`, `pace` and `convert`."""
 
 from functools import partial
 from pathlib import Path
 
 import agesift
-from agesift.cli._commands import analyse
+from agesift.cli._commands import analyse, conclude, files_among, read_cohort, start
 from agesift.cli._options import (
     RUN,
     SEEDED_RUN,
@@ -19,6 +19,7 @@ from agesift.cli._options import (
     given,
 )
 from agesift.cli._terminal import Terminal
+from agesift.io._output import Output
 
 
 def waves(
@@ -28,6 +29,7 @@ def waves(
     out: Path,
     cohort: CohortFlags = None,
     by: GroupFlags = None,
+    reference: str | None = None,
     gene_sets: Path | None = None,
     rivals: str | None = None,
     exact_ages: bool = False,
@@ -41,8 +43,10 @@ def waves(
         The cohort: CSV, Excel, Parquet, .h5ad, R, Stata, SAS, SPSS, a GEO series matrix, .adat, or a folder of counts.
     out
         The folder for the report, tables and figures.
+    reference
+        The group of --by that the others are compared with; by default one named like a control, or the first.
     gene_sets
-        A .gmt file: a test and a rate curve for each set.
+        A .gmt file: tests and a rate curve for each set.
     rivals
         The ordinary explanations that a claim must survive: all (the default), none, or some of technical, composition,
         covariates, related, hidden-groups, birth-cohort, mixtures, top-coding, logarithm, floors and scale.
@@ -50,8 +54,43 @@ def waves(
         Accept the oldest age as real, not as top-coding.
     """
     sets = agesift.read_gmt(gene_sets) if gene_sets else None
-    analysis = partial(agesift.find_waves, gene_sets=sets, rivals=rivals, exact_ages=exact_ages)
+    analysis = partial(agesift.find_waves, gene_sets=sets, reference=reference, rivals=rivals, exact_ages=exact_ages)
     analyse(analysis, data, out, given(cohort, by), run)
+
+
+def replicate(
+    discovery: Path,
+    replication: Path,
+    /,
+    *,
+    out: Path,
+    cohort: CohortFlags = None,
+    rivals: str | None = None,
+    exact_ages: bool = False,
+    run: SpreadRun = SPREAD_RUN,
+) -> None:
+    """Do a second cohort's slopes, curvature, crests and features agree with the first's?
+
+    Parameters
+    ----------
+    discovery
+        The cohort in which the pattern is found. The options for cohorts apply to both; if they need different ones,
+        convert each first.
+    replication
+        The cohort in which it is tested.
+    out
+        The folder for the report, tables and figures.
+    rivals
+        As for waves.
+    exact_ages
+        Accept the oldest age as real, not as top-coding.
+    """
+    reading = given(cohort)
+    terminal = start(Output.folder(out, files_among(discovery, replication, *reading.values())), run)
+    first, second = (read_cohort(data, reading, run, terminal) for data in (discovery, replication))
+    conclude(
+        partial(agesift.replicate, first, second, rivals=rivals, exact_ages=exact_ages), out, run, terminal, second
+    )
 
 
 def pace(

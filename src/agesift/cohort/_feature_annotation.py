@@ -1,13 +1,19 @@
 """The symbols and accessions that come with the features."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import pandas as pd
 
+from agesift.cohort._labels import folded
 from agesift.cohort._roles import is_identifier_heading, is_symbol_heading
+
+# What a reader adds to a name to keep it apart, and an Ensembl ID's version.
+SUFFIX = re.compile(r"(?: \([^()]*\))+$|(?<=\d{6})\.\d+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,14 @@ class FeatureAnnotation:
         for heading in filter(is_identifier_heading, self.table.columns):
             for position, cell in enumerate(self.table[heading].reindex(names).fillna("")):
                 yield from ((position, alias) for alias in re.split(r"[;,|\s]+|///", cell) if alias)
+
+    def places(self, names: "pd.Index[str]") -> dict[str, set[int]]:
+        """The positions of the features that each folded name or identifier could mean."""
+        places = defaultdict(set)
+        for position, name in chain(enumerate(names), self.aliases(names)):
+            places[folded(name)].add(position)
+            places[folded(SUFFIX.sub("", name))].add(position)
+        return places
 
     def beside(self, table: pd.DataFrame, key: str) -> pd.DataFrame:
         """With further columns for the features that the column `key` names: all, or only the symbol if they repeat."""

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
-from functools import cache
+from functools import cache, partial
 from operator import add, sub
 from typing import Any, Self, TypeVar
 
@@ -90,6 +90,11 @@ class Runner:
                 self.progress(stage, chunk.stop, self.n_features)
             yield part
 
+    def among(self, features: Any, stage: str, work: Callable[[Any], Part], cost: int = 1) -> Iterator[Part]:
+        """Like `map`, on chunks of these positions, each of which takes `cost` times the usual memory."""
+        some = replace(self, n_features=len(features), cells_per_feature=cost * self.cells_per_feature)
+        return some.map(stage, partial(_on_positions, work, features))
+
     def gather(self, stage: str, work: Callable[[slice], tuple[Part, Sums]]) -> tuple[list[Part], Sums]:
         """Each chunk's own results, and the total of its sums."""
         chunks = self.map(stage, work)
@@ -103,6 +108,10 @@ class Runner:
     def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
         """The function's results on any items, in their order, on this machine."""
         return in_threads(work, items, min(self.jobs, len(items)))
+
+
+def _on_positions(work: Callable[[Any], Part], positions: Any, chunk: slice) -> Part:
+    return work(positions[chunk])
 
 
 def in_threads(work: Callable[[Item], Part], items: Iterable[Item], jobs: int) -> Iterator[Part]:

@@ -1,12 +1,14 @@
 """The one report frame. An analysis supplies a verdict, sections, tables and a summary."""
 
 import base64
+import hashlib
 import io
 import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from importlib.resources import files
 from typing import Any
 
 import jinja2
@@ -27,6 +29,7 @@ ROWS_SHOWN = 10
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("agesift.report"), autoescape=True, undefined=jinja2.StrictUndefined
 )
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,19 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Explorer:
+    """What templates/explorer.js shows. Without JavaScript it stays hidden."""
+
+    explorer_data: Mapping[str, Any]
+    note: str
+
+
+@dataclass(frozen=True)
 class Section:
-    """Its parts are paragraphs, bullet lists, pictures and listings."""
+    """Its parts are paragraphs, bullet lists, pictures, listings and explorers."""
 
     title: str
-    parts: Sequence[str | list[str] | Picture | Listing]
+    parts: Sequence[str | list[str] | Picture | Listing | Explorer]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,13 +96,18 @@ class Report:
     attachments: Mapping[str, bytes] = field(default_factory=dict)
 
     def html(self) -> str:
+        # The page's policy lets this one script run, and no other.
+        script = files("agesift.report").joinpath("templates/explorer.js").read_text(encoding="utf-8")
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         return _TEMPLATES.get_template("report.html").render(
-            report=self, scale=SCALES[self.record.transform], version=__version__
+            report=self, scale=SCALES[self.record.transform], version=__version__, script=script, script_digest=digest
         )
 
     def notebook_view(self) -> str:
         """The report in a frame of its own, so that its styles stay out of the notebook."""
-        frame = '<iframe sandbox title="agesift report" srcdoc="{{ page }}" style="{{ style }}"></iframe>'
+        frame = (
+            '<iframe sandbox="allow-scripts" title="agesift report" srcdoc="{{ page }}" style="{{ style }}"></iframe>'
+        )
         return _TEMPLATES.from_string(frame).render(page=self.html(), style="width:100%;height:46rem;border:0")
 
     @property

@@ -63,8 +63,8 @@ def sheet(height: float, left: float = 0.75, right: float = 0.15, top: float = 0
 def panels(count: int) -> tuple[Figure, list[Axes]]:
     """Small plots, three to a row."""
     rows = max(-(-count // 3), 1)
-    figure = sheet(2.4 * rows, left=0.6)
-    figure.subplots_adjust(hspace=0.5, wspace=0.27)
+    figure = sheet(2.4 * rows, left=0.7)
+    figure.subplots_adjust(hspace=0.5, wspace=0.36)
     return figure, [figure.add_subplot(rows, min(count, 3), place + 1) for place in range(count)]
 
 

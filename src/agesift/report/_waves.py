@@ -2,18 +2,22 @@
 
 from dataclasses import asdict
 
+import numpy as np
+
 from agesift._level import LEVEL
-from agesift._wording import counted, format_p, listing
+from agesift._wording import counted, format_p, format_share, listing
 from agesift.report import _waves_cell_types as cell_types
 from agesift.report import _waves_designs as designs
 from agesift.report import _waves_features as features
 from agesift.report import _waves_figures as figures
 from agesift.report import _waves_rivals as rivals
 from agesift.report import _waves_samples as samples
+from agesift.report import _waves_shapes as shapes
 from agesift.report._frame import ROWS_SHOWN, Listing, Picture, Report, Section, format_q, methods_opening
 from agesift.report._style import house_style
+from agesift.report._waves_explorer import explorer
 from agesift.waves._checks import FEWEST_NEARBY_SUBJECTS
-from agesift.waves._result import WavesResult
+from agesift.waves._result import SCALARS, WavesResult
 
 HEADLINES = {
     "confounded": "Aging cannot be told from the design",
@@ -25,13 +29,19 @@ HEADLINES = {
 }
 # How many of the three questions each verdict answers with yes.
 ANSWERED = {"confounded": 0, "no-change": 0, "change": 1, "linear": 1, "nonlinear": 2, "waves": 3}
-TABLES = ("rate", "crests", "rivals", "features", "drivers", "samples")
+TABLES = ("rate", "crests", "rivals", "features", "curves", "drivers", "samples")
 BREADTHS = {
     "broad": "is broad",
     "module": "is one module measured many times",
     "few features": "rests on a few features",
 }
-DRAWINGS = {**figures.DRAWINGS, **designs.DRAWINGS, "rivals": rivals.draw_rivals, "components": samples.draw_components}
+DRAWINGS = {
+    **figures.DRAWINGS,
+    **designs.DRAWINGS,
+    **shapes.DRAWINGS,
+    "rivals": rivals.draw_rivals,
+    "components": samples.draw_components,
+}
 
 
 def build(result: WavesResult) -> Report:
@@ -40,27 +50,26 @@ def build(result: WavesResult) -> Report:
         sections = challenges + shape if result.weakened else shape + challenges
         if result.cell_types:
             sections.insert(0, cell_types.section(result.cell_types))
-        sections += [*designs.sections(result), features.section(result), *samples.sections(result), _checks(result)]
+        sections += [*designs.sections(result), features.section(result), *shapes.sections(result)]
+        sections += [explorer(result), *samples.sections(result), _checks(result)]
     return Report(
         title="Does this cohort age in waves?",
         headline=_headline(result),
-        verdict=" ".join([result.sentence, *result.weakened, *result.further_findings]),
+        verdict=result.account,
         answers=_answers(result),
         cautions=result.cautions,
         sections=sections,
         methods=_methods(result),
         tables={name: getattr(result, name) for name in TABLES}
-        | ({"contrasts": result.contrasts} if len(result.contrasts) else {})
+        | {name: getattr(result, name) for name in ("contrasts", "narrow_rate") if len(getattr(result, name))}
         | designs.tables(result),
         summary={
-            "verdict": result.verdict,
-            "verdict_as_given": result.verdict_as_given,
-            "sentence": result.sentence,
+            **{name: getattr(result, name) for name in SCALARS},
             "weakened": result.weakened,
             "decisive_features": result.decisive_features,
             "decisive_samples": result.decisive_samples,
-            "p_age": result.p_age,
-            "p_nonlinear": result.p_nonlinear,
+            "p_variance": result.variance.p,
+            "variance_change": result.variance.change,
             "crests": result.crests.to_dict("records"),
             "n_features_changing": features.discoveries(result, "q_age"),
             "n_features_nonlinear": features.discoveries(result, "q_nonlinear"),
@@ -77,9 +86,13 @@ def build(result: WavesResult) -> Report:
 
 def _headline(result: WavesResult) -> str:
     headline = "Change with age comes in a wave" if len(result.crests) == 1 else HEADLINES[result.verdict]
-    return headline + ", once ordinary explanations are allowed for" * (
-        result.verdict not in (result.verdict_as_given, "confounded")
-    )
+    if result.verdict == "nonlinear" and (result.features["shape"] == "wave").any():
+        headline = "Nonlinear change, with waves in single features only"
+    if result.verdict not in (result.verdict_as_given, "confounded"):
+        headline += ", once ordinary explanations are allowed for"
+    if result.p_nonlinear <= LEVEL and not np.isnan(result.nonlinear_share):
+        headline += f"; lines miss {format_share(result.nonlinear_share)} of it"
+    return headline
 
 
 def _answers(result: WavesResult) -> list[tuple[str, str, str]]:
@@ -116,7 +129,9 @@ def _rate(result: WavesResult) -> list[Section]:
         )
     if result.weakened:
         meaning += " The curve is on the given scale, so it can still show what a rival explains."
-    if result.method.crests_without_factors and len(result.crests):
+    if len(result.narrow_rate):
+        meaning += " The crests were found under a narrower kernel, allowing for the search over bandwidths."
+    elif result.method.crests_without_factors and len(result.crests):
         meaning += " The crests were found on the dashed curve, which is less noisy than the band suggests."
     dashed = " The dashed curve is in SDs of the noise that remains." * ("rate_without_factors" in result.rate)
     dashed += " In the dotted one, each co-regulated module counts once." * figures.has_modules(result)
@@ -178,6 +193,7 @@ def _checks(result: WavesResult) -> Section:
         )
     if figures.has_few_ages(result):
         del findings[0]
+    findings += result.passed_checks
     caption = "Each sample's scatter around the fitted curves, over all features. All are in samples.csv."
     return Section("Data checks", [findings, Picture("noise", figures.noise_figure(result), caption)])
 
@@ -201,17 +217,23 @@ def _methods(result: WavesResult) -> str:
             "over all pairs of ages."
         )
         * method.crests_testable,
+        f"The crests were found with a kernel SD of {method.crest_bandwidth:.3g}, after a Bonferroni correction for "
+        "the bandwidths that were searched." * (len(result.narrow_rate) > 0),
         f"Crests were sought with and without {counted(method.n_noise_factors, 'shared noise factor')}."
         * (method.n_noise_factors > 0 and method.crests_testable),
         f"Single features were tested by weighted {'moderated ' * method.moderated}F tests, guarded by a sandwich "
         "variance, and the false discovery rate was controlled by the Benjamini-Hochberg procedure.",
         "A crest's drivers change at its age, and faster than at distant ages." * (len(result.crests) > 0),
+        "Each nonlinear feature's shape was tested on its own local slopes, with the false discovery rate controlled "
+        "for each shape. Variance was tested by regressing squared residuals on age.",
         rivals.methods(result),
         *designs.methods(result),
         cell_types.METHODS if result.cell_types else "",
         result.sentence,
+        result.share_sentence,
         *(sentence.split(". ")[0] + "." for sentence in result.weakened),
         *result.further_findings,
         *result.cautions,
+        *result.passed_checks,
     ]
     return " ".join(filter(None, sentences))

@@ -1,5 +1,7 @@
 """The figures of `find_waves`. Each `draw_` function fills one axes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -41,6 +43,23 @@ def age_unit(result: WavesResult) -> str:
     return "unit of ln age" if result.record.age_scale == "log" else "unit of age"
 
 
+def draw_curves(result: WavesResult, ax: Axes, curves: dict[str, pd.DataFrame], colours: list[str]) -> None:
+    for (label, curve), colour in zip(curves.items(), colours, strict=False):
+        ax.fill_between(curve["age"], curve["low"], curve["high"], color=colour, alpha=0.14, lw=0)
+        # A label that starts with an underscore would be left out of the legend.
+        ax.plot(curve["age"], curve["rate"], color=colour, lw=1.8, label=" " + shortened(label, 24))
+    both = pd.concat([result.rate[:0], *curves.values()])
+    ax.set_ylim(0, 1.1 * np.nanmax([both["rate"].max(), min(both["high"].max(), 2 * both["high"].median()), 1e-9]))
+    ax.set_ylabel(f"Rate of change (SD per {age_unit(result)})")
+    label_age(result, ax)
+
+
+def needed(part: Any, what: str) -> Any:
+    if part is None:
+        raise InputError(f"This result has no {what}.")
+    return part
+
+
 def draw_rate(result: WavesResult, ax: Axes) -> None:
     rate = result.rate
     if rate.empty:
@@ -64,6 +83,8 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
             ls="--",
             label="Without shared noise factors",
         )
+    if len(narrow := result.narrow_rate):
+        ax.plot(narrow["age"], narrow["rate"], color=ORANGE, lw=1.4, label="Narrower kernel")
     if has_modules(result):
         ax.plot(rate["age"], rate["rate_by_module"], color=GREEN, lw=1.6, ls=":", label="Each module once")
     for number, (age, low, high) in enumerate(result.crests[["age", "age_low", "age_high"]].to_numpy()):
@@ -79,7 +100,7 @@ def draw_rate(result: WavesResult, ax: Axes) -> None:
             va="top",
         )
     # The band can be many times wider at a thinly sampled end, and must not flatten the rest.
-    highest = rate.filter(like="rate").to_numpy().max()
+    highest = rate.filter(like="rate").to_numpy().max(initial=narrow["rate"].to_numpy().max(initial=0))
     ax.set_ylim(0, 1.1 * max(highest, min(rate["high"].max(), 2 * rate["high"].median())))
     ax.set_ylabel(f"Rate of change (SD per {age_unit(result)})")
     legend_above(ax, 3)
@@ -117,7 +138,7 @@ def draw_feature(result: WavesResult, ax: Axes, rank: int = 0) -> None:
         ax.plot(grid, feature.fit, color=BLUE, lw=1.6, zorder=4)
     for age in result.crests["age"]:
         ax.axvline(age, color=ORANGE, lw=0.8)
-    ax.set_title(shortened(result.record.about.labels([feature.feature])[0]))
+    ax.set(title=shortened(result.record.about.labels([feature.feature])[0]), ylabel="Value")
     label_age(result, ax)
 
 

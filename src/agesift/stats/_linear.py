@@ -22,7 +22,14 @@ def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
     design = design / np.where(lengths > 0, lengths, 1.0)
     if against is not None:
         design = design - against @ (against.T @ design)
-    return spanning_columns(design)
+    if len(design) < TALL or not design.size:
+        return spanning_columns(design)
+    # Two rounds on the Gram matrix are as exact as the SVD of a tall one, and several times faster.
+    for _ in range(2):
+        squares, vectors = np.linalg.eigh(design.T @ design)
+        kept = squares > DEPENDENT
+        design = design @ (vectors[:, kept] / np.sqrt(squares[kept]))
+    return design
 
 
 def spanning_columns(design: Floats) -> Floats:

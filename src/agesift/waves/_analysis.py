@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from agesift._errors import InputError
 from agesift._level import LEVEL
-from agesift._wording import listing
+from agesift._options import refuse_unused
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cell_types import Donors
 from agesift.cohort._cohort import Cohort
@@ -20,12 +19,12 @@ from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Floats
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import Crest
-from agesift.waves._findings import explained, untested
-from agesift.waves._gene_sets import Matched
-from agesift.waves._groups import check_groups
-from agesift.waves._model import NOTES
+from agesift.waves._findings import explained
 from agesift.waves._result import Adjusted, WavesResult
+from agesift.waves._set_members import Matched
 from agesift.waves._study import Study
+from agesift.waves._verdict import challenged
+from agesift.waves.groups._analysis import check_groups, compare_groups
 from agesift.waves.rivals._catalogue import RIVALS, Kind, chosen_rivals
 from agesift.waves.rivals._ladder import Ladder
 
@@ -36,6 +35,7 @@ def find_waves(
     cohort: Cohort,
     *,
     gene_sets: Mapping[str, Collection[str]] | None = None,
+    reference: str | None = None,
     rivals: str | Collection[str] | None = None,
     exact_ages: bool = False,
     seed: Seed = 0,
@@ -52,9 +52,11 @@ def find_waves(
     ----------
     cohort : Cohort
         At least 6 samples at 2 or more ages. With repeated visits, change within people is told from differences
-        between them. With groups, they are adjusted for, and their trajectories compared.
+        between them. Groups are adjusted for, and each gets its own verdict and is compared with the reference.
     gene_sets : dict, optional
         Sets of features to test, by name, as from `agesift.read_gmt`.
+    reference : str, optional
+        The group that the others are compared with. By default one named like a control, or else the first by name.
     rivals : str or list of str, optional
         "none", or some of technical, composition, covariates, related, hidden-groups, birth-cohort, mixtures,
         top-coding, logarithm, floors and scale. By default all.
@@ -83,14 +85,16 @@ def find_waves(
     >>> agesift.find_waves(cohort).verdict
     'waves'
     """
-    seed, jobs, chosen = checked_seed(seed), checked_jobs(jobs), _rivals(rivals, exact_ages)
+    seed, jobs, chosen = checked_seed(seed), checked_jobs(jobs), chosen_rivals(rivals, exact_ages=exact_ages)
     with working_on(cohort):
         given, donors = cohort, None
         if cohort.group is not None and cohort.source.cells:
             donors = Donors(cohort)
             cohort = donors.side_by_side()
-        if cohort.group is not None:
-            check_groups(cohort)
+        if cohort.group is None:
+            refuse_unused("without groups", reference=reference)
+        else:
+            reference = check_groups(cohort, reference)
             cohort = cohort.adjusted_for_group()
         matched = None if gene_sets is None else Matched.of(gene_sets, cohort.features, cohort.about)
         requirements.check_small_design(cohort)
@@ -106,29 +110,12 @@ def find_waves(
             for rank, (column, p) in enumerate(others)
         ]
         if donors is None:
-            return explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed)
+            groups = None if reference is None else compare_groups(cohort, ladder, reference, chosen)
+            return explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed, groups=groups)
         shares = donors.shares()
         of_shares = shares, challenged(shares, chosen)
         result = explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed, shares=of_shares)
         return replace(result, record=replace(result.record, transform=given.transform, group_name=given.group_name))
-
-
-def _rivals(given: str | Collection[str] | None, exact_ages: bool) -> list[str]:
-    return [name for name in chosen_rivals(given) if not (exact_ages and name == "top-coding")]
-
-
-def challenged(cohort: Cohort, rivals: Collection[str], jobs: int = 1, progress: Progress | None = None) -> Ladder:
-    """The verdict, without the tables that explain it."""
-    given = Assessment(Study.of(cohort), jobs, progress)
-    notes, names = given.features["note"], cohort.features
-    varying = (notes == 0) | (notes == NOTES.index("a straight line of age"))
-    misfits = pd.DataFrame(given.features["misfit"].T, names, ["line_misfit", "curve_misfit"])
-    requirements.check_age_copies(misfits[varying & (given.features["n"] >= requirements.FEWEST_SUBJECTS)])
-    if (notes != 0).all():
-        raise InputError(f"No feature can be tested. Left out {listing(untested(cohort, given))}.")
-    if np.isnan(given.p_age):
-        raise InputError("The covariates leave too few independent samples to test age. Use fewer covariates.")
-    return Ladder(cohort, given, rivals)
 
 
 @dataclass(frozen=True)
@@ -145,7 +132,9 @@ def change_test(
 ) -> ChangeTest:
     """The first question or the second, after the rivals, for analyses whose own null assumes more of the noise."""
     requirements.check_design(cohort)
-    rivals = [name for name in _rivals(None, exact_ages) if of_shape or RIVALS[name].kind == Kind.ANY_CHANGE]
+    rivals = [
+        name for name in chosen_rivals(None, exact_ages=exact_ages) if of_shape or RIVALS[name].kind == Kind.ANY_CHANGE
+    ]
     ladder = challenged(cohort, rivals, jobs, progress)
     claim, model = ladder.claim, ladder.given.model
     p = float(np.nan_to_num(claim.p_nonlinear, nan=1.0)) if of_shape else claim.p_age
@@ -155,8 +144,8 @@ def change_test(
 def supported_crests(cohort: Cohort) -> tuple[Crest, ...]:
     """Those of a simulated cohort. Its ages are exact, and a subject that it uses again stands for another person."""
     given = Assessment(Study.of(cohort))
-    rivals = [name for name in _rivals(None, exact_ages=True) if name != "hidden-groups"]
-    return Ladder(cohort, given, rivals).claim.crests if given.crests else ()
+    rivals = [name for name in chosen_rivals(None, exact_ages=True) if name != "hidden-groups"]
+    return Ladder(cohort, given, rivals).claim.crests if given.first_crests else ()
 
 
 def _adjusted(

@@ -1,9 +1,10 @@
 """The three questions, put to one study in a single pass over its features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import methodcaller
 from typing import Self
 
 import numpy as np
@@ -13,13 +14,15 @@ from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Additive, Progress
 from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.waves import _tuning as tuning
-from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests
+from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests, is_sharper
 from agesift.waves._effects import Effects
-from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model
+from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model, zooms
 from agesift.waves._question import Question
 from agesift.waves._rate import RateCurve, RateEstimator, RateSums
 from agesift.waves._study import Study
 from agesift.waves.kernels._pooled import PooledSums
+
+EVERYTHING = ("age", "nonlinear", "rates")
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,9 @@ class _Totals(Additive):
 
 
 class Assessment:
-    """`features` holds, by name, what was found for each. With `shape_only`, nothing is asked about change as such.
+    """What is `asked` of a study: "age", "nonlinear" and "rates". The pass is made when its results are first needed.
 
-    Without `rates`, no crest is sought. A p-value is NaN if the study cannot answer its question.
+    A p-value is NaN if the study cannot answer its question.
     """
 
     def __init__(
@@ -40,26 +43,39 @@ class Assessment:
         jobs: int = 1,
         progress: Progress | None = None,
         *,
-        shape_only: bool = False,
-        rates: bool = True,
+        asked: Collection[str] = EVERYTHING,
+        scales: Floats | None = None,
     ) -> None:
-        self.study, self.model = study, Model(study)
+        self.study, self.model = study, Model(study, scales)
         model = self.model
         self.runner = model.runner(jobs, progress)
         self.questions: dict[str, Question] = {}
         self._slopes = None
-        if model.can_test(FLAT, CURVE) and not shape_only:
+        if "age" in asked and model.can_test(FLAT, CURVE):
             self.questions["age"] = Question(model, model.models, FLAT, CURVE, steps=[TREND])
             self._slopes = Effects(model, model.blocks[TREND], model.models, CURVE)
-        if model.can_test(LINES, CURVE):
+        if "nonlinear" in asked and model.can_test(LINES, CURVE):
             self.questions["nonlinear"] = Question(model, model.models, LINES, CURVE)
+        self.rates = [RateEstimator.local(model)] if "rates" in asked else []
+        if self.rates and model.can_test(LINES, CURVE) and model.factors.size:
+            self.rates.append(RateEstimator.local(model, without_factors=True))
+        # If this has only some features: the assessment of all, and how to take these from it.
+        self._origin: tuple[Assessment, Callable[[Assessment], Assessment]] | None = None
+        self._zoomed: dict[int, Assessment] = {}
 
-        self.rates = [RateEstimator(model, model.models, np.empty((len(model.scales), 0)))] if rates else []
-        if rates and "nonlinear" in self.questions and model.factors.size:
-            blocks = [model.blocks[0], np.hstack([model.blocks[FLAT], model.factors]), *model.blocks[TREND:]]
-            self.rates.append(RateEstimator(model, model.weighted(blocks), model.factors))
-        parts, self.totals = self.runner.gather("Testing features", self._work)
-        self.features = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+    @cached_property
+    def _gathered(self) -> tuple[dict[str, Floats], _Totals]:
+        parts, totals = self.runner.gather("Testing features", self._work)
+        return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}, totals
+
+    @property
+    def features(self) -> dict[str, Floats]:
+        """What was found for each, by name."""
+        return self._gathered[0]
+
+    @property
+    def totals(self) -> _Totals:
+        return self._gathered[1]
 
     def _work(self, features: Columns) -> tuple[dict[str, Floats], _Totals]:
         chunk, pooled = self.model.chunk(features), []
@@ -82,21 +98,36 @@ class Assessment:
         }
         return own, _Totals(tuple(pooled), tuple(rates))
 
-    def _with(self, features: dict[str, Floats], totals: _Totals) -> Self:
+    def _part(self, gathered: tuple[dict[str, Floats], _Totals], how: Callable[["Assessment"], "Assessment"]) -> Self:
         other = copy(self)
-        other.features, other.totals = features, totals
-        for cached in ("_p_values", "curves", "_crests"):
+        vars(other).update(_gathered=gathered, _origin=(self, how), _zoomed={})
+        for cached in ("_p_values", "curves", "_crests", "sharpest"):
             vars(other).pop(cached, None)
         return other
 
     def among(self, features: Indices) -> Self:
         """What these features alone show."""
-        return self._with(*self._work(np.sort(features)))
+        return self._part(self._work(np.sort(features)), methodcaller("among", features))
 
     def without(self, features: Indices) -> Self:
         """What the other features would have shown."""
         others = {name: np.delete(found, features, axis=-1) for name, found in self.features.items()}
-        return self._with(others, self.totals - self.among(features).totals)
+        return self._part((others, self.totals - self.among(features).totals), methodcaller("without", features))
+
+    def zoomed(self, zoom: int) -> "Assessment":
+        """The rates alone, under a kernel that is this many times narrower."""
+        if zoom == 1:
+            return self
+        if zoom not in self._zoomed:
+            if self._origin:
+                whole, take = self._origin
+                self._zoomed[zoom] = take(whole.zoomed(zoom))
+            else:
+                study, runner = replace(self.study, zoom=zoom), self.runner
+                self._zoomed[zoom] = Assessment(
+                    study, runner.jobs, runner.progress, asked=["rates"], scales=self.model.scales
+                )
+        return self._zoomed[zoom]
 
     @cached_property
     def _p_values(self) -> dict[str, float]:
@@ -129,13 +160,34 @@ class Assessment:
     def _crests(self) -> tuple[list[Crest], int]:
         if not self.crests_testable:
             return [], 0
-        return find_crests(self.curves, np.unique(self.study.age), LEVEL)
+        searched = 1 if self.study.zoom == 1 else len(zooms(self.model))
+        crests, curve = find_crests(self.curves, np.unique(self.study.age), LEVEL / searched)
+        return [replace(crest, p=crest.p * searched) for crest in crests], curve
+
+    def crests_by_bandwidth(self) -> Iterator[list[Crest]]:
+        """From the widest to the narrowest, each of which takes a pass. None unless the change is nonlinear."""
+        if self.p_nonlinear <= LEVEL and self.crests_testable:
+            yield from (self.zoomed(zoom)._crests[0] for zoom in zooms(self.model))
+
+    @property
+    def first_crests(self) -> tuple[Crest, ...]:
+        """Those of the widest bandwidth that shows any."""
+        return tuple(next(filter(None, self.crests_by_bandwidth()), ()))
+
+    @cached_property
+    def sharpest(self) -> "Assessment":
+        """This under the bandwidth that shows the crests best."""
+        best = self
+        for zoom, crests in zip(zooms(self.model), self.crests_by_bandwidth(), strict=False):
+            if crests and is_sharper(crests, best._crests[0], float(np.median(np.diff(self.rates[0].ages)))):
+                best = self.zoomed(zoom)
+        return best
 
     @property
     def crests(self) -> list[Crest]:
-        return self._crests[0] if self.p_nonlinear <= LEVEL else []
+        return self.sharpest._crests[0] if self.p_nonlinear <= LEVEL else []
 
     @property
     def crest_curve(self) -> int:
-        """Which of the curves showed the crests."""
-        return self._crests[1] if self.crests else 0
+        """Which of this bandwidth's curves shows its crests."""
+        return self._crests[1] if self._crests[0] else 0

@@ -1,6 +1,6 @@
 """What a study supports, and the verdict that names it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -31,6 +31,12 @@ class Claim:
         if self.p_nonlinear > LEVEL:
             return "linear"
         return "waves" if self.crests else "nonlinear"
+
+    def among(self, count: int) -> "Claim":
+        """As one of so many that are made at once (Bonferroni)."""
+        p_age, p_nonlinear = np.minimum([count * self.p_age, count * self.p_nonlinear], 1.0).tolist()
+        crests = [replace(crest, p=count * crest.p) for crest in self.crests if count * crest.p <= LEVEL]
+        return Claim(p_age, p_nonlinear, tuple(crests) if p_nonlinear <= LEVEL else (), self.confounded)
 
     def beside(self, other: "Claim", crests: tuple[Crest, ...]) -> "Claim":
         """What both support. A question that the other cannot answer is not supported."""

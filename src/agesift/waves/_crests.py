@@ -33,30 +33,45 @@ def find_crests(curves: Sequence[RateCurve], sampled_ages: Floats, level: float)
     return found[best], best
 
 
-def _difference_variance(curve: RateCurve) -> Floats:
-    variance = np.diag(curve.covariance)
+def is_sharper(narrow: Sequence[Crest], wide: Sequence[Crest], step: float) -> bool:
+    """Whether a narrower kernel shows more crests, places them as well, or shows that the wide one has dragged one."""
+    if len(narrow) != len(wide):
+        return len(narrow) > len(wide)
+    pairs = list(zip(narrow, wide, strict=True))
+    dragged = any(not own.age_low <= other.age <= own.age_high for own, other in pairs)
+    return dragged or all(own.age_high - own.age_low < other.age_high - other.age_low + step for own, other in pairs)
+
+
+def difference_variances(covariance: Floats) -> Floats:
+    """Of the difference between each pair of ages. Leading axes hold separate curves."""
+    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
     # Rounding must not take it to 0 where two ages share all their noise.
-    difference: Floats = (1 + DEPENDENT**0.5) * (variance[:, None] + variance) - 2 * curve.covariance
+    difference: Floats = (1 + DEPENDENT**0.5) * (variance[..., None] + variance[..., None, :]) - 2 * covariance
     return difference
+
+
+def largest_rises(covariance: Floats) -> Floats:
+    """Sorted draws of the largest z-value of a rise from any age to any later one, where the truth is level.
+
+    A false crest needs a false fall where the truth rises, or a false rise where it falls. Each pair of ages can err
+    in one direction only, so the maximum over one direction bounds the error.
+    """
+    draws, scale = gaussian_draws(covariance), difference_variances(covariance)[:, :, None] ** -0.5
+    return np.sort(np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0))
 
 
 def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Crest]:
     height = curve.squared
     if len(height) < 3:
         return []
-    variance = _difference_variance(curve)
+    variance = difference_variances(curve.covariance)
     excess = np.maximum(height[:, None] - height, 0.0)
     above = excess / np.sqrt(variance + curve.unit * excess)
     # Without a rise and a fall that would be significant even alone, the draws can be spared.
     if np.minimum(np.tril(above).max(axis=1), np.triu(above).max(axis=1)).max() < CRITICAL_Z:
         return []
-    # A false crest needs a false fall where the truth rises, or a false rise where it falls. Each pair of
-    # ages can err in one direction only, so the maximum over one direction bounds the error.
-    draws = gaussian_draws(curve.covariance)
-    scale = variance[:, :, None] ** -0.5
-    maxima = np.max([((draws[t] - draws[:t]) * scale[t, :t]).max(axis=0) for t in range(1, len(draws))], axis=0)
-
-    p_above = (1 + len(maxima) - np.searchsorted(np.sort(maxima), above)) / (1 + len(maxima))
+    maxima = largest_rises(curve.covariance)
+    p_above = (1 + len(maxima) - np.searchsorted(maxima, above)) / (1 + len(maxima))
     supported = p_above <= level
 
     crests = []
@@ -67,7 +82,7 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Cre
         peak = int(candidates[np.argmax(height[candidates])])
         plausible = between[height[peak] - height[between] <= CRITICAL_Z * np.sqrt(variance[peak, between])]
         low, high = curve.ages[plausible[0] - 1], curve.ages[plausible[-1] + 1]
-        age = _summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2])
+        age = summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2])
         # Change cannot be placed more finely than between two sampled ages.
         low = np.max(sampled_ages[sampled_ages < age], initial=sampled_ages[0]).clip(max=low)
         high = np.min(sampled_ages[sampled_ages > age], initial=sampled_ages[-1]).clip(min=high)
@@ -98,7 +113,7 @@ def longest_chain(above: Floats) -> Indices:
     return np.array(chain[::-1])
 
 
-def _summit(ages: Floats, heights: Floats) -> float:
+def summit(ages: Floats, heights: Floats) -> float:
     """The top of the parabola through three grid points."""
     bend = heights[0] - 2 * heights[1] + heights[2]
     offset = (heights[0] - heights[2]) / (2 * bend) if bend < 0 else 0.0

@@ -26,7 +26,7 @@ def _weakest(ladder: Ladder) -> Assessment:
 
 def _stands(ladder: Ladder, frame: Assessment) -> bool:
     if ladder.claim.crests:
-        return bool(frame.crests)
+        return bool(frame.first_crests)
     return (frame.p_nonlinear if ladder.claim.verdict == "nonlinear" else frame.p_age) <= LEVEL
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from agesift._level import LEVEL
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
@@ -17,6 +17,8 @@ from agesift.waves._model import FLAT, LINES, RICH, Chunk
 from agesift.waves.rivals._ladder import Ladder
 
 COLUMNS = ["crest", "crest_age", "feature", "direction", "effect", "slope_at_crest", "slope_elsewhere", "p", "q"]
+# A crest is called a relay if the rises before it and the falls after it correlate by less than this.
+RELAY = 0.25
 
 
 def _borrowed(frame: Assessment, null: int, contrasts: Floats) -> Floats:
@@ -63,7 +65,7 @@ class _Crests:
         self._model, self._estimator = frame.model, frame.rates[frame.crest_curve]
         ages, local = self._estimator.ages, self._estimator.operator
         peaks = [int(np.argmin(np.abs(ages - crest.age))) for crest in crests]
-        elsewhere = _elsewhere(ages, local, frame.model.kernel.bandwidth)
+        elsewhere = averaging(ages, local, frame.model.kernel.bandwidth)
         self._averages = np.vstack([np.eye(len(ages))[peaks], elsewhere[peaks]]) @ self._estimator.mixing
         questions = (FLAT, local), (LINES, local - elsewhere @ local)
         self._tests = [[_Contrast(frame, null, rows, peak) for null, rows in questions] for peak in peaks]
@@ -80,21 +82,20 @@ class _Crests:
         return np.where(slopes.used, [at_crest, away, p], np.nan)
 
 
-def find_drivers(ladder: Ladder, names: "pd.Index[str]") -> pd.DataFrame:
-    """Every tested feature at every crest, strongest first, indexed by its position in the cohort.
+def find_drivers(ladder: Ladder, names: "pd.Index[str]", crests: Sequence[Crest]) -> pd.DataFrame:
+    """Every tested feature at each of these crests, strongest first, indexed by its position in the cohort.
 
     The effects are on the given scale. Only a possible driver has to face the rivals that change the values.
     """
-    crests, frames = ladder.claim.crests, ladder.frames()
     if not crests:
         return pd.DataFrame(columns=COLUMNS)
-    shown, *rivals = frames[frames.index(ladder.shown) :]
+    shown = ladder.shown.sharpest
+    rivals = [frame.zoomed(shown.study.zoom) for frame in ladder.value_frames]
     at_crest, away, p = np.concatenate(list(shown.runner.map("Finding drivers", _Crests(shown, crests).work)), axis=-1)
     for frame in rivals:
-        hopeful = np.flatnonzero((p <= LEVEL).any(axis=0))
-        parts = [some for chunk in frame.runner.chunks() if (some := hopeful[chunk]).size]
-        for some, found in zip(parts, frame.runner.each(_Crests(frame, crests).work, parts), strict=True):
-            p[:, some] = np.maximum(p[:, some], np.nan_to_num(found[2], nan=1.0))
+        if (hopeful := np.flatnonzero((p <= LEVEL).any(axis=0))).size:
+            found = frame.runner.among(hopeful, "Finding drivers", _Crests(frame, crests).work)
+            p[:, hopeful] = np.maximum(p[:, hopeful], np.nan_to_num(np.hstack([part[2] for part in found]), nan=1.0))
     tables, sds = [], ratio(1.0, shown.features["inverse_sd"])
     for k, crest in enumerate(crests):
         direction, effect = np.where(at_crest[k] > 0, "up", "down"), at_crest[k] - away[k]
@@ -104,10 +105,13 @@ def find_drivers(ladder: Ladder, names: "pd.Index[str]") -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def _elsewhere(ages: Floats, operator: Floats, bandwidth: float) -> Floats:
-    """For each grid age, weights that average the slopes at the others: more if distant and precise."""
+def averaging(ages: Floats, operator: Floats, bandwidth: float, among: "Flags | bool" = True) -> Floats:
+    """For each grid age, weights that average the slopes at the others, or `among` some.
+
+    Distant and precise ones count more.
+    """
     nearness = np.exp(-0.5 * ((ages[:, None] - ages) / bandwidth) ** 2)
-    weights = (1 - nearness) ** 2 / (operator**2).sum(axis=1)
+    weights = among * (1 - nearness) ** 2 / (operator**2).sum(axis=1)
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 
@@ -118,3 +122,24 @@ def any_age_p(p: Floats, contrasts: Floats) -> Floats:
     length = 2 * np.arcsin(chords / 2).sum()
     bound: Floats = np.minimum(p + length / np.pi * np.exp(-0.5 * ndtri(p / 2) ** 2), 1.0)
     return bound
+
+
+def relays(ladder: Ladder) -> list[bool]:
+    """For each crest, whether the features that speed up before it are others than those that slow down after it.
+
+    In a wave they are the same, so the rise and the fall of their slopes correlate over features.
+    """
+    crests = ladder.claim.crests
+    if not crests:
+        return []
+    frame = ladder.shown.sharpest
+    estimator, curve = frame.rates[frame.crest_curve], frame.curves[frame.crest_curve]
+    products, found = estimator.products(frame.totals.rates[frame.crest_curve]), []
+    peaks = [int(np.argmin(np.abs(curve.ages - crest.age))) for crest in crests]
+    # The ages at which the curve is most surely low.
+    ceilings, ages = curve.squared + CRITICAL_Z * np.sqrt(np.diag(curve.covariance)), np.eye(len(curve.ages))
+    for start, peak, stop in zip([0, *peaks[:-1]], peaks, [*peaks[1:], len(ages)], strict=True):
+        lows = [side.start + int(np.argmin(ceilings[side])) for side in (slice(start, peak + 1), slice(peak, stop))]
+        steps = (ages[peak] - ages[lows]) @ products @ (ages[peak] - ages[lows]).T
+        found.append(bool(steps[0, 1] < RELAY * np.sqrt(max(steps[0, 0] * steps[1, 1], 0.0))))
+    return found

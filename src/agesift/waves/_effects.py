@@ -19,11 +19,14 @@ CONTRAST_COLUMNS = ["feature", "age", "effect", "low", "high", "p", "q"]
 
 
 class Effects:
-    """The coefficients of `columns` beside the covariates (10). The noise is what model `level` of `noise` leaves."""
+    """The coefficients of `columns` (10). The noise is what model `level` of `noise` leaves.
 
-    def __init__(self, model: Model, columns: Floats, noise: Nested, level: int) -> None:
+    They are fitted `beside` the covariates, unless other columns are given.
+    """
+
+    def __init__(self, model: Model, columns: Floats, noise: Nested, level: int, beside: Floats | None = None) -> None:
         self._model, self._noise, self._level, self._prior = model, noise, level, model.prior(noise, level)
-        design = np.hstack([model.blocks[0], model.study.covariates, columns])
+        design = np.hstack([model.blocks[0], model.study.covariates if beside is None else beside, columns])
         self._projector = Projector(orthonormal(design))
         lengths = np.sqrt(column_squares(design))
         in_basis = self._projector.basis.T @ ratio(design, lengths)

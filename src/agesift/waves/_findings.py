@@ -7,32 +7,30 @@ import pandas as pd
 
 from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._record import LeftOut
-from agesift.stats._arrays import Floats, Indices
+from agesift.stats._arrays import Indices
 from agesift.waves._assessment import Assessment
 from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
 from agesift.waves._components import principal_components
 from agesift.waves._decisive import decisive_features, decisive_samples
 from agesift.waves._description import Description
-from agesift.waves._drivers import find_drivers
+from agesift.waves._drivers import find_drivers, relays
 from agesift.waves._effects import contrasts, reach
-from agesift.waves._gene_sets import Matched, analyse_sets
-from agesift.waves._groups import compare_groups
+from agesift.waves._gene_sets import analyse_sets
 from agesift.waves._model import NOTES
 from agesift.waves._modules import breadth
 from agesift.waves._question import q_values
 from agesift.waves._rate import rate_table
 from agesift.waves._result import Adjusted, Method, WavesResult
+from agesift.waves._set_members import Matched
+from agesift.waves._shapes import find_shapes
 from agesift.waves._trajectories import fit_trajectories
+from agesift.waves._variance import find_variance
+from agesift.waves._verdict import untested
 from agesift.waves._within import within_and_between
+from agesift.waves.groups._result import Groups
 from agesift.waves.rivals._catalogue import Kind
 from agesift.waves.rivals._ladder import Ladder
-
-
-def untested(cohort: Cohort, frame: Assessment) -> list[LeftOut]:
-    notes = frame.features["note"].astype(int)
-    return [LeftOut("feature", NOTES[note], tuple(cohort.features[notes == note])) for note in np.unique(notes) if note]
 
 
 def explained(
@@ -43,6 +41,7 @@ def explained(
     *,
     exact_ages: bool,
     seed: int,
+    groups: Groups | None = None,
     shares: tuple[Cohort, Ladder] | None = None,
 ) -> WavesResult:
     """`shares` are those of the types of cells, if the features are their genes."""
@@ -51,18 +50,23 @@ def explained(
         return table.assign(**{name: cohort.from_axis(table[name].to_numpy(float)) for name in columns or ["age"]})
 
     claim, shown = ladder.claim, ladder.shown
-    description = Description(shown)
-    features, cell_types = feature_table(cohort, ladder).assign(module_size=description.module_sizes), None
+    features, cell_types = feature_table(cohort.features, ladder), None
     if shares:
         verdicts, features = by_type(cohort, ladder, features)
-        table = feature_table(*shares).rename(columns={"feature": "group"})
+        table = feature_table(shares[0].features, shares[1]).rename(columns={"feature": "group"})
         cell_types = CellTypes(verdicts, table, shares[1].claim.verdict, shares[1].claim.p_age)
-    drivers = find_drivers(ladder, cohort.features)
+    drivers = find_drivers(ladder, cohort.features, claim.crests)
+    variance, variances = find_variance(ladder)
+    features = pd.concat([features, find_shapes(ladder, features), variances], axis=1)
     ranked, n_findings = _ranked(ladder, features, drivers)
+    description = Description(shown, ranked)
+    features = features.assign(variance_explained=description.explained, module_size=description.module_sizes)
+    share, curve_ages = description.nonlinear_share(claim), cohort.from_axis(description.ages)
+    curves = pd.DataFrame(description.curves, columns=[f"{age:.6g}" for age in curve_ages])
+    narrow = shown.sharpest.curves if claim.crests and shown.sharpest is not shown else []
     checks, samples = _samples(cohort, ladder.adjusted)
     visits = within_and_between(cohort, ladder)
-    groups = None if cohort.group is None else compare_groups(cohort, ladder.adjusted)
-    gene_sets = analyse_sets(ladder, matched, features["p_nonlinear"].to_numpy()) if matched else None
+    gene_sets = analyse_sets(ladder, matched, features, drivers) if matched else None
     return WavesResult(
         verdict=claim.verdict,
         verdict_as_given=ladder.as_given.verdict,
@@ -75,8 +79,16 @@ def explained(
         decisive_features=list(cohort.features[decisive_features(ladder, ranked)]),
         decisive_samples=list(cohort.samples[decisive_samples(ladder, ranked)]),
         rate=in_ages(_rate(shown, description)),
-        crests=in_ages(_crests(ladder, drivers, description.module_sizes), "age", "age_low", "age_high"),
-        features=features,
+        narrow_rate=in_ages(rate_table(narrow)),
+        crests=in_ages(_crests(ladder, drivers, features), "age", "age_low", "age_high"),
+        features=in_ages(features, "crest_age", "crest_low", "crest_high"),
+        curves=pd.concat([features["feature"], curves], axis=1),
+        nonlinear_share=share.estimate,
+        nonlinear_share_low=share.low,
+        nonlinear_share_high=share.high,
+        variance=variance,
+        gallery=replace(description.gallery, ages=cohort.from_axis(description.gallery.ages)),
+        ranking=ranked,
         contrasts=contrasts(cohort, ladder.adjusted.model, ladder.adjusted.runner, claim.p_age),
         drivers=in_ages(drivers.reset_index(drop=True), "crest_age"),
         samples=samples,
@@ -84,17 +96,18 @@ def explained(
         checks=checks,
         adjusted=adjusted,
         visits=visits and replace(visits, rate=in_ages(visits.rate)),
-        groups=groups and replace(groups, rates=in_ages(groups.rates)),
-        gene_sets=gene_sets and replace(gene_sets, rates=in_ages(gene_sets.rates)),
+        groups=groups,
+        gene_sets=gene_sets
+        and replace(gene_sets, rates=in_ages(gene_sets.rates), crests=in_ages(gene_sets.crests, "crest_age")),
         cell_types=cell_types,
-        method=_method(shown, exact_ages),
+        method=_method(shown, shown.sharpest if claim.crests else shown, exact_ages),
         trajectories=fit_trajectories(cohort, shown.model, ranked[shown.features["note"][ranked] == 0], n_findings),
-        record=cohort.record(len(ranked), untested(cohort, ladder.given)),
+        record=cohort.record(len(ranked), untested(cohort.features, ladder.given)),
         seed=seed,
     )
 
 
-def feature_table(cohort: Cohort, ladder: Ladder) -> pd.DataFrame:
+def feature_table(names: "pd.Index[str]", ladder: Ladder) -> pd.DataFrame:
     claim, given, shown = ladder.claim, ladder.given.features, ladder.shown.features
     slope, error, df = ladder.adjusted.features["slope"]
     (p_age, p_trend), half = ladder.p_features("age", Kind.ANY_CHANGE), reach(error, df)
@@ -105,7 +118,7 @@ def feature_table(cohort: Cohort, ladder: Ladder) -> pd.DataFrame:
         notes[(given["note"] == 0) & (shown["in_rate"] == 0)] = "not in the rate curve: does not span the ages"
     return pd.DataFrame(
         {
-            "feature": cohort.features,
+            "feature": names,
             "slope": slope,
             "slope_se": error,
             "slope_low": slope - half,
@@ -135,7 +148,7 @@ def _ranked(ladder: Ladder, features: pd.DataFrame, drivers: pd.DataFrame) -> tu
     driving, tested = drivers[drivers["q"] <= LEVEL], ladder.given.features["note"] == 0
     place = driving.groupby("crest").cumcount().groupby(level=0).min().reindex(features.index).to_numpy(float)
     found = (q <= LEVEL) | ~np.isnan(place)
-    return np.lexsort((p, place, ~found, ~tested))[: tested.sum()], int(found.sum())
+    return np.lexsort((p, features["shape"] != "wave", place, ~found, ~tested))[: tested.sum()], int(found.sum())
 
 
 def _rate(frame: Assessment, description: Description) -> pd.DataFrame:
@@ -148,15 +161,21 @@ def _rate(frame: Assessment, description: Description) -> pd.DataFrame:
     return table
 
 
-def _crests(ladder: Ladder, drivers: pd.DataFrame, module_sizes: Floats) -> pd.DataFrame:
+def _crests(ladder: Ladder, drivers: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     rows = [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in ladder.claim.crests]
     crests = pd.DataFrame(rows, columns=["age", "age_low", "age_high", "p"], dtype=float)
     found = drivers["crest"][drivers["q"] <= LEVEL].astype(int)
-    widths = [breadth(own, module_sizes) for _, own in drivers.groupby("crest")]
+    widths = [breadth(own, features["module_size"].to_numpy()) for _, own in drivers.groupby("crest")]
+    cresting = [
+        int(((features["crest_low"] <= crest.age_high) & (features["crest_high"] >= crest.age_low)).sum())
+        for crest in ladder.claim.crests
+    ]
     return crests.assign(
         n_drivers=np.bincount(found, minlength=len(crests) + 1)[1:],
         n_independent=[count for count, _ in widths],
         breadth=[word for _, word in widths],
+        n_cresting=cresting,
+        relay=[relay and not count for relay, count in zip(relays(ladder), cresting, strict=True)],
     )
 
 
@@ -169,16 +188,17 @@ def _samples(cohort: Cohort, frame: Assessment) -> tuple[DataChecks, pd.DataFram
     return checks, samples.assign(hidden_group=numbers.where(numbers > 0))
 
 
-def _method(frame: Assessment, exact_ages: bool) -> Method:
+def _method(frame: Assessment, cresting: Assessment, exact_ages: bool) -> Method:
     model = frame.model
     return Method(
         spline_df=len(model.knots) - 1,
         bandwidth=model.kernel.bandwidth,
+        crest_bandwidth=cresting.model.kernel.bandwidth,
         n_units=model.study.units.count,
         units_averaged=frame.study.is_averaged,
         moderated=model.is_moderated,
         n_noise_factors=model.factors.shape[1],
-        crests_without_factors=bool(frame.crest_curve),
+        crests_without_factors=bool(cresting.crest_curve),
         crests_testable=frame.crests_testable,
         effective_features=frame.curves[0].effective_features if frame.curves else model.effective_features,
         n_features_in_rate=int(frame.totals.rates[0].features),

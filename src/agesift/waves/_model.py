@@ -1,7 +1,9 @@
 """The designs, sample weights and noise that every pass over a study shares."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +28,8 @@ from agesift.waves.kernels._pooled import Layout, PooledTest
 # The nested models of (1): the covariates; a line; each level's own line; the spline that is tested; a richer one.
 FLAT, TREND, LINES, CURVE, RICH = range(1, 6)
 GRID_POINTS = 41
+# At the last, the bandwidth is one step of the grid.
+ZOOMS = (2, 4)
 # Units are dealt into this many cells, and this many stand for all as probes, so that no matrix is units x units.
 CELLS = 128
 # Why a feature was not tested. A feature's note is an index into this, 0 if it was.
@@ -47,10 +51,10 @@ def spline_dfs(study: Study) -> tuple[int, int]:
     tested = tuning.SPLINE_DF if n >= tuning.FEW_UNITS or is_replicated(study) else tuning.SMALL_SPLINE_DF
     tested = max(min(tested, n_ages - 1, spare - 1 - FEWEST_RESIDUALS), 1)
     doubled = min(n, spare) >= 2 * tested * tuning.UNITS_PER_DF
-    return tested, tested * (1 + doubled + (spare >= tuning.SANDWICH_ONLY_FROM))
+    return tested, tested * (1 + doubled + (spare >= tuning.SANDWICH_ONLY_FROM)) * study.zoom
 
 
-def age_kernel(age: Floats) -> Kernel:
+def age_kernel(age: Floats, zoom: int = 1) -> Kernel:
     """The bandwidth is a share of the range of the middle 95% of the ages."""
     low, high = np.quantile(age, [LEVEL / 2, 1 - LEVEL / 2])
     distinct = np.unique(age)
@@ -58,7 +62,7 @@ def age_kernel(age: Floats) -> Kernel:
         low, high = distinct[0], distinct[-1]
     # The kernel must reach across the gaps between a few fixed ages, and it ends at about three bandwidths.
     overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
-    bandwidth = float(max((high - low) / tuning.BANDWIDTHS_IN_RANGE, np.diff(distinct)[overlapping].max() / 3))
+    bandwidth = float(max((high - low) / tuning.BANDWIDTHS_IN_RANGE / zoom, np.diff(distinct)[overlapping].max() / 3))
     # In a small cohort, the few youngest and oldest may be all that shows the far side of a wave.
     beyond = bandwidth * min(tuning.UNITS_PER_DF * GRID_POINTS / len(age), 1.0)
     return Kernel(age, np.linspace(max(low - beyond, age[0]), min(high + beyond, age[-1]), GRID_POINTS), bandwidth)
@@ -85,16 +89,16 @@ class Model:
     `scales` are the roots of the samples' weights. `rows` gives each of the study's samples its row here.
     """
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, scales: Floats | None = None) -> None:
         self.rows = study.units.codes if study.is_averaged else np.arange(len(study.age))
         self.study = study = study.by_unit()
         age, n = study.age, len(study.age)
         tested_df, rich_df = spline_dfs(study)
-        self.knots = spline_knots(age, tested_df)
-        spline, rich = natural_spline(age, self.knots), natural_spline(age, spline_knots(age, rich_df))
+        self.knots, self.rich_knots = spline_knots(age, tested_df), spline_knots(age, rich_df)
+        spline, rich = natural_spline(age, self.knots), natural_spline(age, self.rich_knots)
         line = (age - age.mean())[:, None]
         self.blocks = [np.ones((n, 1)), study.covariates, line, study.own_lines, spline[:, 1:], rich[:, 1:]]
-        self.kernel = age_kernel(age)
+        self.kernel = age_kernel(age, study.zoom)
 
         self.scales: Floats = np.ones(n)
         self.models = Nested(self.blocks)
@@ -105,9 +109,11 @@ class Model:
         values = first.values.shifted.compress(usable, axis=1)
         mask = None if first.values.mask is None else first.values.mask.compress(usable, axis=1)
         self._deal(values)
-        self.scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
+        if scales is None:
+            scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
+        self.scales = scales
         self.models = self.weighted(self.blocks)
-        self.pattern = Pattern(age, study.units, self.scales)
+        self.pattern = Pattern(age, study.units, self.scales, study.zoom)
         self.pilot = self.models.fit(values * self.scales[:, None], mask)
 
     def _deal(self, values: Floats) -> None:
@@ -126,6 +132,25 @@ class Model:
         """Columns with an entry for each of the study's samples, averaged like the values."""
         rows = Subjects(self.rows)
         return rows.totals(columns) / rows.sizes[:, None]
+
+    def unweighted(self) -> Self:
+        """With all samples counting equally."""
+        other, ones = copy(self), np.ones(len(self.scales))
+        for name in vars(self).keys() & vars(Model).keys():
+            # What was cached rests on the weights.
+            delattr(other, name)
+        other.scales, other.models, other.pattern = (
+            ones,
+            Nested(self.blocks),
+            Pattern(self.study.age, self.study.units, ones),
+        )
+        other.pilot = other.models.fit(self.pilot.values / self.scales[:, None], self.pilot.mask)
+        return other
+
+    def unit_df(self, operator: Floats) -> Floats:
+        """How many units each row of an operator rests on, less one (Satterthwaite)."""
+        parts = self.study.units.totals(operator.T**2)
+        return np.maximum(ratio(parts.sum(axis=0) ** 2, np.square(parts).sum(axis=0)) - 1, 1.0)
 
     def weighted(self, blocks: list[Floats]) -> Nested:
         return Nested([block * self.scales[:, None] for block in blocks])
@@ -227,3 +252,13 @@ class Model:
         leading = weights.leading_components(self.refit(self.pilot, models), null, self.study.units, self.probes)
         layout = Layout(self.pattern, self.study.units, self.cells, len(self.scales) <= 2 * CELLS)
         return PooledTest(models, null, column_weights, layout, leading)
+
+
+def zooms(model: Model) -> list[int]:
+    """1, and the further factors by which the samples and the gaps between their ages let the kernel narrow."""
+    age, found = model.study.age, [1]
+    for zoom in ZOOMS:
+        halves = age_kernel(age, zoom).bandwidth * np.sqrt(2) < age_kernel(age, found[-1]).bandwidth
+        if 2 * len(age) >= zoom * tuning.SANDWICH_ONLY_FROM and halves:
+            found.append(zoom)
+    return found

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
 from agesift.stats._linear import positive_root
 from agesift.waves import _tuning as tuning
-from agesift.waves._model import CELLS, FLAT, GRID_POINTS, RICH, Model
+from agesift.waves._model import CELLS, FLAT, GRID_POINTS, RICH, TREND, Model
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import RIDGE
 from agesift.waves.kernels._local_slopes import adjusted
@@ -115,14 +117,10 @@ class Slopes:
 
 
 class RateEstimator:
-    """For a model's own designs, or for those with its noise factors as further covariates."""
+    """The mean square over features of each row of `operator` times the weighted values. `ages` label the rows."""
 
-    def __init__(self, model: Model, models: Nested, factors: Floats) -> None:
-        self._model, self.models = model, models
-        intercept, covariates, line, own_lines, _, curvature = (block * model.scales[:, None] for block in model.blocks)
-        nuisance = np.hstack([covariates, own_lines, factors * model.scales[:, None]])
-        self.ages, plain = model.kernel.slopes(model.scales)
-        self.operator = adjusted(plain, np.hstack([intercept, line]), nuisance, curvature)
+    def __init__(self, model: Model, models: Nested, ages: Floats, operator: Floats) -> None:
+        self._model, self.models, self.ages, self.operator = model, models, ages, operator
         # The slopes at all ages are mixtures of a few coordinates.
         lengths = np.sqrt(row_products(self.operator, self.operator))[:, None]
         squares, vectors = np.linalg.eigh((self.operator / lengths) @ (self.operator / lengths).T)
@@ -130,6 +128,23 @@ class RateEstimator:
         self.mixing = lengths * vectors[:, kept]
         self._reader = vectors[:, kept].T @ (self.operator / lengths)
         self._on_basis = self._reader @ models.basis
+
+    @classmethod
+    def of(cls, model: Model, operator: Floats) -> Self:
+        return cls(model, model.models, np.arange(float(len(operator))), operator)
+
+    @classmethod
+    def local(cls, model: Model, *, without_factors: bool = False) -> Self:
+        """Of the local slopes, with or without the noise factors as further covariates."""
+        intercept, covariates, line, own_lines, _, curvature = (block * model.scales[:, None] for block in model.blocks)
+        models, nuisance = model.models, np.hstack([covariates, own_lines])
+        if without_factors:
+            models = model.weighted(
+                [model.blocks[0], np.hstack([model.blocks[FLAT], model.factors]), *model.blocks[TREND:]]
+            )
+            nuisance = np.hstack([nuisance, model.factors * model.scales[:, None]])
+        ages, plain = model.kernel.slopes(model.scales)
+        return cls(model, models, ages, adjusted(plain, np.hstack([intercept, line]), nuisance, curvature))
 
     def slopes(self, fit: NestedFit, usable: Flags) -> Slopes:
         df = fit.df(RICH)
@@ -194,6 +209,14 @@ class RateEstimator:
         """Of the local slopes, noise included."""
         return row_products(self.mixing @ sums.second_moments, self.mixing) / sums.features
 
+    def products(self, sums: RateSums) -> Floats:
+        """The mean over features of the product of their true slopes at each pair of ages."""
+        floor = self.operator @ self._model.pattern.times(self.noise(sums)[0], self.operator.T)
+        inflation = np.sqrt(sums.inflation / sums.features)
+        seen = self.mixing @ sums.second_moments @ self.mixing.T / sums.features
+        products: Floats = seen - floor * np.outer(inflation, inflation)
+        return products
+
     def tau(self, sums: RateSums) -> float:
         """One over the effective number of features."""
         return weights.redundancy(sums.probe_gram, self.models.basis[self._model.probes], sums.features)
@@ -236,9 +259,14 @@ class RateEstimator:
         squared = self.mean_squares(sums) - floor
 
         # N of (13), from variances that chance cannot have made too small.
-        moderated = (variances / tau + tuning.PRIOR_RESIDUALS) / (1 / tau + tuning.PRIOR_RESIDUALS)
         widened = operator.T * self._unevenness(sums, df) ** 0.25
-        spread = pattern.times(np.concatenate([np.maximum(own, moderated), omega[n:]]), widened)
+        if units.repeated and model.study.zoom > 1:
+            # Raising single variances would swamp the small changes between close visits.
+            widened *= stdtrit(model.unit_df(operator), LEVEL**2) / ndtri(LEVEL**2)
+            spread = pattern.times(omega, widened)
+        else:
+            moderated = (variances / tau + tuning.PRIOR_RESIDUALS) / (1 / tau + tuning.PRIOR_RESIDUALS)
+            spread = pattern.times(np.concatenate([np.maximum(own, moderated), omega[n:]]), widened)
         noise = positive_part(widened.T @ spread)
 
         # F of (13), and the excess kurtosis per df.

@@ -1,24 +1,34 @@
 """The result of `find_waves`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from agesift._errors import InputError
+from agesift._level import LEVEL
 from agesift._result import Result, plotting
-from agesift._wording import counted, format_p, joined
+from agesift._wording import counted, format_p, format_share, joined
+from agesift.stats._arrays import Indices
 from agesift.waves._cell_types import CellTypes
 from agesift.waves._checks import DataChecks
 from agesift.waves._claim import Verdict
 from agesift.waves._components import Components
+from agesift.waves._description import Gallery
 from agesift.waves._gene_sets import GeneSets
-from agesift.waves._groups import Groups
 from agesift.waves._trajectories import Trajectories
+from agesift.waves._variance import Variance
 from agesift.waves._within import WithinBetween
+from agesift.waves.groups._result import Groups
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+SCALARS = (
+    *("verdict", "verdict_as_given", "sentence", "p_age", "p_nonlinear"),
+    *("nonlinear_share", "nonlinear_share_low", "nonlinear_share_high"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Method:
 
     spline_df: int
     bandwidth: float
+    crest_bandwidth: float
     n_units: int
     units_averaged: bool
     moderated: bool
@@ -66,6 +77,10 @@ class WavesResult(Result):
     p_age, p_nonlinear : float
         For any change with age, and for change that is not a straight line, over all features and after the rivals.
         The second is NaN with two ages.
+    nonlinear_share, nonlinear_share_low, nonlinear_share_high : float
+        Of the variance that age explains in the features, the share that lines miss, with its 95% interval.
+    variance : Variance
+        Whether the features as a whole grow more variable: the `change`, its `p`, and a `sentence`.
     rivals : DataFrame
         The claim under each rival.
     weakened : list of str
@@ -74,10 +89,14 @@ class WavesResult(Result):
         The handful without which the verdict would not stand, if it rests on one.
     rate : DataFrame
         The rate of change in SD per unit of age, with its simultaneous 95% band.
+    narrow_rate : DataFrame
+        The same under a narrower kernel, if the crests were found there; otherwise empty.
     crests : DataFrame
         The supported crests, each with a 95% interval for its age.
     features : DataFrame
-        Each feature's slope and tests, in input order.
+        Each feature's slope, tests and shape, in input order.
+    curves : DataFrame
+        Each feature's fitted curve, with a column for each age.
     contrasts : DataFrame
         With up to 12 distinct ages, each feature at each age against the youngest.
     drivers : DataFrame
@@ -104,9 +123,15 @@ class WavesResult(Result):
     weakened: list[str]
     decisive_features: list[str]
     decisive_samples: list[str]
+    nonlinear_share: float
+    nonlinear_share_low: float
+    nonlinear_share_high: float
+    variance: Variance
     rate: pd.DataFrame
+    narrow_rate: pd.DataFrame
     crests: pd.DataFrame
     features: pd.DataFrame
+    curves: pd.DataFrame
     contrasts: pd.DataFrame
     drivers: pd.DataFrame
     samples: pd.DataFrame
@@ -118,11 +143,13 @@ class WavesResult(Result):
     gene_sets: GeneSets | None
     method: Method
     trajectories: Trajectories
+    gallery: Gallery
+    ranking: Indices
     cell_types: CellTypes | None
 
     def format_age(self, age: float) -> str:
         """An age to the precision that the smoothing allows, whatever its unit."""
-        bandwidth = self.method.bandwidth * (age if self.record.age_scale == "log" else 1)
+        bandwidth = self.method.crest_bandwidth * (age if self.record.age_scale == "log" else 1)
         return f"{age:.{max(0, int(np.ceil(-np.log10(bandwidth / 20))))}f}"
 
     @property
@@ -144,23 +171,59 @@ class WavesResult(Result):
         if not self.method.crests_testable:
             return f"{start}; the ages or samples are too few to show whether it comes in waves."
         if self.verdict == "nonlinear":
+            if len(own := self.features["crest_age"].dropna()):
+                return f"{start}. The features together have no crest, but {self._own_waves(own)}."
             return f"{start}, but there is no evidence of a wave: no age where change crests."
         crests = [
             f"{self.format_age(age)} (95% interval {self.format_age(low)} to {self.format_age(high)}, {format_p(p)})"
             for age, low, high, p in self.crests[["age", "age_low", "age_high", "p"]].to_numpy()
         ]
-        return f"{start}, with {'a wave that crests' if len(crests) == 1 else 'waves that crest'} at {joined(crests)}."
+        relays = [self.format_age(age) for age in self.crests["age"][self.crests["relay"].astype(bool)]]
+        waves = f"{start}, with {'a wave that crests' if len(crests) == 1 else 'waves that crest'} at {joined(crests)}."
+        if not relays:
+            return waves
+        return (
+            f"{waves} At {joined(relays)}, no single feature crests: the curve does so only because some features "
+            "speed up before others slow down."
+        )
+
+    def _own_waves(self, ages: "pd.Series[float]") -> str:
+        if len(ages) == 1:
+            return (
+                f"{self.features['feature'][ages.index[0]]} has a wave of its own, at {self.format_age(ages.iloc[0])}"
+            )
+        low, high = (self.format_age(age) for age in ages.quantile([0.25, 0.75]))
+        where = f"at {low}" if low == high else f"from {low} to {high}"
+        return f"{len(ages):,} single features have a wave of their own, half of them {where}"
+
+    @property
+    def share_sentence(self) -> str:
+        """How much of the change is nonlinear; empty if that cannot be said."""
+        if not self.nonlinear_share_high - self.nonlinear_share_low < 1:
+            return ""
+        share, low, high = map(
+            format_share, (self.nonlinear_share, self.nonlinear_share_low, self.nonlinear_share_high)
+        )
+        if self.p_nonlinear > LEVEL:
+            return f"Straight lines miss at most {high} of the change (95% interval)."
+        return f"Straight lines miss {share} of the change (95% interval {low} to {high})."
 
     @property
     def finding(self) -> str:
-        return " ".join([f"Verdict: {self.verdict}. {self.sentence}", *self.weakened, *self.further_findings])
+        return f"Verdict: {self.verdict}. {self.account}"
+
+    @property
+    def account(self) -> str:
+        """The verdict, its size, what weakened it, and the further findings."""
+        return " ".join(filter(None, [self.sentence, self.share_sentence, *self.weakened, *self.further_findings]))
 
     @property
     def further_findings(self) -> list[str]:
-        """On repeated visits, groups and gene sets, unless they call for a caution."""
+        """On repeated visits, groups, gene sets and any trend in variance, unless they call for a caution."""
+        variance = self.variance if self.variance.p <= LEVEL else None
         return [
             part.sentence
-            for part in (self.visits, self.groups, self.cell_types, self.gene_sets)
+            for part in (self.visits, self.groups, self.cell_types, self.gene_sets, variance)
             if part and part.sentence not in self.cautions
         ]
 
@@ -171,7 +234,7 @@ class WavesResult(Result):
 
     @property
     def cautions(self) -> list[str]:
-        """On a narrow base for the verdict, change that is not aging, and unused columns that go with age."""
+        """On a narrow base for the verdict, change that is not aging, and unused columns that may change it."""
         cautions = (
             [self.visits.sentence]
             if self.visits and self.visits.verdict in ("between-person only", "different")
@@ -187,11 +250,19 @@ class WavesResult(Result):
             f"features amount to about {count:.0f} independent."
             for age, count in self.crests[self.crests["breadth"] == "module"][["age", "n_independent"]].to_numpy()
         ]
-        return cautions + [
-            f"The unused column '{other.column}' is associated with age ({format_p(other.p_association)}). "
-            + self._adjusted_outcome(other)
-            for other in self.adjusted
-        ]
+        return cautions + [self._about(other) for other in self.adjusted if not self._leaves_alone(other)]
+
+    @property
+    def passed_checks(self) -> list[str]:
+        """On unused columns that go with age, but change nothing."""
+        return [self._about(other) for other in self.adjusted if self._leaves_alone(other)]
+
+    def _leaves_alone(self, other: Adjusted) -> bool:
+        return other.verdict == self.verdict and len(other.crest_ages) == len(self.crests)
+
+    def _about(self, other: Adjusted) -> str:
+        opening = f"The unused column '{other.column}' is associated with age ({format_p(other.p_association)})."
+        return f"{opening} {self._adjusted_outcome(other)}"
 
     def _adjusted_outcome(self, other: Adjusted) -> str:
         if other.p_age is None or other.p_nonlinear is None:
@@ -203,6 +274,36 @@ class WavesResult(Result):
             f"'{other.verdict}'{crests if other.crest_ages else ''} "
             f"(any change: {format_p(other.p_age)}; nonlinear: {format_p(other.p_nonlinear)})."
         )
+
+    def annotate(self, adata: Any, key: str = "agesift") -> None:
+        """Write the results into an AnnData, in place.
+
+        Parameters
+        ----------
+        adata : AnnData
+            Its `var` gets each column of `features`, matched by name, and empty for a feature that was not analysed.
+        key : str, default "agesift"
+            The prefix of those columns, and the entry of `uns` that gets the verdict, the rate and the crests.
+        """
+        table = self.features.set_index("feature").drop(columns=self.record.about.table.columns, errors="ignore")
+        if not adata.var_names.is_unique or not table.index.isin(adata.var_names).all():
+            raise InputError("The AnnData's var_names must be unique, and hold the names of all analysed features.")
+        for name, column in table.reindex(adata.var_names).items():
+            numeric = pd.api.types.is_numeric_dtype(column)
+            adata.var[f"{key}_{name}"] = column if numeric else column.fillna("").astype(object)
+        tables = {"rate": self.rate, "crests": self.crests.astype({"breadth": object})}
+        adata.uns[key] = {name: getattr(self, name) for name in SCALARS}
+        adata.uns[key] |= {name: own for name, own in tables.items() if len(own)}
+
+    @plotting()
+    def plot_shapes(self, ax: "Axes | None" = None) -> "Axes":
+        """How many features have each shape."""
+        return self._plot("shapes", ax)
+
+    @plotting()
+    def plot_feature_crests(self, ax: "Axes | None" = None) -> "Axes":
+        """When the crests of single features fall."""
+        return self._plot("feature_crests", ax)
 
     @plotting()
     def plot_rate(self, ax: "Axes | None" = None) -> "Axes":
@@ -258,6 +359,21 @@ class WavesResult(Result):
     def plot_groups(self, ax: "Axes | None" = None) -> "Axes":
         """Each group's rate curve."""
         return self._plot("groups", ax)
+
+    @plotting(group=("str, optional", "By default the first that is not the reference."))
+    def plot_differences(self, group: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Each feature's difference from the reference group, in level and in slope."""
+        return self._plot("differences", ax, group)
+
+    @plotting()
+    def plot_reversal(self, ax: "Axes | None" = None) -> "Axes":
+        """The share of the reference's change with age that each group lacks."""
+        return self._plot("reversal", ax)
+
+    @plotting()
+    def plot_group_crests(self, ax: "Axes | None" = None) -> "Axes":
+        """The age of each group's crests."""
+        return self._plot("group_crests", ax)
 
     @plotting(name=("str", "The set's name."))
     def plot_set(self, name: str, ax: "Axes | None" = None) -> "Axes":

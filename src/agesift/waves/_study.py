@@ -31,6 +31,10 @@ def _some_rows(values: Callable[[Columns], Floats], rows: Flags, features: Colum
     return values(features)[rows]
 
 
+def _some_features(values: Callable[[Columns], Floats], kept: Indices, features: Columns) -> Floats:
+    return values(kept[features])
+
+
 @dataclass(frozen=True)
 class Study:
     """`values` gives a fresh array with NaN for gaps. `covariates` and `own_lines` are columns of the null.
@@ -54,20 +58,25 @@ class Study:
     is_straightened: bool = False
     # Whether all that is left of age lies within subjects.
     is_within: bool = False
+    # How many times narrower than usual the kernel is, and richer the spline that gives the noise.
+    zoom: int = 1
 
     @classmethod
-    def of(cls, cohort: Cohort) -> Self:
-        n = cohort.n_samples
+    def of(cls, cohort: Cohort, features: Indices | None = None) -> Self:
+        """With all of the cohort's features, or with these."""
+        n, order = cohort.n_samples, cohort.some_features(cohort.n_features)
+        if features is not None:
+            order = np.argsort(np.argsort(order)[features])
         return cls(
             age=cohort.axis,
             covariates=covariate_design(cohort)[:, 1:],
             own_lines=np.empty((n, 0)),
             units=cohort.units,
             samples=np.arange(n),
-            values=cohort.chunk,
-            n_features=cohort.n_features,
+            values=cohort.chunk if features is None else partial(_some_features, cohort.chunk, features),
+            n_features=len(order),
             has_gaps=cohort.has_gaps,
-            pilot=cohort.some_features(max(PILOT_CELLS // n, FEWEST_IN_PILOT)),
+            pilot=order[: max(PILOT_CELLS // n, FEWEST_IN_PILOT)],
             levels={str(name): pd.factorize(own)[0] for name, own in cohort.covariates.items() if is_categorical(own)},
         )
 

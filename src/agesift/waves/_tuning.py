@@ -45,6 +45,10 @@ SCALE_BIAS_PER_KURTOSIS = 10.0
 # A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
 MOST_INFLATION = 25.0
 
+# Shapes
+# A feature is not called accelerating or slowing if anything against that has a p-value under this.
+HINT = 0.2
+
 # The rivals
 # Groups that explain this share of the variance of age leave too little of it within them.
 NEARLY_AGE = 0.9

@@ -16,13 +16,11 @@ RIDGE = 1e-6
 WIDE_BASIS = 100
 
 
-def _segments(x: Floats, units: Subjects) -> Indices:
+def _segments(x: Floats, units: Subjects, most: int) -> Indices:
     rank = pd.Series(x).groupby(units.codes).rank(method="dense").to_numpy(dtype=np.intp) - 1
     distinct = np.zeros(units.count, dtype=np.intp)
     np.maximum.at(distinct, units.codes, rank + 1)
-    segments: Indices = np.unique(
-        units.codes * MOST_SEGMENTS + rank * MOST_SEGMENTS // distinct[units.codes], return_inverse=True
-    )[1]
+    segments: Indices = np.unique(units.codes * most + rank * most // distinct[units.codes], return_inverse=True)[1]
     return segments
 
 
@@ -30,22 +28,22 @@ class Pattern:
     """The symmetric matrices that Omega may be: any variances, and any covariances between the segments of one unit.
 
     Such a matrix is held as its coordinates in an orthonormal basis: first the variances, then the pairs of segments.
-    `scales` are the roots of the weights that the samples have been given.
+    `scales` are the roots of the weights that the samples have been given. A `zoom` makes the segments shorter.
     """
 
-    def __init__(self, x: Floats, units: Subjects, scales: Floats) -> None:
+    def __init__(self, x: Floats, units: Subjects, scales: Floats, zoom: int = 1) -> None:
         self.n = n = len(x)
         self._first = self._second = np.empty(0, dtype=np.intp)
         if not units.repeated:
             return
-        segments = _segments(x, units)
+        segments = _segments(x, units, zoom * MOST_SEGMENTS)
         entries = scales / np.sqrt(np.bincount(segments, scales**2))[segments]
         self._sums = csr_array((entries, (segments, np.arange(n))))
         self._squares = self._sums.power(2)
         owners = np.empty(segments.max() + 1, dtype=np.intp)
         owners[segments] = units.codes
         self._shared = shared = np.flatnonzero(np.bincount(segments) > 1)
-        lags = [(lag, np.flatnonzero(owners[lag:] == owners[:-lag])) for lag in range(1, MOST_SEGMENTS)]
+        lags = [(lag, np.flatnonzero(owners[lag:] == owners[:-lag])) for lag in range(1, zoom * MOST_SEGMENTS)]
         self._first = np.concatenate([shared, *(first for _, first in lags)])
         self._second = np.concatenate([shared, *(first + lag for lag, first in lags)])
         self._lengths = np.full(len(self._first), np.sqrt(0.5))

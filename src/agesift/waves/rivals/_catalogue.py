@@ -103,17 +103,17 @@ RIVALS = {
 }
 
 
-def chosen_rivals(given: str | Collection[str] | None) -> list[str]:
+def chosen_rivals(given: str | Collection[str] | None, *, exact_ages: bool) -> list[str]:
     """In the catalogue's order."""
     parts = ["all"] if given is None else given.split(",") if isinstance(given, str) else given
     if not isinstance(parts, Collection):
         parts = [parts]
     names = {str(part).strip().lower().replace("_", "-") for part in parts}
     if names == {"all"}:
-        return list(RIVALS)
+        names = set(RIVALS)
     if names != {"none"} and (unknown := sorted(names - set(RIVALS))):
         raise InputError(
             f"{option('rivals')} takes 'all', 'none', or some of {listing(RIVALS, len(RIVALS))}; not "
             f"{listing(map(repr, unknown))}."
         )
-    return [name for name in RIVALS if name in names]
+    return [name for name in RIVALS if name in names and not (exact_ages and name == "top-coding")]

@@ -42,6 +42,26 @@ def _curve_of(numbers: Floats, study: Study) -> Floats:
     return natural_spline(numbers, spline_knots(numbers, df))
 
 
+def _has_levels(column: "pd.Series[Any]") -> bool:
+    return is_categorical(column) or column.nunique() <= 2
+
+
+def _numeric_regressors(column: "pd.Series[Any]", study: Study) -> Floats:
+    curve = _curve_of(column.fillna(column.median()).to_numpy(float), study)
+    return np.column_stack([curve, column.isna()]) if column.hasnans else curve
+
+
+def technical_regressors(cohort: Cohort, study: Study) -> dict[str, Floats]:
+    """For each technical column that a study could be adjusted for."""
+    room, found = min(len(study.age) // 2, MOST_COVARIATE_COLUMNS), {}
+    for name, column in columns_of(cohort, "technical").items():
+        if not _has_levels(column):
+            found[name] = _numeric_regressors(column, study)
+        elif column.nunique() <= room:
+            found[name] = indicators(pd.factorize(column)[0])
+    return found
+
+
 def _is_idle(last: Assessment, wider: Study, age_share: float) -> bool:
     """In a small study, columns that go with age by chance would cost most of the single features.
 
@@ -65,7 +85,7 @@ def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:
     used: list[str] = []
     for name, column in columns.items():
         codes = pd.factorize(column)[0]
-        if is_categorical(column) or kind == "composition" or column.nunique() <= 2:
+        if _has_levels(column) or kind == "composition":
             room = min(len(codes) // 2, MOST_COVARIATE_COLUMNS) - study.covariates.shape[1]
             if codes.max() > MOST_COVARIATE_COLUMNS:
                 study, used = study.related(codes), [*used, name]
@@ -73,9 +93,8 @@ def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:
             added = indicators(codes)
             wider = study.with_levels(name, codes) if added.shape[1] <= room else study.related(codes)
         else:
-            known = column.notna().to_numpy()
-            added = np.column_stack([_curve_of(column.fillna(column.median()).to_numpy(float), study), ~known])
-            wider = study.adjusted_for(added[:, : -1 if known.all() else None])
+            added = _numeric_regressors(column, study)
+            wider = study.adjusted_for(added)
         if goes_with_age(given, added):
             study, used, shares[name] = wider, [*used, name], share_of_age(given, added)
     if not used:

@@ -19,6 +19,7 @@ from agesift.waves._crests import Crest
 from agesift.waves.rivals._catalogue import RIVALS, Kind
 
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
+FIRST_BY_VALUES = next(name for name, rival in RIVALS.items() if rival.kind == Kind.SHAPE_BY_VALUES)
 BEFORE = {"change": "Changing", "linear": "Changing", "nonlinear": "Curved", "waves": "Cresting"}
 AFTER = {"no-change": "not", "linear": "straight", "nonlinear": "without a crest"}
 CONFOUNDED = (
@@ -63,9 +64,15 @@ class Ladder:
     def __init__(self, cohort: Cohort, given: Assessment, rivals: Collection[str]) -> None:
         self._cohort, self.given = cohort, given
         self._frames: dict[str, Assessment] = {}
-        self.as_given = self.claim = Claim(given.p_age, given.p_nonlinear, tuple(given.crests))
+        # The rivals that had no claim left to explain, and the frames of those that were tried later all the same.
+        self._spared: list[str] = []
+        self._late: dict[str, Assessment] = {}
+        self.as_given = self.claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
         self.steps: list[Step] = []
         for name in RIVALS:
+            # Only the crests that will be reported are worth a search of all bandwidths.
+            if name == FIRST_BY_VALUES and self.claim.crests and self.shown.sharpest is not self.shown:
+                self.claim = replace(self.claim, crests=tuple(self.shown.crests))
             before = self.claim
             note, own = self._climb(name) if name in rivals else ("Not asked for.", None)
             self.steps.append(Step(name, note, own, before, self.claim, self._helpers(before)))
@@ -83,6 +90,23 @@ class Ladder:
         """The study as given, and under each rival that applied."""
         kept = [frame for name, frame in self._frames.items() if RIVALS[name].kind <= up_to and name != leaving_out]
         return [self.given, *kept]
+
+    def thorough_frames(self, up_to: Kind = Kind.SHAPE_BY_VALUES) -> list[Assessment]:
+        """Those of all rivals that apply, even if the verdict did not need them: other claims do.
+
+        The further frames answer no question of their own.
+        """
+        while self._spared and RIVALS[self._spared[0]].kind <= up_to and not self.claim.confounded:
+            name = self._spared.pop(0)
+            challenge = RIVALS[name].challenge(self._cohort, [*self.frames(), *self._late.values()][-1])
+            if challenge.study and not challenge.is_idle and challenge.age_share <= DETERMINED:
+                self._late[name] = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=())
+        return [*self.frames(up_to), *(frame for name, frame in self._late.items() if RIVALS[name].kind <= up_to)]
+
+    @property
+    def value_frames(self) -> list[Assessment]:
+        """Those of the rivals that change the values."""
+        return self.frames()[len(self.frames(Kind.SHAPE_BY_DESIGN)) :]
 
     @property
     def adjusted(self) -> Assessment:
@@ -104,10 +128,10 @@ class Ladder:
         """What these features alone support, under the same rivals."""
         frames = {name: frame.among(features) for name, frame in self._frames.items()}
         given = self.given.among(features)
-        claim = Claim(given.p_age, given.p_nonlinear, tuple(given.crests))
+        claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
         for name, frame in frames.items():
             p_age = frame.p_age if RIVALS[name].kind == Kind.ANY_CHANGE else claim.p_age
-            crests = _confirmed(claim.crests, frame.crests, frame.model.kernel.bandwidth)
+            crests = _confirmed(claim.crests, frame)
             claim = claim.beside(Claim(p_age, frame.p_nonlinear), crests)
         return claim
 
@@ -120,6 +144,7 @@ class Ladder:
         at_stake = (claim.p_age if rival.kind == Kind.ANY_CHANGE else claim.p_nonlinear) <= LEVEL
         # A design that cannot tell a column from age is worth knowing of, even without a claim.
         if claim.confounded or not (at_stake or name == "technical"):
+            self._spared.append(name)
             return "No claim is left for it to explain.", None
         challenge = rival.challenge(self._cohort, self.frames()[-1])
         confounded = Claim(1.0, float(np.maximum(claim.p_nonlinear, 1.0)), confounded=True)
@@ -129,22 +154,24 @@ class Ladder:
         if challenge.study is None:
             return challenge.note, None
         if not at_stake:
+            self._spared.append(name)
             return "No claim is left for it to explain.", None
 
         shape_only = rival.kind != Kind.ANY_CHANGE
+        asked = ["nonlinear"] if shape_only else ["age", "nonlinear"]
         # Rates on another scale are never shown, and serve only to confirm crests.
-        rates = rival.kind != Kind.SHAPE_BY_VALUES or bool(claim.crests)
-        frame = Assessment(
-            challenge.study, self.given.runner.jobs, self._progress(name), shape_only=shape_only, rates=rates
-        )
+        if rival.kind != Kind.SHAPE_BY_VALUES or claim.crests:
+            asked.append("rates")
+        frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=asked)
         if not challenge.is_idle:
             self._frames[name] = frame
         p_age = claim.p_age if shape_only else frame.p_age
-        found = Claim(p_age, frame.p_nonlinear, tuple(frame.crests) if claim.crests else ())
-        own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found, found.crests)
-        crests = found.crests
         if rival.kind == Kind.SHAPE_BY_VALUES or challenge.is_idle:
-            crests = _confirmed(claim.crests, found.crests, frame.model.kernel.bandwidth)
+            crests = _confirmed(claim.crests, frame)
+        else:
+            crests = frame.first_crests if claim.crests else ()
+        found = Claim(p_age, frame.p_nonlinear)
+        own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found, crests)
         self.claim = claim.beside(found, crests)
         if challenge.age_share >= tuning.NEARLY_AGE and self.claim.p_age > LEVEL:
             self.claim = own = confounded
@@ -165,15 +192,17 @@ class Ladder:
         return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _confirmed(crests: Collection[Crest], others: Collection[Crest], bandwidth: float) -> tuple[Crest, ...]:
-    """Those near one of the others, with the larger p-value of the two. Another scale moves a crest a little."""
-    kept = []
-    for crest in crests:
-        near = [
-            other.p
-            for other in others
-            if max(other.age_low - crest.age_high, crest.age_low - other.age_high) <= bandwidth
-        ]
-        if near:
-            kept.append(replace(crest, p=max(crest.p, min(near))))
-    return tuple(kept)
+def _confirmed(crests: Collection[Crest], frame: Assessment) -> tuple[Crest, ...]:
+    """Those near one of the frame's, with the larger p-value of the two. Another scale moves a crest a little."""
+    kept: dict[Crest, Crest] = {}
+    by_bandwidth, reach = frame.crests_by_bandwidth(), frame.model.kernel.bandwidth
+    while len(kept) < len(crests) and (others := next(by_bandwidth, None)) is not None:
+        for crest in crests:
+            near = [
+                other.p
+                for other in others
+                if max(other.age_low - crest.age_high, crest.age_low - other.age_high) <= reach
+            ]
+            if near:
+                kept.setdefault(crest, replace(crest, p=max(crest.p, min(near))))
+    return tuple(kept[crest] for crest in crests if crest in kept)

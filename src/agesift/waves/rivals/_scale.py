@@ -11,7 +11,7 @@ from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import split
 from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
@@ -108,25 +108,27 @@ def _gap_lean(trial: Floats, design: Floats) -> float:
     return float(ratio(parts.sum(), np.sqrt(np.vdot(parts, parts))))
 
 
-def _limited(values: Floats) -> Floats:
-    """The share of each feature's values that are tied at its lowest, and at its highest."""
-    return np.array([(values == limit.reduce(values)).mean(axis=0) for limit in (np.fmin, np.fmax)])
+def is_limited(values: Floats) -> Flags:
+    """Which features have many values tied at their lowest or at their highest."""
+    shares = np.array([(values == limit.reduce(values)).mean(axis=0) for limit in (np.fmin, np.fmax)])
+    limited: Flags = shares.max(axis=0) > max(LEVEL, 2 / len(values))
+    return limited
 
 
 def floors(_cohort: Cohort, last: Assessment) -> Challenge:
     study, trial = last.study, _trial_values(last)
     lean = _gap_lean(trial, study.null)
     if abs(lean) > CRITICAL_Z:
-        if lean > 0:
-            study, trial = _with(study, np.negative), -trial
-        note = f"Let the gaps stand for {'high' if lean > 0 else 'low'} values."
-        return Challenge(note, _straightened(study, trial, gaps_are_low=True))
+        if lean < 0:
+            return Challenge("Let the gaps stand for low values.", _straightened(study, trial, gaps_are_low=True))
+        upside_down = _straightened(_with(study, np.negative), -trial, gaps_are_low=True)
+        return Challenge("Let the gaps stand for high values.", _with(upside_down, np.negative))
     filled = fill_limits(trial) > np.fmin.reduce(trial)
     if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
         note = "Let low values that look filled in stand for values under a limit."
         tied = partial(tied_at_fills, expected=bool(filled.mean() > 1 / 2))
         return Challenge(note, _straightened(_with(study, tied), tied(trial)))
-    if (_limited(trial) > max(LEVEL, 2 / len(trial))).any():
+    if is_limited(trial).any():
         return Challenge("Let values that are tied at a limit stand for values beyond it.", _straightened(study, trial))
     return Challenge("No values are tied at a limit, and no gaps stand for extreme values.")
 

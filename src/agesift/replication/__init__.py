@@ -1,0 +1,1 @@
+"""Whether a second cohort shows the pattern that a first one did."""

@@ -1,0 +1,166 @@
+"""Each nonlinear feature's shape, from its own local slopes (17)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri, stdtr
+
+from agesift._level import CRITICAL_Z, LEVEL
+from agesift.cohort._matrix import Columns
+from agesift.stats._arrays import Floats, Indices, ratio, row_products
+from agesift.waves import _tuning as tuning
+from agesift.waves._assessment import Assessment
+from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances, largest_rises, summit
+from agesift.waves._drivers import any_age_p, averaging
+from agesift.waves._model import Model
+from agesift.waves._question import q_values
+from agesift.waves._rate import RateEstimator
+from agesift.waves._readings import Read, Readings, guarded
+from agesift.waves.rivals._ladder import Ladder
+
+SHAPES = ("flat", "linear", "curved", "accelerating", "slowing", "reversing", "wave")
+# The p-values of a wave, of a reversal and of a change of pace; and that of anything against such a change.
+TESTS = ["wave", "reversing", "pace", "against"]
+CREST = ["crest_age", "crest_low", "crest_high"]
+COLUMNS = [*TESTS, "quickens", *CREST]
+
+
+class _Slopes:
+    """Some features' local slopes, features x ages, and their covariances by the model and by the sandwich."""
+
+    def __init__(self, read: Read, mixing: Floats, model: Model, most_df: float) -> None:
+        self.slopes, self._model, self._df = read.estimates @ mixing.T, model, np.minimum(read.df, most_df)
+        plain, sandwich = (rows @ rows.swapaxes(1, 2) for rows in (read.influences, read.scores))
+        self._covariances = [mixing @ part @ mixing.T for part in (plain * read.variances[:, None, None], sandwich)]
+
+    def _errors(self, variances: Callable[[Floats], Floats]) -> Floats:
+        plain, sandwich = map(variances, self._covariances)
+        return np.sqrt(np.maximum(guarded(plain, sandwich, self._model), 0.0))
+
+    def t_values(self, contrasts: Floats) -> Floats:
+        return ratio(self.slopes @ contrasts.T, self._errors(lambda matrix: np.vecdot(contrasts @ matrix, contrasts)))
+
+    def differences(self) -> Floats:
+        """t-values: features x ages x the ages that they are compared with."""
+        return ratio(self.slopes[:, :, None] - self.slopes[:, None], self._errors(difference_variances))
+
+    def z(self, t: Floats) -> Floats:
+        """From one t-value for each feature."""
+        z: Floats = -np.sign(t) * ndtri(np.maximum(stdtr(self._df, -abs(t)), np.finfo(float).tiny))
+        return z
+
+
+def _p_anywhere(z: Floats, contrasts: Floats) -> Floats:
+    """Of so large a contrast, of one sign, at any age."""
+    return np.where(z > 0, any_age_p(2 * ndtr(-np.abs(z)), contrasts) / 2, 1.0)
+
+
+class _Shapes:
+    def __init__(self, frame: Assessment) -> None:
+        self._model, local = frame.model, RateEstimator.local(frame.model)
+        self._ages, self._operator, self._mixing = local.ages, local.operator, local.mixing
+        self._readings = Readings(frame.model, np.linalg.pinv(local.mixing) @ local.operator)
+        repeated = frame.model.study.units.repeated
+        self._most_df = float(np.median(frame.model.unit_df(local.operator))) if repeated else np.inf
+        self._critical = float(np.quantile(largest_rises(local.operator @ local.operator.T), 1 - LEVEL))
+        self._sampled = np.unique(frame.study.age)
+        self.width = local.mixing.shape[1]
+
+        earlier = np.tri(len(local.ages), k=-1, dtype=bool)
+        means = [
+            averaging(local.ages, local.operator, frame.model.kernel.bandwidth, side) for side in (earlier, earlier.T)
+        ]
+        # Each inner age's slope less the mean of those before it, and of those after it.
+        self._sides = (np.eye(len(local.ages)) - means)[:, 1:-1]
+
+        precisions, older = 1 / row_products(local.operator, local.operator), local.ages > local.ages.mean()
+        young, old = (precisions * half / (precisions @ half) for half in (~older, older))
+        self._halves = np.array([old + young, old - young])
+
+    def _p_rise(self, z: Floats) -> Floats:
+        """Of so large a rise between any two ages: the tail of a smooth field in two dimensions, tied to the draws."""
+        z = np.maximum(z, 1.0)
+        p: Floats = np.minimum(LEVEL * z / self._critical * np.exp((self._critical**2 - z**2) / 2), 1.0)
+        return p
+
+    def work(self, features: Columns) -> Floats:
+        """A row of COLUMNS for each feature."""
+        own = _Slopes(self._readings.of(self._model.chunk(features)), self._mixing, self._model, self._most_df)
+        heights, above = own.t_values(np.eye(len(self._ages))), own.differences()
+        # These are signs x features x ages.
+        signed, from_means = (
+            np.array([t, -t]) for t in (heights, np.array([own.t_values(rows) for rows in self._sides]))
+        )
+        rises, falls = (np.array([side.max(axis=2), -side.min(axis=2)]) for side in (np.tril(above), np.triu(above)))
+        by_pairs, by_means = np.minimum(np.minimum(rises, falls), signed), np.zeros(signed.shape)
+        by_means[..., 1:-1] = np.minimum(from_means.min(axis=1), signed[..., 1:-1])
+
+        # Single ages show a crest on any background, and means show it soonest on a level one.
+        p_means = np.max(
+            [_p_anywhere(own.z(by_means.max(axis=(0, 2))), rows @ self._operator) for rows in self._sides], axis=0
+        )
+        p_wave = np.minimum(2 * np.minimum(self._p_rise(own.z(by_pairs.max(axis=(0, 2)))), p_means), 1.0)
+        cresting = np.maximum(by_pairs, by_means)
+        crests = [
+            self._crest((-1) ** down * own.slopes[j], (-1) ** down * above[j], cresting[down, j])
+            for j, down in enumerate(cresting.max(axis=2).argmax(axis=0))
+        ]
+
+        net, gain = own.t_values(self._halves).T
+        p_up, p_down = (_p_anywhere(own.z(t.max(axis=1)), self._operator) for t in signed)
+        p_setback = self._p_rise(own.z(np.where(gain > 0, *falls.max(axis=2))))
+        p_against = np.min([p_wave, p_setback, np.where(net > 0, p_down, p_up)], axis=0)
+        p_pace = 2 * ndtr(-own.z(np.minimum(abs(net), abs(gain))))
+        return np.column_stack([p_wave, np.maximum(p_up, p_down), p_pace, p_against, net * gain > 0, crests])
+
+    def _crest(self, slopes: Floats, above: Floats, cresting: Floats) -> tuple[float, float, float]:
+        """The age of the fastest rise among those that crest, and the run of ages that are not clearly slower."""
+        if cresting.max() < CRITICAL_Z:
+            return np.nan, np.nan, np.nan
+        peak = int(np.argmax(np.where(cresting >= CRITICAL_Z, slopes, -np.inf)))
+        slower = np.flatnonzero(above[peak] >= CRITICAL_Z)
+        low, high = self._ages[
+            [slower[slower < peak].max(initial=0), slower[slower > peak].min(initial=len(slopes) - 1)]
+        ]
+        age = summit(self._ages[peak - 1 : peak + 2], slopes[peak - 1 : peak + 2])
+        after = int(np.searchsorted(self._sampled, age))
+        return age, min(low, self._sampled[after - 1]), max(high, self._sampled[after])
+
+
+def _tested(frame: Assessment, features: Indices) -> pd.DataFrame:
+    shapes = _Shapes(frame)
+    found = frame.runner.among(features, "Finding shapes", shapes.work, shapes.width)
+    return pd.DataFrame(np.vstack(list(found)), features, COLUMNS)
+
+
+def find_shapes(ladder: Ladder, features: pd.DataFrame) -> pd.DataFrame:
+    """For the table of the features' tests. No shape is more significant than the nonlinearity that it rests on."""
+    claim, p_nonlinear = ladder.claim, features["p_nonlinear"]
+    frame = ladder.shown.sharpest if claim.crests else ladder.shown
+    found = pd.DataFrame(np.nan, features.index, COLUMNS)
+    hopeful = np.flatnonzero((p_nonlinear <= LEVEL) & (frame.features["in_rate"] > 0))
+    if claim.p_nonlinear <= LEVEL and hopeful.size and len(frame.rates[0].ages) >= FEWEST_AGES_FOR_A_CREST:
+        found.iloc[hopeful] = _tested(frame, hopeful)
+        for rival in ladder.value_frames:
+            if (left := np.flatnonzero((found[TESTS[:2]] <= LEVEL).any(axis=1))).size:
+                other = _tested(rival.zoomed(frame.study.zoom), left)
+                found.update(other[TESTS[:2]].clip(lower=found[TESTS[:2]].iloc[left]))
+    p = {name: np.maximum(found[name].fillna(1.0).to_numpy(), p_nonlinear.to_numpy()) for name in TESTS[:3]}
+    if len(np.unique(frame.study.age)) < FEWEST_AGES_FOR_A_CREST:
+        p["wave"] = np.full(len(found), np.nan)
+    q = {name: q_values(own, claim.p_nonlinear) for name, own in p.items()}
+    paced, is_wave = (q["pace"] <= LEVEL) & (found["against"] > tuning.HINT), q["wave"] <= LEVEL
+    evidence: dict[str, Any] = {
+        "wave": is_wave,
+        "reversing": q["reversing"] <= LEVEL,
+        "accelerating": paced & (found["quickens"] > 0),
+        "slowing": paced,
+        "curved": features["q_nonlinear"] <= LEVEL,
+        "linear": (features[["q_age", "q_trend"]] <= LEVEL).any(axis=1),
+        "flat": features["p_age"].notna(),
+    }
+    shapes = np.select(list(evidence.values()), [np.array(shape, object) for shape in evidence], "")
+    table = pd.DataFrame({"shape": shapes, "p_wave": p["wave"], "q_wave": q["wave"]})
+    return table.join(found[CREST][is_wave])

@@ -1,0 +1,135 @@
+"""Does each feature, or the cohort as a whole, grow more variable with age?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from agesift._level import LEVEL
+from agesift._wording import counted, format_p
+from agesift.cohort._design import split
+from agesift.cohort._matrix import Columns
+from agesift.parallel._chunks import Additive
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, ratio
+from agesift.stats._fdr import benjamini_hochberg
+from agesift.stats._splines import natural_spline
+from agesift.waves._assessment import Assessment
+from agesift.waves.kernels._feature_tests import FeatureTest
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested
+from agesift.waves.kernels._weights import expected_squares
+from agesift.waves.rivals._catalogue import Kind
+from agesift.waves.rivals._ladder import Ladder
+from agesift.waves.rivals._scale import is_limited
+
+
+@dataclass(frozen=True)
+class Variance:
+    """`change` is that of the features' mean noise variance from the youngest age to the oldest, over its mean."""
+
+    change: float
+    p: float
+    n_rising: int
+    n_falling: int
+
+    @property
+    def sentence(self) -> str:
+        if np.isnan(self.p):
+            return "Variance could not be tested against age."
+        whole = f"No evidence that the variance as a whole changes with age ({format_p(self.p)})."
+        if self.p <= LEVEL:
+            whole = (
+                f"The variance as a whole {'rises' if self.change > 0 else 'falls'} with age ({format_p(self.p)}), "
+                f"along a line that changes by {abs(self.change):.0%} of its mean over the ages."
+            )
+        return (
+            f"{whole} At a false discovery rate of 5%, it rises in {counted(self.n_rising, 'feature')} and falls in "
+            f"{self.n_falling:,}."
+        )
+
+
+@dataclass(frozen=True)
+class _Sums(Additive):
+    """Each sample's squared residuals, in their features' variances, and how many it has."""
+
+    squares: Floats
+    counts: Floats
+    features: float
+
+
+class _Spread:
+    """Squared residuals from the rich spline against age (Koenker). Unlike their sizes, they allow any skew."""
+
+    def __init__(self, frame: Assessment, wanted: Flags) -> None:
+        self._study, self._wanted, self._runner = frame.study, wanted, frame.runner
+        self._means = Nested([np.hstack([frame.study.null, natural_spline(frame.study.age, frame.model.rich_knots)])])
+        # A sample that the fit passes through says nothing of the variance.
+        self._rows = self._means.freedom(0) > 0
+        self._freedom, kept = self._means.freedom(0)[self._rows], frame.study.only(self._rows)
+        self._trend = Nested([kept.flat, (kept.age - frame.study.age.mean())[:, None]])
+        self.is_possible = self._trend.widths[0] < self._trend.widths[1] < len(kept.age) - 1
+        if self.is_possible:
+            self._test = FeatureTest(self._trend, 0, 1, 1, kept.units, 1.0, Prior())
+            self._per_score = np.ptp(kept.age) / (self._trend.basis[:, -1] @ kept.age)
+
+    def _tested(self, variances: Floats, mask: Mask) -> Floats:
+        """The changes across the ages, and their p-values."""
+        fit = self._trend.fit(variances, mask)
+        # The residuals correlate, and so their squares hold only as much as their degrees of freedom.
+        kept, df = self._freedom.mean(), np.minimum(fit.df(1), self._study.units.count - 1)
+        t = stdtrit(df, self._test.p_values(fit, fit.total) / 2) * np.sqrt(kept)
+        p = 2 * stdtr(np.minimum(kept * fit.counts - self._trend.widths[1], df).clip(min=1), -np.abs(t))
+        return np.array([fit.coefficients(1)[-1] * self._per_score, p])
+
+    def _work(self, features: Columns) -> tuple[Floats, _Sums]:
+        values = self._study.values(features)
+        limited = is_limited(values)
+        loaded = split(values, may_have_gaps=self._study.has_gaps)
+        fit = self._means.fit(loaded.shifted, loaded.mask)
+        used = self._wanted[features] & (fit.rss(0) > 0) & (self._study.is_straightened | ~limited)
+        squares, mask = np.square(fit.standardised(0)[self._rows]), None if fit.mask is None else fit.mask[self._rows]
+        counts = np.full(len(squares), float(used.sum())) if mask is None else mask @ used
+        found = np.where(used, self._tested(squares / self._freedom[:, None], mask), np.nan)
+        return found, _Sums(squares @ used, counts, float(used.sum()))
+
+    def run(self) -> Floats:
+        """The changes and p-values: those of the features, and last that of the cohort."""
+        parts, sums = self._runner.gather("Testing variances", self._work)
+        expected = expected_squares(self._freedom, sums.counts, sums.features)
+        # Dividing by a feature's own variance biases heavy-tailed noise, by up to a sample's leverage.
+        bias = np.outer(self._freedom - self._freedom.mean(), [0, -1, 1])
+        mask = (1.0 * (expected > 0))[:, None].repeat(3, axis=1)
+        changes, p = self._tested((ratio(sums.squares, expected)[:, None] + bias) * mask, mask)
+        whole = [changes[0], p.max() if (changes * changes[0] > 0).all() else 1.0] if sums.features else [np.nan] * 2
+        return np.column_stack([*parts, whole])
+
+
+def _with_gaps_at_a_limit(ladder: Ladder) -> Indices:
+    """The features whose spread is cut off by gaps that stand for extreme values."""
+    given = ladder.given
+    if given.study.has_gaps and not ladder.thorough_frames()[-1].study.has_gaps:
+        return np.flatnonzero(given.features["n"] < (1 - LEVEL) * len(given.model.scales))
+    return np.empty(0, dtype=np.intp)
+
+
+def find_variance(ladder: Ladder) -> tuple[Variance, pd.DataFrame]:
+    """A trend must hold, in the same direction, under every rival: on a raw scale, variance follows the mean."""
+    wanted = ladder.given.features["note"] == 0
+    spread = _Spread(ladder.shown, wanted)
+    change, p = np.full((2, len(wanted) + 1), np.nan)
+    if spread.is_possible and not ladder.claim.confounded:
+        change, p = spread.run()
+    if p[-1] <= LEVEL or (benjamini_hochberg(p[:-1]) <= LEVEL).any():
+        wanted = ~np.isnan(p[:-1])
+        if (cut_off := _with_gaps_at_a_limit(ladder)).size:
+            wanted[cut_off] = False
+            change, p = _Spread(ladder.shown, wanted).run()
+        for frame in ladder.thorough_frames()[len(ladder.frames(Kind.SHAPE_BY_DESIGN)) :]:
+            spread = _Spread(frame, wanted)
+            other, own = spread.run() if spread.is_possible else (change, np.ones(len(p)))
+            p = np.maximum(p, np.where(other * change > 0, np.nan_to_num(own, nan=1.0), 1.0))
+    q = benjamini_hochberg(p[:-1])
+    rising, falling = (int(np.count_nonzero((q <= LEVEL) & (sign * change[:-1] > 0))) for sign in (1, -1))
+    table = pd.DataFrame({"variance_change": change[:-1], "p_variance": p[:-1], "q_variance": q})
+    return Variance(float(change[-1]), float(p[-1]), rising, falling), table

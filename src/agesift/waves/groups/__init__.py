@@ -1,0 +1,1 @@
+"""Groups: the verdict of each, and how each differs from a reference."""

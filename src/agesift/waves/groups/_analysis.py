@@ -1,0 +1,177 @@
+"""The groups of a cohort, each on its own and against the reference."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from agesift._errors import InputError, about_file, option
+from agesift._level import CRITICAL_Z, LEVEL
+from agesift._wording import listing
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._labels import label_key
+from agesift.cohort._requirements import check_small_design
+from agesift.waves._claim import Claim
+from agesift.waves._crests import Crest
+from agesift.waves._drivers import find_drivers
+from agesift.waves._question import q_values
+from agesift.waves._rate import rate_table
+from agesift.waves._verdict import challenged
+from agesift.waves.groups._pair import KINDS, Pair
+from agesift.waves.groups._result import Groups
+from agesift.waves.groups._trajectories import compare_trajectories
+from agesift.waves.rivals._catalogue import Kind
+from agesift.waves.rivals._design import technical_regressors
+from agesift.waves.rivals._ladder import Ladder
+
+MOST_GROUPS = 12
+FEWEST_AT_ONE_AGE = 2
+CONTROL = re.compile(r"controls?|ctrl?|ctl|con|wt|wild.?type|vehicle|veh|placebo|untreated|sham|healthy|al|ad.?lib\w*")
+
+
+def _ages_by_group(cohort: Cohort) -> pd.DataFrame:
+    assert cohort.group is not None
+    table = pd.DataFrame({"age": cohort.age, "unit": cohort.units.codes}).groupby(cohort.group)
+    return table.agg(low=("age", "min"), high=("age", "max"), units=("unit", "nunique"))
+
+
+def _reference(cohort: Cohort, given: str | None, aging: Sequence[str]) -> str:
+    if given is None:
+        return next((label for label in aging if CONTROL.fullmatch(label_key(label))), aging[0])
+    for label in aging:
+        if label_key(label) == label_key(given):
+            return label
+    raise InputError(
+        f"{option('reference')} must be a group of '{cohort.group_name}' that has more than one age: "
+        f"{listing(aging, MOST_GROUPS)}. It is '{given}'."
+    )
+
+
+def check_groups(cohort: Cohort, reference: str | None) -> str:
+    """Returns the reference's label. A group may have a single age, as treated old animals do."""
+    ages = _ages_by_group(cohort)
+    if not 2 <= len(ages) <= MOST_GROUPS:
+        raise InputError(
+            f"{option('by')} takes 2 to {MOST_GROUPS} groups, and '{cohort.group_name}' has {listing(ages.index)}."
+        )
+    aging = list(ages.index[ages["low"] < ages["high"]])
+    if not aging:
+        raise InputError(
+            f"Each group of '{cohort.group_name}' has one age, so groups cannot be told from ages. Give the young and "
+            "the old controls the same label."
+        )
+    reference = _reference(cohort, reference, aging)
+    youngest, oldest = ages["low"][reference], ages["high"][reference]
+    for label, (low, _, units) in zip(ages.index, ages.to_numpy(), strict=True):
+        with about_file(f"{cohort.group_name} '{label}'"):
+            if label in aging:
+                check_small_design(cohort.only(cohort.group == label))
+            elif units < FEWEST_AT_ONE_AGE or not youngest <= low <= oldest:
+                raise InputError(
+                    f"A group with one age ({low:g}) needs at least {FEWEST_AT_ONE_AGE} independent samples, within "
+                    f"the ages of '{reference}' ({youngest:g} to {oldest:g})."
+                )
+    return reference
+
+
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["group"]).reset_index(level="group").reset_index(drop=True)
+
+
+def _crest_table(cohort: Cohort, claim: Claim) -> pd.DataFrame:
+    rows = [
+        (*cohort.from_axis(np.array([crest.age, crest.age_low, crest.age_high])), crest.p) for crest in claim.crests
+    ]
+    return pd.DataFrame(rows, columns=["age", "age_low", "age_high", "p"], dtype=float)
+
+
+def _crest_shifts(own: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
+    """For crests that are each other's nearest. The errors follow from the two intervals."""
+    rows, distances = [], np.abs(own["age"].to_numpy()[:, None] - reference["age"].to_numpy())
+    for k in range(len(own) if len(reference) else 0):
+        if distances[:, (nearest := distances[k].argmin())].argmin() == k:
+            (age, low, high), (other, other_low, other_high) = own.to_numpy()[k, :3], reference.to_numpy()[nearest, :3]
+            shift, down, up = (
+                age - other,
+                np.hypot(age - low, other_high - other),
+                np.hypot(high - age, other - other_low),
+            )
+            p = 2 * ndtr(-CRITICAL_Z * abs(shift) / (down if shift > 0 else up))
+            rows.append((age, other, shift, shift - down, shift + up, p))
+    return pd.DataFrame(rows, columns=["age", "reference_age", "difference", "low", "high", "p"], dtype=float)
+
+
+def _drivers(cohort: Cohort, ladder: Ladder, claim: Claim) -> pd.DataFrame:
+    """Of the crests that are left once the number of groups is allowed for."""
+    kept: list[Crest] = [crest for crest in ladder.claim.crests if crest.age in [own.age for own in claim.crests]]
+    drivers = find_drivers(ladder, cohort.features, kept)
+    return drivers.assign(crest_age=cohort.from_axis(drivers["crest_age"].to_numpy(float)))
+
+
+def _counts(effects: pd.DataFrame) -> dict[str, int]:
+    names = {"level": ("n_higher", "n_lower"), "slope": ("n_slope_higher", "n_slope_lower")}
+    return {
+        name: int(((effects[f"q_{kind}"] <= LEVEL) & (sign * effects[f"{kind}_difference"] > 0)).sum())
+        for kind in KINDS
+        for name, sign in zip(names[kind], (1, -1), strict=True)
+    }
+
+
+def _against(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[str]) -> dict[str, pd.DataFrame]:
+    """Each other group's differences from the reference."""
+    assert cohort.group is not None
+    frame, labels = ladder.thorough_frames(Kind.ANY_CHANGE)[-1], _ages_by_group(cohort).index.drop(reference)
+    technical = technical_regressors(cohort, frame.study) if "technical" in rivals else {}
+    effects, differences, reversals = {}, [], []
+    for label in labels:
+        pair = Pair(frame, np.equal(cohort.group, label), np.equal(cohort.group, reference), technical)
+        overall, table = pair.differences(len(labels))
+        effects[label] = pd.concat([pd.DataFrame({"feature": cohort.features}), table], axis=1)
+        about = {"age": cohort.from_axis(pair.age), "adjusted_for": ", ".join(pair.adjusted_for)}
+        differences.append({"group": label, **overall, **_counts(table), **about})
+        kind = "level" if pair.is_late else "slope"
+        reversals.append((label, *((np.nan,) * 4 if np.isnan(overall[f"p_{kind}"]) else pair.reversal()), kind))
+    stacked = _stacked(effects)
+    return {
+        "effects": stacked[["feature", *stacked.columns.drop("feature")]],
+        "differences": pd.DataFrame(differences),
+        "reversal": pd.DataFrame(reversals, columns=["group", "reversal", "low", "high", "p", "measured_by"]),
+    }
+
+
+def compare_groups(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[str]) -> Groups:
+    """The cohort has the group among its covariates."""
+    assert cohort.group is not None
+    ages, runner = _ages_by_group(cohort), ladder.given.runner
+    aging = list(ages.index[ages["low"] < ages["high"]])
+    p_groups, p, shared = np.nan, np.full(cohort.n_features, np.nan), None
+    if len(aging) > 1:
+        frame = ladder.thorough_frames(Kind.ANY_CHANGE)[-1]
+        p_groups, p, shared = compare_trajectories(cohort, frame, np.isin(cohort.group, aging))
+    verdicts, rates, crests, drivers = [], {}, {}, {}
+    for label in aging:
+        with about_file(f"{cohort.group_name} '{label}'"):
+            own = challenged(cohort.only(cohort.group == label), rivals, runner.jobs, runner.progress)
+        claim = own.claim.among(len(aging))
+        verdicts.append((label, claim.verdict, claim.p_age, claim.p_nonlinear, " ".join(own.weakened)))
+        rate = rate_table((own.shown.sharpest if claim.crests else own.shown).curves)
+        rates[label] = rate.assign(age=cohort.from_axis(rate["age"].to_numpy(float)))
+        crests[label], drivers[label] = _crest_table(cohort, claim), _drivers(cohort, own, claim)
+    shifts = {
+        label: _crest_shifts(crests[label][: 0 if label == reference else None], crests[reference]) for label in aging
+    }
+    return Groups(
+        name=str(cohort.group_name),
+        reference=reference,
+        p_groups=p_groups,
+        shared=shared,
+        rates=_stacked(rates),
+        features=pd.DataFrame({"feature": cohort.features, "p_groups": p, "q_groups": q_values(p, p_groups)}),
+        verdicts=pd.DataFrame(verdicts, columns=["group", "verdict", "p_age", "p_nonlinear", "weakened"]),
+        crests=_stacked(crests),
+        crest_shifts=_stacked(shifts),
+        drivers=_stacked(drivers),
+        **_against(cohort, ladder, reference, rivals),
+    )
