@@ -75,7 +75,7 @@ def test_a_fitted_curve_is_the_least_squares_spline(shaped):
 
 
 # The pinned anndata cannot write the text columns of pandas 3.
-@pytest.mark.filterwarnings("ignore:The 'future.infer_string'")
+@pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning")
 @pd.option_context("future.infer_string", False)
 def test_results_go_into_an_anndata_and_survive_saving(shaped, tmp_path):
     result = shaped[-1]

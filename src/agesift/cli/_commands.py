@@ -45,7 +45,7 @@ def conclude(
     terminal.say(
         *(f"  Left out {entry}" for entry in result.record.left_out if not cohort or entry not in cohort.left_out), ""
     )
-    terminal.say(result.finding, style="bold")
+    terminal.say(*result.finding.split("\n"), style="bold")
     terminal.say(*result.cautions, style="yellow")
     terminal.say("", f"Report: {report}")
 

@@ -79,11 +79,15 @@ class Section:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`answers` holds a question, its answer and the evidence, for each step to the verdict."""
+    """`answers` holds a question, its answer and the evidence, for each step to the verdict.
+
+    `further` are paragraphs that follow it.
+    """
 
     title: str
     headline: str
     verdict: str
+    further: Sequence[str] = ()
     answers: Sequence[tuple[str, str, str]]
     cautions: Sequence[str]
     sections: Sequence[Section]

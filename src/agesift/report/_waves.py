@@ -55,7 +55,8 @@ def build(result: WavesResult) -> Report:
     return Report(
         title="Does this cohort age in waves?",
         headline=_headline(result),
-        verdict=result.account,
+        verdict=" ".join(filter(None, [result.sentence, result.share_sentence])),
+        further=[*result.weakened, *result.further_findings],
         answers=_answers(result),
         cautions=result.cautions,
         sections=sections,

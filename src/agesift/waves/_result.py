@@ -210,12 +210,8 @@ class WavesResult(Result):
 
     @property
     def finding(self) -> str:
-        return f"Verdict: {self.verdict}. {self.account}"
-
-    @property
-    def account(self) -> str:
-        """The verdict, its size, what weakened it, and the further findings."""
-        return " ".join(filter(None, [self.sentence, self.share_sentence, *self.weakened, *self.further_findings]))
+        lead = " ".join(filter(None, [f"Verdict: {self.verdict}.", self.sentence, self.share_sentence]))
+        return "\n".join([lead, *self.weakened, *self.further_findings])
 
     @property
     def further_findings(self) -> list[str]:

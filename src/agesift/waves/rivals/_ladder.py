@@ -115,8 +115,13 @@ class Ladder:
 
     @property
     def shown(self) -> Assessment:
-        """The widest null on the given scale, whose curves and crests are reported."""
-        return self.frames(Kind.SHAPE_BY_DESIGN)[-1]
+        """The widest null on the given scale, whose curves and crests are reported.
+
+        Lines for many narrow batches can leave next to nothing of the slopes. Without a crest, they are then left out.
+        """
+        widest, adjusted = self.frames(Kind.SHAPE_BY_DESIGN)[-1], self.adjusted
+        noise = [np.square(frame.rates[0].operator).sum(axis=1).min(initial=np.inf) for frame in (widest, adjusted)]
+        return adjusted if noise[0] > tuning.MOST_INFLATION * noise[1] and not self.claim.crests else widest
 
     def p_features(self, question: str, up_to: Kind = Kind.SHAPE_BY_VALUES) -> Floats:
         """A feature that a rival leaves untestable has 1."""
