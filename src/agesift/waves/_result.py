@@ -1,14 +1,13 @@
 """The result of `find_waves`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError
 from agesift._level import LEVEL
-from agesift._result import Result, plotting
 from agesift._wording import counted, format_p, format_share, joined
 from agesift.stats._arrays import Indices
 from agesift.waves._cell_types import CellTypes
@@ -17,13 +16,11 @@ from agesift.waves._claim import Verdict
 from agesift.waves._components import Components
 from agesift.waves._description import Gallery
 from agesift.waves._gene_sets import GeneSets
+from agesift.waves._plots import WavesPlots
 from agesift.waves._trajectories import Trajectories
 from agesift.waves._variance import Variance
 from agesift.waves._within import WithinBetween
 from agesift.waves.groups._result import Groups
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SCALARS = (
     *("verdict", "verdict_as_given", "sentence", "p_age", "p_nonlinear"),
@@ -65,7 +62,7 @@ class Adjusted:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class WavesResult(Result):
+class WavesResult(WavesPlots):
     """Whether and where a cohort's change with age crests. docs/reference.md describes every column.
 
     Attributes
@@ -110,8 +107,6 @@ class WavesResult(Result):
     cell_types : CellTypes or None
         For sums of single cells by type: each type's verdict, and the tests of the types' shares.
     """
-
-    REPORT = "waves"
 
     verdict: Verdict
     verdict_as_given: Verdict
@@ -290,88 +285,3 @@ class WavesResult(Result):
         tables = {"rate": self.rate, "crests": self.crests.astype({"breadth": object})}
         adata.uns[key] = {name: getattr(self, name) for name in SCALARS}
         adata.uns[key] |= {name: own for name, own in tables.items() if len(own)}
-
-    @plotting()
-    def plot_shapes(self, ax: "Axes | None" = None) -> "Axes":
-        """How many features have each shape."""
-        return self._plot("shapes", ax)
-
-    @plotting()
-    def plot_feature_crests(self, ax: "Axes | None" = None) -> "Axes":
-        """When the crests of single features fall."""
-        return self._plot("feature_crests", ax)
-
-    @plotting()
-    def plot_rate(self, ax: "Axes | None" = None) -> "Axes":
-        """The rate curve with its band and crests."""
-        return self._plot("rate", ax)
-
-    @plotting()
-    def plot_ages(self, ax: "Axes | None" = None) -> "Axes":
-        """The histogram of ages, with thinly sampled ranges marked."""
-        return self._plot("ages", ax)
-
-    @plotting(rank=("int, default 0", "From 0, the strongest."))
-    def plot_feature(self, rank: int = 0, ax: "Axes | None" = None) -> "Axes":
-        """The data, curve and band of one of the six leading features."""
-        return self._plot("feature", ax, rank)
-
-    @plotting()
-    def plot_heatmap(self, ax: "Axes | None" = None) -> "Axes":
-        """The fitted curves of the 60 leading features."""
-        return self._plot("heatmap", ax)
-
-    @plotting()
-    def plot_rivals(self, ax: "Axes | None" = None) -> "Axes":
-        """The p-values as given, and under each rival that applied."""
-        return self._plot("rivals", ax)
-
-    @plotting()
-    def plot_volcano(self, ax: "Axes | None" = None) -> "Axes":
-        """Each feature's slope against its test of trend."""
-        return self._plot("volcano", ax)
-
-    @plotting(colour_by=("str, optional", "A covariate or an unused column; by default the age."))
-    def plot_components(self, colour_by: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """The samples' first two principal components."""
-        return self._plot("components", ax, colour_by)
-
-    @plotting()
-    def plot_noise(self, ax: "Axes | None" = None) -> "Axes":
-        """Each sample's noise against its age."""
-        return self._plot("noise", ax)
-
-    @plotting()
-    def plot_within_rate(self, ax: "Axes | None" = None) -> "Axes":
-        """The rate curve from change within people, beside the plain one."""
-        return self._plot("within_rate", ax)
-
-    @plotting()
-    def plot_within_slopes(self, ax: "Axes | None" = None) -> "Axes":
-        """Each feature's slope within people against that between them."""
-        return self._plot("within_slopes", ax)
-
-    @plotting()
-    def plot_groups(self, ax: "Axes | None" = None) -> "Axes":
-        """Each group's rate curve."""
-        return self._plot("groups", ax)
-
-    @plotting(group=("str, optional", "By default the first that is not the reference."))
-    def plot_differences(self, group: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Each feature's difference from the reference group, in level and in slope."""
-        return self._plot("differences", ax, group)
-
-    @plotting()
-    def plot_reversal(self, ax: "Axes | None" = None) -> "Axes":
-        """The share of the reference's change with age that each group lacks."""
-        return self._plot("reversal", ax)
-
-    @plotting()
-    def plot_group_crests(self, ax: "Axes | None" = None) -> "Axes":
-        """The age of each group's crests."""
-        return self._plot("group_crests", ax)
-
-    @plotting(name=("str", "The set's name."))
-    def plot_set(self, name: str, ax: "Axes | None" = None) -> "Axes":
-        """One gene set's rate curve."""
-        return self._plot("set", ax, name)
