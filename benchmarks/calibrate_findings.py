@@ -62,6 +62,8 @@ def group_jobs():
                 f"5 young, 5 old, 5 treated x 2,000, {name}: reversal of {truth:g}",
                 [(findings.on_a_treatment, trial, 0)],
             )
+    noisy = Trial(cell(95, 50), noisier=3.0)
+    yield f"{noisy}: a sixth treated, with 3 times the SD in a fifth", [(findings.on_a_treatment, noisy, 0)]
     for scenario in (
         cell(300, 300, **AWKWARD),
         cell(80, 1000, variance="late", factors=2, factor_share=0.8),

@@ -29,6 +29,8 @@ class Trial:
     noise: Scenario
     truth: float = 0.0
     late: bool = False
+    # If over 1, the treated are few, and a fifth of their features have this many times the SD.
+    noisier: float = 1.0
 
     def __repr__(self):
         return label(self.noise)
@@ -139,10 +141,13 @@ def on_a_treatment(trial, rng):
     noise = trial.draw(rng)
     age, count = noise.age, noise.n_features
     treated = rng.permutation(noise.subjects.count)[noise.subjects.codes] % 2 == 1
+    if trial.noisier > 1:
+        treated = rng.permutation(len(age)) % 6 == 0
     if trial.late:
         treated = (age == age.max()) & (np.arange(len(age)) % 2 == 1)
     progress = (age - age.min()) / np.ptp(age) * (1 - trial.truth * treated)
     means = np.outer(progress, 2.5 * signs(rng, count) * (np.arange(count) % 5 == 0))
+    means += (trial.noisier - 1) * noise.chunk(slice(None)) * np.outer(treated, np.arange(count) % 5 == 1)
     groups = find_waves(with_means(noise, means, group=np.where(treated, "treated", "control")), jobs=1).groups
     row, overall = groups.reversal.iloc[0], groups.differences.iloc[0]
     found = {"reversal": not (trial.truth < row["low"] or trial.truth > row["high"]), "measured": row["p"] >= 0}

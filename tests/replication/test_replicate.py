@@ -64,13 +64,13 @@ def test_only_what_the_second_cohort_shows_replicates(second, verdict):
     assert result.verdict == verdict
     assert not result.crests["replicated"].any()
     assert (result.crests["power"] > 0.8).all()
-    assert "though the second cohort had" in result.sentence
+    assert ("the reverse" if verdict == "no-change" else "though the second cohort had") in result.sentence
 
 
 def test_a_cohort_too_small_to_tell_is_said_to_be():
     weak = SIZES / 12
     result = replicate(cohort(table(4, 590, sizes=weak)), cohort(table(5, 7, sizes=0 * weak, ages=(30, 70))))
-    assert result.slopes.power < 0.5
+    assert result.slopes.power < 0.8
     assert "had only" in result.sentence
 
 
@@ -115,8 +115,24 @@ def test_the_result_depends_on_no_order_job_count_or_chunk_size(monkeypatch):
         (table(11, 30).add_prefix("x").rename(columns={"xage": "age"}), "share no feature"),
         (table(11, 30, ages=(240, 960)), "share too few ages"),
         (pd.concat([table(11, 30), FIRST[:3]], ignore_index=True), "3 samples of the first"),
+        ((10 * FIRST).round(1).assign(age=FIRST["age"]), "200 samples of the first"),
     ],
 )
 def test_cohorts_that_cannot_be_compared_are_refused(second, message):
     with pytest.raises(InputError, match=message):
         replicate(cohort(FIRST), cohort(second))
+
+
+def test_a_crest_at_another_age_does_not_replicate():
+    result = replicate(cohort(FIRST), cohort(table(12, 150, lambda age: wave(age, 57))))
+    assert result.verdict == "nonlinear"
+    assert result.crests["replication_age"][0] == pytest.approx(57, abs=2)
+    assert "crest in the second cohort too, but at about 5" in result.sentence
+
+
+def test_mice_of_nearly_the_same_ages_replicate_at_full_size():
+    rng, sizes = np.random.default_rng(13), np.random.default_rng(14).normal(0, 2, 2000)
+    ages = np.repeat([3.0, 24.0], 4), np.repeat([4.0, 22.0], 4)
+    result = replicate(*(Cohort(np.outer(age / 21, sizes) + rng.normal(size=(8, 2000)), age) for age in ages))
+    assert (result.verdict, result.n_samples, result.discovery_record.n_samples) == ("change", 8, 8)
+    assert result.slopes.size == pytest.approx(1, abs=0.08)

@@ -194,3 +194,22 @@ def test_a_rich_spline_of_many_samples_keeps_all_its_directions(df):
     expected = CubicSpline(knots, np.eye(df + 1), bc_type="natural")(x)
     assert_allclose(basis.T @ basis, np.eye(df + 1), atol=1e-12)
     assert_allclose(basis @ (basis.T @ expected), expected, atol=1e-7)
+
+
+def test_subjects_with_more_visits_are_not_less_variable():
+    rng, subject = np.random.default_rng(8), np.repeat(np.arange(30), [8] * 10 + [2] * 20)
+    age = np.append(rng.uniform(20, 40, 10), rng.uniform(50, 80, 20))[subject] + rng.uniform(0, 4, len(subject))
+    values = 0.3 * rng.normal(size=(len(subject), 100)) + rng.normal(size=(30, 100))[subject]
+    assert find_waves(Cohort(values, age, subject=subject)).variance.p > 0.05
+
+
+def test_a_level_set_does_not_fall_because_the_others_rise():
+    age, means, values = drawn(9, 100, [SHAPES["linear"], SHAPES["flat"]], 100)
+    cohort = Cohort(np.abs(means) + values - means, age)
+    sets = {str(k): cohort.features[k : k + 10] for k in range(100, 200, 10)}
+    assert (find_waves(cohort, gene_sets=sets).gene_sets.sets["q_direction"] > 0.05).all()
+
+
+def test_a_sharp_bump_is_drawn_near_its_height():
+    age, _, values = drawn(10, 300, [lambda age: 6 * np.exp(-(((age - 50) / 5) ** 2))], 1)
+    assert find_waves(Cohort(values, age)).curves.iloc[0, 1:].max() > 5

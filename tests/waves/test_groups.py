@@ -89,3 +89,39 @@ def test_a_reference_must_be_a_group_with_more_than_one_age():
     result = find_waves(cohort)
     assert result.plot_differences(ax=Figure().add_subplot()).has_data()
     assert result.plot_reversal(ax=Figure().add_subplot()).has_data()
+
+
+def rate(found, p):
+    return np.mean([groups.differences[p][0] <= 0.05 for groups in found])
+
+
+def test_a_small_noisy_group_is_no_difference():
+    rng, case, found = np.random.default_rng(6), np.arange(95) >= 80, []
+    for _ in range(12):
+        age = rng.uniform(20, 80, 95)
+        values = np.outer(age, rng.normal(0, 0.03, 50)) + rng.normal(size=(95, 50)) * np.where(case, 3, 1)[:, None]
+        found.append(
+            find_waves(Cohort(values, age, group=np.where(case, "case", "healthy control")), rivals="none").groups
+        )
+    assert found[0].reference == "healthy control"
+    assert max(rate(found, "p_level"), rate(found, "p_slope")) <= 0.25
+
+
+@pytest.mark.parametrize("treated_at", [22.5, 24.3])
+def test_animals_a_little_older_or_younger_are_all_compared(treated_at):
+    rng, found = np.random.default_rng(7), []
+    for _ in range(8):
+        age = np.repeat([3, 24, treated_at], 6) + rng.normal(0, 0.15, 18)
+        values = np.outer(age / 21, rng.normal(0, 2, 100)) + rng.normal(size=(18, 100))
+        found.append(find_waves(Cohort(values, age, group=LABELS), rivals="none").groups)
+    assert all(groups.differences["n_compared"][0] == 6 and len(groups.verdicts) == 1 for groups in found)
+    assert rate(found, "p_level") <= 0.25
+    assert np.mean([groups.reversal["reversal"][0] for groups in found]) == pytest.approx(0, abs=0.04)
+
+
+def test_groups_that_share_no_ages_still_get_their_verdicts():
+    rng, age = np.random.default_rng(8), np.linspace(20, 80, 60)
+    early = np.where(age < 35, "a", np.where(age > 65, "b", "c"))
+    groups = find_waves(Cohort(np.outer(age, [0.5] * 9) + rng.normal(size=(60, 9)), age, group=early)).groups
+    assert groups.verdicts["verdict"].tolist() == ["linear"] * 3
+    assert "'b' has too few samples near the ages of 'a'" in groups.sentence

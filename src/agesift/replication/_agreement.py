@@ -1,6 +1,6 @@
 """How well a second cohort's readings agree with a pattern that was fixed in advance (20)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -60,11 +60,15 @@ class AgreementSums(Additive):
 
 @dataclass(frozen=True)
 class Agreement:
-    """`size` is the second cohort's pattern over the first's, and `power` the chance to confirm a size of 1."""
+    """`size` is the second cohort's pattern over the first's, and `power` the chance to confirm a size of 1.
+
+    `p_first` is the p-value before the rivals that explain only a shape.
+    """
 
     p: float = np.nan
     size: float = np.nan
     power: float = np.nan
+    p_first: float = np.nan
 
     @classmethod
     def of(cls, sums: AgreementSums, operator: Floats, residual_df: float, most_df: float) -> Self:
@@ -85,8 +89,8 @@ class Agreement:
             total_df = (sampling + chance) ** 2 / (sampling**2 / df + chance**2 / (sums.features - 1))
         p = float(stdtr(total_df, -statistic / np.sqrt(sampling + chance)))
         size = statistic / sums.expected if sums.expected > 0 else np.nan
-        return cls(p, size, float(ndtr(max(sums.expected, 0.0) / np.sqrt(sampling) + ndtri(LEVEL))))
+        return cls(p, size, float(ndtr(max(sums.expected, 0.0) / np.sqrt(sampling) + ndtri(LEVEL))), p)
 
     def beside(self, other: "Agreement") -> "Agreement":
         """Both must hold. The size stays this one's."""
-        return Agreement(float(np.fmax(self.p, other.p)), self.size, float(np.fmin(self.power, other.power)))
+        return replace(self, p=float(np.fmax(self.p, other.p)), power=float(np.fmin(self.power, other.power)))

@@ -16,7 +16,7 @@ from agesift.parallel._chunks import Progress, tuned_for_chunks
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.replication._agreement import Agreement
 from agesift.replication._comparison import Comparison, Discovery
-from agesift.replication._matching import check_no_shared_samples, shared_ages, shared_features
+from agesift.replication._matching import check_no_shared_samples, near_shared, shared_ages, shared_features
 from agesift.replication._result import ReplicationResult
 from agesift.stats._arrays import Indices
 from agesift.waves._claim import Claim
@@ -82,7 +82,7 @@ def replicate(
     ladders, records = [], []
     for given, own in zip((discovery, replication), features, strict=True):
         with working_on(given):
-            cohort = given.only((ages[0] <= given.age) & (given.age <= ages[1]))
+            cohort = given.only(near_shared(given, ages))
             cohort = cohort if cohort.group is None else cohort.adjusted_for_group()
             requirements.check_small_design(cohort)
             if not exact_ages:
@@ -95,11 +95,13 @@ def replicate(
         for own, at, ladder in zip((discovery, replication), features, ladders, strict=True)
     ]
     with tuned_for_chunks():
-        agreements, tests = _compared(first, second, tables[0])
+        agreements, tests, places = _compared(first, second, tables[0])
 
     slopes, curvature = (agreements.get(name, Agreement()) for name in ("slopes", "curvature"))
     crests = [agreements.get(f"crest {k}", Agreement()) for k in range(len(first.claim.crests))]
-    claim = _supported(first.claim, slopes, curvature, crests, confounded=second.claim.confounded)
+    placed = [places.get(f"crest {k}", (np.nan, False)) for k in range(len(crests))]
+    holds = [own.p * len(crests) <= LEVEL and same for own, (_, same) in zip(crests, placed, strict=True)]
+    claim = _supported(first.claim, slopes, curvature, holds, confounded=second.claim.confounded)
     paths = records[0].source.paths + records[1].source.paths
     return ReplicationResult(
         verdict=claim.verdict,
@@ -108,7 +110,7 @@ def replicate(
         weakened=first.weakened + (second.weakened if second.claim.confounded else []),
         slopes=slopes,
         curvature=curvature,
-        crests=_crest_table(discovery, first.claim, claim, crests),
+        crests=_crest_table(discovery, first.claim, claim, crests, [age for age, _ in placed]),
         features=_feature_table(tables, tests, claim.p_age),
         shared_ages=ages,
         discovery_record=records[0],
@@ -133,10 +135,12 @@ def _record(given: Cohort, cohort: Cohort, features: Indices, ladder: Ladder) ->
     return replace(record, feature_names=tuple(cohort.features[features]) if record.feature_names else ())
 
 
-def _compared(first: Ladder, second: Ladder, table: pd.DataFrame) -> tuple[dict[str, Agreement], np.ndarray]:
+def _compared(
+    first: Ladder, second: Ladder, table: pd.DataFrame
+) -> tuple[dict[str, Agreement], np.ndarray, dict[str, tuple[float, bool]]]:
     """Under each of the second cohort's rivals, whether or not it has a claim of its own (15)."""
     if second.claim.confounded:
-        return {}, np.full((2, len(table)), np.nan)
+        return {}, np.full((2, len(table)), np.nan), {}
     is_curved = (table["q_nonlinear"] <= LEVEL) | ((table["q_age"] <= LEVEL) & (table["q_trend"] > LEVEL))
     discovery = Discovery(first, is_curved.to_numpy())
     frames, n_adjusted = second.thorough_frames(), len(second.thorough_frames(Kind.ANY_CHANGE))
@@ -158,28 +162,29 @@ def _compared(first: Ladder, second: Ladder, table: pd.DataFrame) -> tuple[dict[
     for rank, other in enumerate(comparisons):
         counts = discovery.curved | (rank < n_adjusted)
         tests[0, counts] = np.maximum(tests[0], np.nan_to_num(other.features[0], nan=1.0))[counts]
-    return agreements, tests
+    return agreements, tests, comparisons[0].crests
 
 
-def _supported(
-    first: Claim, slopes: Agreement, curvature: Agreement, crests: list[Agreement], *, confounded: bool
-) -> Claim:
+def _supported(first: Claim, slopes: Agreement, curvature: Agreement, holds: list[bool], *, confounded: bool) -> Claim:
     """A curve with no net slope can replicate by its curvature alone, so both then share the level."""
     p_change = slopes.p
     if first.p_nonlinear <= LEVEL and not np.isnan(curvature.p):
         p_change = min(2 * np.fmin(slopes.p, curvature.p), 1.0)
     p_age = max(first.p_age, float(np.nan_to_num(p_change, nan=1.0)))
     p_nonlinear = float(np.max([first.p_nonlinear, curvature.p, p_age]))
-    kept = [crest for crest, own in zip(first.crests, crests, strict=True) if own.p * len(crests) <= LEVEL]
+    kept = [crest for crest, own in zip(first.crests, holds, strict=True) if own]
     return Claim(p_age, p_nonlinear, tuple(kept) if p_nonlinear <= LEVEL else (), first.confounded or confounded)
 
 
-def _crest_table(cohort: Cohort, first: Claim, both: Claim, agreements: list[Agreement]) -> pd.DataFrame:
+def _crest_table(
+    cohort: Cohort, first: Claim, both: Claim, agreements: list[Agreement], ages: list[float]
+) -> pd.DataFrame:
     rows = [
         (float(cohort.from_axis(crest.age)), crest in both.crests, np.minimum(own.p * len(agreements), 1.0), own.power)
         for crest, own in zip(first.crests, agreements, strict=True)
     ]
-    return pd.DataFrame(rows, columns=["age", "replicated", "p", "power"]).astype({"replicated": bool, "p": float})
+    table = pd.DataFrame(rows, columns=["age", "replicated", "p", "power"]).astype({"replicated": bool, "p": float})
+    return table.assign(replication_age=cohort.from_axis(np.array(ages)))
 
 
 def _feature_table(tables: list[pd.DataFrame], tests: np.ndarray, p_all: float) -> pd.DataFrame:

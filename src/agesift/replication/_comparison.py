@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import ndtr, ndtri, stdtr
+from scipy.special import ndtr, ndtri, poch, stdtr
 
-from agesift._level import LEVEL
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Additive
 from agesift.replication._agreement import Agreement, AgreementSums, Pattern
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
 from agesift.waves._assessment import Assessment
-from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST
+from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances
 from agesift.waves._curves import Curves
 from agesift.waves._drivers import averaging
 from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model
@@ -21,22 +21,35 @@ from agesift.waves._readings import Readings, guarded
 from agesift.waves.rivals._ladder import Ladder
 
 
+def _inverse_moments(model: Model, prior_df: float = 0.0) -> tuple[float, float]:
+    """By how much one over an estimated SD, and one over an estimated variance, are too large on average."""
+    half = max(len(model.scales) - model.models.widths[RICH] + prior_df, 3) / 2
+    return float(np.sqrt(half) / poch(half - 0.5, 0.5)), half / (half - 1)
+
+
 class Discovery:
     """The first cohort's curves, in residual SDs. Those that are `curved` are tested with their bends, not as lines."""
 
     def __init__(self, ladder: Ladder, curved: Flags) -> None:
         self.claim, self.curved = ladder.claim, curved
-        frame = ladder.shown.sharpest if ladder.claim.crests else ladder.shown
+        # Lines for each site would make the pattern noisy, and the second cohort's rivals answer for them.
+        frame = ladder.adjusted.zoomed(ladder.shown.sharpest.study.zoom if ladder.claim.crests else 1)
         self._model, self._curves = frame.model, Curves(frame.model, RICH)
+        self._prior = frame.model.prior(frame.model.models, RICH)
         self.zoom, self.bandwidth = frame.study.zoom, frame.model.kernel.bandwidth
         self._coefficients = np.hstack(list(frame.runner.map("Fitting the first cohort", self._work)))
-        self._inflation = ratio(len(frame.model.scales), frame.features["n"]) * self._coefficients.any(axis=0)
+        self.inverse_sd, self.inverse_variance = _inverse_moments(frame.model, self._prior.df)
+        self._inflation = ratio(len(frame.model.scales), ladder.adjusted.features["n"]) * self._coefficients.any(axis=0)
+        self._inflation *= self.inverse_variance
 
     def _work(self, features: Columns) -> Floats:
         chunk = self._model.chunk(features)
         # Where a feature was never measured its curve is not known.
         spans = chunk.fit.df(FLAT) - chunk.fit.df(RICH) == self._model.models.between(FLAT, RICH).shape[1]
-        fitted: Floats = chunk.fit.coefficients(RICH) * (chunk.usable * spans * chunk.fit.inverse_sd(RICH))
+        rss, df = chunk.fit.rss(RICH), chunk.fit.df(RICH)
+        prior_rss, prior_df = self._prior.of_features(rss, df, chunk.means)
+        inverse_sd = chunk.usable * spans * np.sqrt(ratio(df + prior_df, rss + prior_rss))
+        fitted: Floats = chunk.fit.coefficients(RICH) * inverse_sd
         return fitted
 
     def read(self, model: Model, operator: Floats) -> tuple[Floats, Floats]:
@@ -70,13 +83,36 @@ def _crest_test(discovery: Discovery, model: Model, local: RateEstimator, number
     ]
 
 
+def _own_crest(
+    discovery: Discovery, model: Model, local: RateEstimator, number: int, coefficients: Floats, residuals: Floats
+) -> tuple[float, bool]:
+    """The age at which the weighted sum of a crest's features changes fastest here, and if that may be the same."""
+    crest, ages = discovery.claim.crests[number], local.ages
+    slopes = local.operator @ (model.models.basis @ coefficients + residuals)
+    scores = model.study.units.totals(local.operator.T * residuals[:, None])
+    covariances = scores.T @ scores, local.operator @ local.operator.T * residuals.var()
+    own = np.abs(ages[:, None] - [other.age for other in discovery.claim.crests]).argmin(axis=1) == number
+    peak = int(np.argmax(np.where(own, slopes - CRITICAL_Z * np.sqrt(np.diag(covariances[1])), -np.inf)))
+    errors = np.sqrt(np.max([difference_variances(covariance)[peak] for covariance in covariances], axis=0))
+    plausible = ages[own & (slopes[peak] - slopes <= CRITICAL_Z * errors)]
+    # Cohorts with other ages drag a crest differently.
+    gap = np.maximum(crest.age_low - plausible, plausible - crest.age_high).min()
+    return float(ages[peak]), bool(gap <= discovery.bandwidth / 2)
+
+
 @dataclass(frozen=True)
 class _Sums(Additive):
+    """`summed` has each test's weighted sum of the features' rich splines, for those with one reading."""
+
     tests: tuple[AgreementSums, ...]
+    summed: Floats
 
 
 class Comparison:
-    """`agreements` are by name: slopes, curvature, crest 0 and so on. `features` has each one's p-value and power."""
+    """`agreements` are by name: slopes, curvature, crest 0 and so on. `crests` are as from `_own_crest`.
+
+    `features` has each one's p-value and power.
+    """
 
     def __init__(self, discovery: Discovery, frame: Assessment) -> None:
         self._model = model = frame.model
@@ -98,17 +134,25 @@ class Comparison:
                 for row, pattern in _crest_test(discovery, model, local, number):
                     self._tests.append((f"crest {number}", slice(len(stacked), len(stacked) + 1), pattern))
                     stacked = np.vstack([stacked, row])
-        self._readings = Readings(model, stacked)
+        self._readings, self.crests = Readings(model, stacked), dict[str, tuple[float, bool]]()
 
         parts, totals = frame.runner.gather("Testing the second cohort", self._work)
         self.features, self.agreements = np.hstack(parts), dict[str, Agreement]()
         df = max(len(model.scales) - model.models.widths[RICH], 1)
-        for (name, tested, _), sums in zip(self._tests, totals.tests, strict=True):
-            own = Agreement.of(sums, stacked[tested], df, self._readings.most_df)
+        scale = discovery.inverse_sd * _inverse_moments(model)[0] / discovery.inverse_variance
+        for (name, tested, _), sums, summed in zip(self._tests, totals.tests, totals.summed, strict=True):
+            if name.startswith("crest"):
+                self.crests[name] = _own_crest(discovery, model, local, int(name.split()[1]), summed, sums.residuals[0])
+            own = Agreement.of(
+                replace(sums, expected=scale * sums.expected), stacked[tested], df, self._readings.most_df
+            )
             self.agreements[name] = self.agreements.get(name, own).beside(own)
 
     def _work(self, features: Columns) -> tuple[Floats, _Sums]:
-        read, own = self._readings.of(self._model.chunk(features)), self._own[features]
+        chunk = self._model.chunk(features)
+        read, own = self._readings.of(chunk), self._own[features]
+        weights = np.array([pattern.weights[features, 0] for _, _, pattern in self._tests])
+        summed = (weights * chunk.usable * chunk.fit.inverse_sd(RICH)) @ chunk.fit.coefficients(RICH).T
         sums = [
             AgreementSums.of(pattern.weights[features], pattern.expected[features], read, rows)
             for _, rows, pattern in self._tests
@@ -121,4 +165,4 @@ class Comparison:
         p = stdtr(read.df, -ratio(row_products(own, read.estimates[:, :count]), errors))
         expected = np.maximum(row_products(own, own) - self._own_floors[features], 0.0)
         power = ndtr(ratio(expected, errors) + ndtri(LEVEL))
-        return np.where(errors > 0, [p, power], np.nan), _Sums(tuple(sums))
+        return np.where(errors > 0, [p, power], np.nan), _Sums(tuple(sums), summed)

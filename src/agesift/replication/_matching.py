@@ -8,10 +8,13 @@ from agesift._level import LEVEL
 from agesift._wording import counted, listing
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import folded
-from agesift.stats._arrays import Indices
+from agesift.stats._arrays import Flags, Indices
+from agesift.waves.groups._ages import nearness
 
 # Samples are compared on up to so many features. With fewer than the next, many agree by chance.
 MOST_COMPARED, FEWEST_TELLING = 50, 5
+# A copy that was rounded or rescaled is this close to its original, in SDs.
+CLOSE = 0.02
 
 
 def _unambiguous(cohort: Cohort) -> list[dict[str, int]]:
@@ -43,12 +46,26 @@ def shared_features(first: Cohort, second: Cohort) -> tuple[Indices, Indices]:
     return in_first, in_second
 
 
+def near_shared(cohort: Cohort, shared: tuple[float, float]) -> Flags:
+    """The samples within the shared ages. At an end where a cohort has none, its nearest age counts, if it is close.
+
+    Mice of 3 and 24 months can then be compared with mice of 4 and 22.
+    """
+    ages, (low, high) = cohort.axis, np.log(shared) if cohort.age_scale == "log" else shared
+    kept, near = (low <= ages) & (ages <= high), nearness(np.array([low, high]))
+    for beyond in (low - ages, ages - high):
+        if (beyond > 0).any() and not ((-near <= beyond) & (beyond <= 0)).any():
+            nearest = beyond[beyond > 0].min()
+            kept |= (nearest <= 2 * near) & (nearest <= beyond) & (beyond <= nearest + near)
+    return np.asarray(kept)
+
+
 def shared_ages(first: Cohort, second: Cohort) -> tuple[float, float]:
     units = {cohort.declared_age_unit for cohort in (first, second)} - {None}
     if len(units) > 1 or first.age_scale != second.age_scale:
         raise InputError("The cohorts' ages must have the same unit, and be fitted on the same scale.")
     low, high = float(max(first.age[0], second.age[0])), float(min(first.age[-1], second.age[-1]))
-    if any(len(np.unique(own.age[(low <= own.age) & (own.age <= high)])) < 2 for own in (first, second)):
+    if low >= high or any(len(np.unique(own.age[near_shared(own, (low, high))])) < 2 for own in (first, second)):
         spans = [f"{cohort.age[0]:g} to {cohort.age[-1]:g}" for cohort in (first, second)]
         raise InputError(
             f"The cohorts share too few ages: they run from {spans[0]}, and from {spans[1]}. Each needs at least two "
@@ -68,6 +85,11 @@ def check_no_shared_samples(first: Cohort, second: Cohort, features: tuple[Indic
         for table, cohort in zip(tables, (first, second), strict=True)
     ]
     copies = (hashes[1].isin(hashes[0]) & telling).to_numpy()
+    if first.n_samples == second.n_samples and np.allclose(first.age, second.age):
+        # Samples of one age may stand in another order.
+        scores = [((table - table.mean()) / table.std()).fillna(0) for table in tables]
+        one, two = (own.to_numpy()[np.lexsort((own.sum(axis=1), first.age))] for own in scores)
+        copies = copies | bool(one.any() and np.median(np.abs(one - two).mean(axis=1)) < CLOSE)
     if copies.mean() > (LEVEL**2 if len(features[0]) >= FEWEST_TELLING else 1 - LEVEL):
         raise InputError(
             f"The second cohort has {counted(int(copies.sum()), 'sample')} of the first, with the same age and values: "

@@ -74,15 +74,20 @@ class ReplicationResult(Result):
         if self.verdict_discovery in ("nonlinear", "waves"):
             holds = self.verdict in ("nonlinear", "waves")
             parts.append(_outcome("curvature replicates", holds, self.curvature))
-        for age, holds, p, power in self.crests.to_numpy():
-            claim = f"crest at {age:.3g} replicates"
-            parts.append(_outcome(claim, holds, Agreement(p, np.nan, power)))
+        for age, holds, p, power, own_age in self.crests.to_numpy():
+            if p <= LEVEL and not holds and self.verdict in ("nonlinear", "waves"):
+                parts.append(
+                    f"The features of its crest at {age:.3g} crest in the second cohort too, but at about "
+                    f"{own_age:.3g}."
+                )
+            else:
+                parts.append(_outcome(f"crest at {age:.3g} replicates", holds, Agreement(p, np.nan, power)))
         return " ".join([*parts, self._features()])
 
     def _features(self) -> str:
-        found = self.features[self.features["discovered"]]
+        found = self.features.dropna(subset="q_replicated")
         if found.empty:
-            return "No single feature was a discovery in the first cohort."
+            return "No single discovery of the first cohort could be tested."
         return (
             f"Of its {counted(len(found), 'changing feature')}, {(found['q_replicated'] <= LEVEL).sum():,} replicate "
             f"at a false discovery rate of 5%; the second cohort had {ENOUGH_POWER:.0%} power for "
@@ -105,10 +110,15 @@ def _outcome(claim: str, holds: bool, agreement: Agreement) -> str:
     evidence = format_p(agreement.p)
     if holds:
         return f"Its {claim} ({evidence})" + (
-            "." if np.isnan(agreement.size) else f", at {agreement.size:.0%} of the size."
+            "." if np.isnan(agreement.size) else f", at about {agreement.size:.0%} of the size."
         )
     if agreement.p <= LEVEL:
         return f"No claim that its {claim} ({evidence}), since the step before it does not."
+    if agreement.p_first <= LEVEL:
+        return f"Its {claim} as given, but a rival such as the scale or a mixture explains that ({evidence})."
+    if agreement.p_first > 1 - LEVEL / 2 and agreement.size < 0:
+        reverse = format_p(2 - 2 * agreement.p_first)
+        return f"No evidence that its {claim}: the second cohort shows the reverse ({reverse})."
     power = min(np.nan_to_num(agreement.power), 0.99)
     had = "though the second cohort had" if power >= ENOUGH_POWER else "but the second cohort had only"
     return f"No evidence that its {claim} ({evidence}), {had} {power:.0%} power to show it."

@@ -24,7 +24,7 @@ HEADLINES = {
 
 
 def draw_slopes(result: ReplicationResult, ax: Axes) -> None:
-    table = result.features
+    table = result.features.dropna(subset="p_replicated")
     first, second = (table[f"slope_{own}"] / table[f"slope_se_{own}"] for own in ("discovery", "replication"))
     holds = table["q_replicated"] <= LEVEL
     kinds = (
@@ -60,6 +60,12 @@ def _answers(result: ReplicationResult) -> list[tuple[str, str, str]]:
     last = _answer(question, best, asked=first == "waves")
     if len(held):
         last = question, "Yes", "at " + listing(f"{age:.3g}" for age in held)
+    elif best.p <= LEVEL and result.verdict == "nonlinear":
+        last = (
+            question,
+            "At another age",
+            "about " + listing(f"{age:.3g}" for age in crests["replication_age"].dropna()),
+        )
     elif best.p <= LEVEL:
         last = question, "Not asked", "needs a yes to question 2"
     return [
@@ -74,7 +80,7 @@ def _features(result: ReplicationResult) -> Section:
     draw_slopes(result, figure.add_subplot())
     caption = "Features that agree lie in the upper right and the lower left. A curved one can replicate with no slope."
     parts: list[Picture | Listing] = [Picture("slopes", figure, caption)]
-    found = result.features[result.features["discovered"]]
+    found = result.features.dropna(subset="q_replicated")
     held = found["q_replicated"] <= LEVEL
     listings = {
         "The discoveries that replicate most clearly.": found[held].nsmallest(ROWS_SHOWN, "p_replicated"),

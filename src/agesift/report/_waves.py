@@ -154,8 +154,10 @@ def _crests(result: WavesResult) -> list[Section]:
             f"At a false discovery rate of 5%, this crest has {counted(len(found), 'driver')}: {rising:,} rising and "
             f"{len(found) - rising:,} falling."
             if len(found)
-            else "The features support this crest together, but none does alone at a false discovery rate of 5%."
+            else "At a false discovery rate of 5%, no feature changes faster here than on average at other ages."
         )
+        if cresting := result.crests["n_cresting"].iloc[len(sections)]:
+            opening += f" A wave of their own was found here in {counted(cresting, 'feature')}."
         shown = found.head(ROWS_SHOWN)[["feature", "direction", "effect", "q"]]
         shown = shown.assign(feature=result.record.about.labels(shown["feature"]))
         rows = [(name, direction, f"{effect:+.3g}", format_q(q)) for name, direction, effect, q in shown.to_numpy()]

@@ -102,14 +102,14 @@ def sections(result: WavesResult) -> list[Section]:
             f"{counts[2]:,} the two slopes differ. Change within people is free of birth cohort, but not of "
             "drift in the "
             "assay between visits, nor of who drops out.",
-            _picture(
-                result,
-                "within_slopes",
-                "Each feature's two slopes, in their joint standard errors. Aging alone puts them on the "
-                "dashed line. All are in within_between.csv.",
-            ),
         ]
-        if len(visits.rate):
+        if visits.features["q_difference"].notna().any():
+            caption = (
+                "Each feature's two slopes, in their joint standard errors. Aging alone puts them on the dashed line. "
+                "All are in within_between.csv."
+            )
+            parts.append(_picture(result, "within_slopes", caption))
+        if visits.rate["age"].round(6).nunique() > 1:
             parts.append(
                 _picture(
                     result,

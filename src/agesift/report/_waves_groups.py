@@ -147,7 +147,7 @@ def section(result: WavesResult, groups: Groups) -> Section:
             draw_differences(result, ax, label)
         caption = (
             "Each feature's difference from the reference. At a false discovery rate of 5%, blue ones differ in level, "
-            "at the group's mean age, and orange ones in slope."
+            "on average over the group's ages, and orange ones in slope."
         )
         parts += [Picture("differences", figure, caption), *_leading(result, groups)]
     if groups.reversal["p"].notna().any():

@@ -70,6 +70,8 @@ def _shapes(result: WavesResult) -> list[Section]:
         Picture("shapes", figure, caption),
         MEANINGS,
     ]
+    if explained := int((result.features["curved_as_given"] & (result.features["q_nonlinear"] > LEVEL)).sum()):
+        parts.append(f"Of the others, {explained:,} are curved as given, but a rival such as the scale explains that.")
     return [Section("Shapes", [*parts, _waves(result)] if "wave" in counts else parts)]
 
 

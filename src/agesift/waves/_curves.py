@@ -1,20 +1,21 @@
 """Each feature's fitted curve, at average covariates."""
 
 import numpy as np
+from scipy.special import betainc
 
-from agesift.stats._arrays import Floats
+from agesift._level import LEVEL
+from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._splines import natural_spline
-from agesift.waves import _tuning as tuning
 from agesift.waves._model import CURVE, RICH, Chunk, Model
 
 
 class Curves:
-    """The spline of one of the nested models; by default the rich one, if there are samples enough to draw it."""
+    """The spline of one of the nested models."""
 
-    def __init__(self, model: Model, level: int | None = None) -> None:
+    def __init__(self, model: Model, level: int) -> None:
         self._study = study = model.study
-        self.level = level or (RICH if len(study.age) >= tuning.SANDWICH_ONLY_FROM else CURVE)
+        self.level = level
         self.knots = model.rich_knots if self.level == RICH else model.knots
         nuisance = np.hstack([study.flat, study.own_lines])
         self._average, self._beyond_average = nuisance.mean(axis=0), nuisance - nuisance.mean(axis=0)
@@ -43,3 +44,22 @@ class Curves:
         values, effects = chunk.values, self.to_design[: len(self._average)] @ chunk.fit.coefficients(self.level)
         adjusted: Floats = values.shifted[rows] + values.origin - self._beyond_average[rows] @ effects
         return adjusted if values.mask is None else np.where(values.mask[rows] > 0, adjusted, np.nan)
+
+
+class BestCurves:
+    """The tested spline, or the rich one for a feature that clearly needs it, as a sharp wave does."""
+
+    def __init__(self, model: Model) -> None:
+        self.plain, self.rich = Curves(model, CURVE), Curves(model, RICH)
+
+    def needs_rich(self, chunk: Chunk) -> Flags:
+        fit = chunk.fit
+        added, df = np.maximum(fit.df(CURVE) - fit.df(RICH), 1), np.maximum(fit.df(RICH), 1)
+        needs: Flags = betainc(df / 2, added / 2, ratio(fit.rss(RICH), fit.rss(CURVE))) <= LEVEL**2
+        return needs
+
+    def fitted(self, chunk: Chunk, ages: Floats) -> Floats:
+        return np.where(self.needs_rich(chunk), self.rich.fitted(chunk, ages), self.plain.fitted(chunk, ages))
+
+    def adjusted(self, chunk: Chunk, rows: "np.ndarray | slice" = slice(None)) -> Floats:
+        return np.where(self.needs_rich(chunk), self.rich.adjusted(chunk, rows), self.plain.adjusted(chunk, rows))

@@ -9,11 +9,11 @@ from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Floats, Indices
 from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
-from agesift.waves._curves import Curves
+from agesift.waves._curves import BestCurves
 from agesift.waves._modules import Modules
 from agesift.waves._share import Share, Shares, ShareSums
 
-CURVE_POINTS = 21
+CURVE_POINTS = 31
 # The report shows up to so many values. It thins the samples first, within these limits, and then the features.
 MOST_SHOWN, FEWEST_SAMPLES_SHOWN, MOST_SAMPLES_SHOWN = 1_000_000, 150, 500
 
@@ -41,7 +41,7 @@ class Description:
 
     def __init__(self, frame: Assessment, ranked: Indices) -> None:
         self._frame, age = frame, frame.model.study.age
-        self._modules, self._shares, self._curves = Modules(frame.model), Shares(frame.model), Curves(frame.model)
+        self._modules, self._shares, self._curves = Modules(frame.model), Shares(frame.model), BestCurves(frame.model)
         self.ages = np.unique(age)
         if len(self.ages) > CURVE_POINTS:
             self.ages = np.linspace(age[0], age[-1], CURVE_POINTS)

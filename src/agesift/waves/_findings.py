@@ -7,7 +7,7 @@ import pandas as pd
 
 from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
-from agesift.stats._arrays import Indices
+from agesift.stats._arrays import Flags, Indices
 from agesift.waves._assessment import Assessment
 from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
@@ -60,7 +60,11 @@ def explained(
     features = pd.concat([features, find_shapes(ladder, features), variances], axis=1)
     ranked, n_findings = _ranked(ladder, features, drivers)
     description = Description(shown, ranked)
-    features = features.assign(variance_explained=description.explained, module_size=description.module_sizes)
+    features = features.assign(
+        curved_as_given=_curved_as_given(ladder),
+        variance_explained=description.explained,
+        module_size=description.module_sizes,
+    )
     share, curve_ages = description.nonlinear_share(claim), cohort.from_axis(description.ages)
     curves = pd.DataFrame(description.curves, columns=[f"{age:.6g}" for age in curve_ages])
     narrow = shown.sharpest.curves if claim.crests and shown.sharpest is not shown else []
@@ -73,7 +77,7 @@ def explained(
         p_age=claim.p_age,
         p_nonlinear=claim.p_nonlinear,
         p_as_given=(ladder.as_given.p_age, ladder.as_given.p_nonlinear),
-        n_nonlinear_as_given=_curved_as_given(ladder),
+        n_nonlinear_as_given=int(features["curved_as_given"].sum()),
         rivals=ladder.table(),
         weakened=ladder.weakened,
         decisive_features=list(cohort.features[decisive_features(ladder, ranked)]),
@@ -135,10 +139,10 @@ def feature_table(names: "pd.Index[str]", ladder: Ladder) -> pd.DataFrame:
     )
 
 
-def _curved_as_given(ladder: Ladder) -> int:
+def _curved_as_given(ladder: Ladder) -> Flags:
     given = ladder.given.features
     q = q_values(np.maximum(given["nonlinear"][0], given["age"][0]), ladder.as_given.p_nonlinear)
-    return int(np.count_nonzero(q <= LEVEL))
+    return q <= LEVEL
 
 
 def _ranked(ladder: Ladder, features: pd.DataFrame, drivers: pd.DataFrame) -> tuple[Indices, int]:

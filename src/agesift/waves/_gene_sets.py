@@ -139,8 +139,9 @@ def analyse_sets(ladder: Ladder, matched: Matched, features: pd.DataFrame, drive
     for name, own in alone.items():
         its = members[name]
         z, slope = rising.excess(its, own.correlation), float(np.nanmean(slopes[its]))
-        # A set that merely falls less than the others does not rise.
-        p = 1.0 if z * np.nanmean(trends.to_numpy()[its]) < 0 else 2 * stdtr(df, -abs(z))
+        # It must move on its own too: a level set does not fall because the others rise.
+        alone_z = np.nanmean(trends.to_numpy()[its]) * np.sqrt(len(its) / (1 + (len(its) - 1) * own.correlation))
+        p = 1.0 if z * alone_z < 0 else 2 * stdtr(df, -np.minimum(abs(z), abs(alone_z)))
         p_enriched = np.maximum(own.p_nonlinear, ndtr(-curved.excess(its, own.rms_correlation(len(its)))))
         tests[name] = own.effective, "up" if slope > 0 else "down", slope, p, own.p_nonlinear, p_enriched
     columns = ["effective_features", "direction", "slope", "p_direction", "p_nonlinear", "p_enriched"]

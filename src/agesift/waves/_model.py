@@ -15,7 +15,7 @@ from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
-from agesift.waves._study import Study
+from agesift.waves._study import Study, indicators
 from agesift.waves.kernels import _twin as twin
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import Pattern
@@ -95,6 +95,8 @@ class Model:
         age, n = study.age, len(study.age)
         tested_df, rich_df = spline_dfs(study)
         self.knots, self.rich_knots = spline_knots(age, tested_df), spline_knots(age, rich_df)
+        if study.knots is not None:
+            self.knots = self.rich_knots = study.knots
         spline, rich = natural_spline(age, self.knots), natural_spline(age, self.rich_knots)
         line = (age - age.mean())[:, None]
         self.blocks = [np.ones((n, 1)), study.covariates, line, study.own_lines, spline[:, 1:], rich[:, 1:]]
@@ -111,6 +113,8 @@ class Model:
         self._deal(values)
         if scales is None:
             scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
+            if study.strata is not None:
+                scales = weights.even_between(study.strata, scales, values, mask, self.models.basis)
         self.scales = scales
         self.models = self.weighted(self.blocks)
         self.pattern = Pattern(age, study.units, self.scales, study.zoom)
@@ -226,7 +230,12 @@ class Model:
         if self.study.units.repeated or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
             return 1.0
         tested, gaussian = self.models.between(FLAT, CURVE), twin.twin_fit(self.pilot, self._shape)
-        return sandwich_share(self.pilot, gaussian, RICH, tested, self.effective_features)
+        directions = [tested]
+        if self.study.strata is not None:
+            directions.append(self.weighted([self.blocks[0], indicators(self.study.strata)]).between(0, 1))
+        return max(
+            sandwich_share(self.pilot, gaussian, RICH, own, self.effective_features) for own in directions if own.size
+        )
 
     @cached_property
     def _twin(self) -> NestedFit:

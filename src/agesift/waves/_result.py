@@ -276,9 +276,13 @@ class WavesResult(WavesPlots):
         key : str, default "agesift"
             The prefix of those columns, and the entry of `uns` that gets the verdict, the rate and the crests.
         """
-        table = self.features.set_index("feature").drop(columns=self.record.about.table.columns, errors="ignore")
-        if not adata.var_names.is_unique or not table.index.isin(adata.var_names).all():
+        about = list(self.record.about.table.columns)
+        keys = (self.features[name] for name in ("feature", *about) if name in self.features)
+        names = next((own for own in keys if own.is_unique and own.isin(adata.var_names).all()), None)
+        if names is None or not adata.var_names.is_unique:
             raise InputError("The AnnData's var_names must be unique, and hold the names of all analysed features.")
+        table = self.features.drop(columns=["feature", *about], errors="ignore").set_axis(names)
+        table = table.astype(dict.fromkeys(table.select_dtypes(bool), "boolean"))
         for name, column in table.reindex(adata.var_names).items():
             numeric = pd.api.types.is_numeric_dtype(column)
             adata.var[f"{key}_{name}"] = column if numeric else column.fillna("").astype(object)

@@ -1,6 +1,7 @@
 """Sums of squared effects over features, without the part that noise adds, and the ratio of two such sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -24,11 +25,27 @@ class SquareSums(Additive):
 
 @dataclass(frozen=True)
 class Totals:
-    """Some weighted totals of the mean squares, with the df of their covariance."""
+    """Some weighted totals of the mean squares, with the df of their covariance.
+
+    `scatter` has the products of the single features' parts in them.
+    """
 
     estimates: Floats
     covariance: Floats
     df: float
+    scatter: Floats
+
+    def with_scatter(self, top: int, bottom: int) -> Self:
+        """Allowing for features whose own ratios of two totals differ at random."""
+        count = float(ratio(max(self.estimates[bottom], 0.0) ** 2, self.scatter[bottom, bottom]))
+        if count <= 2:
+            return self
+        contrast, covariance = np.zeros(len(self.estimates)), self.covariance.copy()
+        contrast[[top, bottom]] = 1, -self.estimates[top] / self.estimates[bottom]
+        sampling, chance = contrast @ covariance @ contrast, contrast @ self.scatter @ contrast * count / (count - 1)
+        covariance[top, top] += chance
+        df = (sampling + chance) ** 2 / (sampling**2 / self.df + chance**2 / (count - 1))
+        return replace(self, covariance=covariance, df=float(df))
 
     def interval(self, top: int, bottom: int) -> tuple[float, float]:
         pair = [top, bottom]
@@ -68,4 +85,6 @@ class Squares:
         covariance = (
             self._weights @ curve.covariance @ self._weights.T + (from_sds + bias @ bias.T) / curve.mean_variance**2
         )
-        return Totals(self._weights @ curve.squared, covariance, df)
+        return Totals(
+            self._weights @ curve.squared, covariance, df, sums.own / (sums.rates.features * curve.mean_variance) ** 2
+        )

@@ -60,6 +60,10 @@ class Study:
     is_within: bool = False
     # How many times narrower than usual the kernel is, and richer the spline that gives the noise.
     zoom: int = 1
+    # Groups that are compared, as codes. Their variances may differ.
+    strata: Indices | None = None
+    # The knots of both splines, if they are not to follow the ages.
+    knots: Floats | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, features: Indices | None = None) -> Self:
@@ -113,19 +117,21 @@ class Study:
             samples=self.samples[rows],
             values=partial(_some_rows, self.values, rows),
             levels={name: codes[rows] for name, codes in self.levels.items()},
+            strata=None if self.strata is None else self.strata[rows],
         )
 
     @cached_property
     def is_averaged(self) -> bool:
-        """Whether each unit's mean can stand for it: it has one age, and the covariates leave enough of the units.
+        """Whether each unit's mean can stand for it: it has one age and group, and covariates leave enough units.
 
         That lets a small study have moderated variances.
         """
         units = self.units
+        labels = np.column_stack([self.age] if self.strata is None else [self.age, self.strata])
         if (
             not units.repeated
             or units.count >= tuning.FEW_UNITS
-            or (self.age != self.age[units.first_samples][units.codes]).any()
+            or (labels != labels[units.first_samples][units.codes]).any()
         ):
             return False
         design = np.hstack([self.flat, self.own_lines])
@@ -149,6 +155,7 @@ class Study:
             samples=self.samples[firsts],
             values=partial(self._unit_values, alike=alike),
             levels={},
+            strata=None if self.strata is None else self.strata[firsts],
         )
 
     def _unit_values(self, features: Columns, *, alike: bool) -> Floats:

@@ -9,8 +9,8 @@ from scipy.special import fdtri
 from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.stats._arrays import Floats, Indices, column_squares, ratio
-from agesift.waves._curves import Curves
-from agesift.waves._model import Model
+from agesift.waves._curves import BestCurves
+from agesift.waves._model import CURVE, Model
 
 MOST_CURVES = 60
 MOST_WITH_DATA = 6
@@ -47,17 +47,17 @@ def fit_trajectories(cohort: Cohort, model: Model, ranked: Indices, n_findings: 
     study, ranked = model.study, ranked[:MOST_CURVES]
     youngest, oldest = np.quantile(study.age, [0.005, 0.995])
     grid = np.linspace(youngest, oldest, GRID_POINTS)
-    spline, chunk = Curves(model), model.chunk(ranked)
-    fit, basis, fitted, values = (
-        chunk.fit,
-        model.models.of(spline.level),
-        spline.fitted(chunk, grid),
-        spline.adjusted(chunk),
-    )
+    best, chunk = BestCurves(model), model.chunk(ranked)
+    fit, fitted, values, is_rich = chunk.fit, best.fitted(chunk, grid), best.adjusted(chunk), best.needs_rich(chunk)
 
-    leading, residuals, inverse_sd = [], fit.residuals(spline.level), fit.inverse_sd(spline.level)
+    leading = []
     for k in range(min(MOST_WITH_DATA, len(ranked))):
-        rows = ~np.isnan(values[:, k])
+        spline, rows = best.rich if is_rich[k] else best.plain, ~np.isnan(values[:, k])
+        basis, residuals, inverse_sd = (
+            model.models.of(spline.level),
+            fit.residuals(spline.level),
+            fit.inverse_sd(spline.level),
+        )
         solver = basis.T if rows.all() else np.linalg.pinv(basis * rows[:, None])
         leverage = np.einsum("ij,ji->i", basis, solver)
         errors = ratio(residuals[:, k], np.where(leverage < 1 - 1e-8, 1 - leverage, 0.0))
@@ -70,5 +70,5 @@ def fit_trajectories(cohort: Cohort, model: Model, ranked: Indices, n_findings: 
         own_ages = cohort.age[study.samples[rows]]
         leading.append(Trajectory(name, own_ages, values[rows, k], curve - reach, curve + reach, curve))
     curves = pd.DataFrame(fitted.T, index=cohort.features[ranked])
-    centred = curves.sub(curves.mean(axis=1), axis=0).mul(inverse_sd, axis=0)
+    centred = curves.sub(curves.mean(axis=1), axis=0).mul(fit.inverse_sd(CURVE), axis=0)
     return Trajectories(cohort.from_axis(grid), ranked, centred, leading, min(n_findings, len(ranked)))

@@ -1,5 +1,6 @@
 """Does each feature, or the cohort as a whole, grow more variable with age?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,12 @@ from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, Indices, Mask, ratio
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._splines import natural_spline
+from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves.kernels._feature_tests import FeatureTest
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested
-from agesift.waves.kernels._weights import expected_squares
+from agesift.waves.kernels._weights import expected_squares, shared_freedom
 from agesift.waves.rivals._catalogue import Kind
 from agesift.waves.rivals._ladder import Ladder
 from agesift.waves.rivals._scale import is_limited
@@ -58,6 +60,13 @@ class _Sums(Additive):
     features: float
 
 
+def _all_agree(tests: Sequence[Floats]) -> Floats:
+    """From several changes and p-values: the first change, and a p-value that needs them all, in its direction."""
+    change = tests[0][0]
+    p = np.max([np.where(other * change > 0, np.nan_to_num(own, nan=1.0), 1.0) for other, own in tests], axis=0)
+    return np.array([change, np.maximum(p, tests[0][1])])
+
+
 class _Spread:
     """Squared residuals from the rich spline against age (Koenker). Unlike their sizes, they allow any skew."""
 
@@ -66,7 +75,12 @@ class _Spread:
         self._means = Nested([np.hstack([frame.study.null, natural_spline(frame.study.age, frame.model.rich_knots)])])
         # A sample that the fit passes through says nothing of the variance.
         self._rows = self._means.freedom(0) > 0
-        self._freedom, kept = self._means.freedom(0)[self._rows], frame.study.only(self._rows)
+        kept, self._freedom = frame.study.only(self._rows), self._means.freedom(0)[self._rows]
+        # Large units lose more to the fit, by as much as their samples' noise is shared. Both extremes are tested.
+        self._freedoms = [self._freedom]
+        if kept.units.repeated:
+            shared = shared_freedom(self._means.basis, frame.study.units)[self._rows]
+            self._freedoms.append(np.maximum(shared, tuning.LEAST_SHARE * self._freedom))
         self._trend = Nested([kept.flat, (kept.age - frame.study.age.mean())[:, None]])
         self.is_possible = self._trend.widths[0] < self._trend.widths[1] < len(kept.age) - 1
         if self.is_possible:
@@ -90,19 +104,25 @@ class _Spread:
         used = self._wanted[features] & (fit.rss(0) > 0) & (self._study.is_straightened | ~limited)
         squares, mask = np.square(fit.standardised(0)[self._rows]), None if fit.mask is None else fit.mask[self._rows]
         counts = np.full(len(squares), float(used.sum())) if mask is None else mask @ used
-        found = np.where(used, self._tested(squares / self._freedom[:, None], mask), np.nan)
+        found = np.where(
+            used, _all_agree([self._tested(squares / own[:, None], mask) for own in self._freedoms]), np.nan
+        )
         return found, _Sums(squares @ used, counts, float(used.sum()))
 
     def run(self) -> Floats:
         """The changes and p-values: those of the features, and last that of the cohort."""
         parts, sums = self._runner.gather("Testing variances", self._work)
-        expected = expected_squares(self._freedom, sums.counts, sums.features)
-        # Dividing by a feature's own variance biases heavy-tailed noise, by up to a sample's leverage.
-        bias = np.outer(self._freedom - self._freedom.mean(), [0, -1, 1])
-        mask = (1.0 * (expected > 0))[:, None].repeat(3, axis=1)
-        changes, p = self._tested((ratio(sums.squares, expected)[:, None] + bias) * mask, mask)
-        whole = [changes[0], p.max() if (changes * changes[0] > 0).all() else 1.0] if sums.features else [np.nan] * 2
-        return np.column_stack([*parts, whole])
+        if not sums.features:
+            return np.column_stack([*parts, [np.nan] * 2])
+        mask, tests = 1.0 * (sums.counts > 0)[:, None], []
+        for freedom in self._freedoms:
+            expected = expected_squares(freedom, sums.counts, sums.features)
+            # Dividing by a feature's own variance biases heavy-tailed noise, by up to a sample's leverage.
+            bias = ratio(expected, sums.counts) - expected.sum() / sums.counts.sum()
+            tests += [
+                self._tested((ratio(sums.squares, expected) + sign * bias)[:, None] * mask, mask) for sign in (0, -1, 1)
+            ]
+        return np.column_stack([*parts, _all_agree(tests)])
 
 
 def _with_gaps_at_a_limit(ladder: Ladder) -> Indices:
@@ -127,8 +147,9 @@ def find_variance(ladder: Ladder) -> tuple[Variance, pd.DataFrame]:
             change, p = _Spread(ladder.shown, wanted).run()
         for frame in ladder.thorough_frames()[len(ladder.frames(Kind.SHAPE_BY_DESIGN)) :]:
             spread = _Spread(frame, wanted)
-            other, own = spread.run() if spread.is_possible else (change, np.ones(len(p)))
-            p = np.maximum(p, np.where(other * change > 0, np.nan_to_num(own, nan=1.0), 1.0))
+            change, p = _all_agree(
+                [np.array([change, p]), spread.run() if spread.is_possible else np.zeros((2, len(p)))]
+            )
     q = benjamini_hochberg(p[:-1])
     rising, falling = (int(np.count_nonzero((q <= LEVEL) & (sign * change[:-1] > 0))) for sign in (1, -1))
     table = pd.DataFrame({"variance_change": change[:-1], "p_variance": p[:-1], "q_variance": q})

@@ -13,13 +13,15 @@ from agesift._wording import listing
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import label_key
 from agesift.cohort._requirements import check_small_design
+from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
 from agesift.waves._crests import Crest
 from agesift.waves._drivers import find_drivers
 from agesift.waves._question import q_values
 from agesift.waves._rate import rate_table
-from agesift.waves._verdict import challenged
-from agesift.waves.groups._pair import KINDS, Pair
+from agesift.waves._study import Study
+from agesift.waves.groups._ages import comparable, nearness
+from agesift.waves.groups._pair import EFFECTS, KINDS, Pair
 from agesift.waves.groups._result import Groups
 from agesift.waves.groups._trajectories import compare_trajectories
 from agesift.waves.rivals._catalogue import Kind
@@ -28,18 +30,24 @@ from agesift.waves.rivals._ladder import Ladder
 
 MOST_GROUPS = 12
 FEWEST_AT_ONE_AGE = 2
-CONTROL = re.compile(r"controls?|ctrl?|ctl|con|wt|wild.?type|vehicle|veh|placebo|untreated|sham|healthy|al|ad.?lib\w*")
+CONTROL = re.compile(
+    r"(?!non)(?:.*\b(?:controls?|ctrl?|ctl|wt|wild.?type|vehicle|placebo|untreated|sham|healthy|saline|ad.?lib\w*)\b.*)"
+    r"|con|veh|al|hc|none|no|never|normal|chow|pbs|dmso"
+)
 
 
-def _ages_by_group(cohort: Cohort) -> pd.DataFrame:
+def _labels(cohort: Cohort) -> tuple[list[str], list[str]]:
+    """All groups, numbers in their order; and those that have more than about one age."""
     assert cohort.group is not None
-    table = pd.DataFrame({"age": cohort.age, "unit": cohort.units.codes}).groupby(cohort.group)
-    return table.agg(low=("age", "min"), high=("age", "max"), units=("unit", "nunique"))
+    spans = pd.Series(cohort.axis).groupby(cohort.group).agg(np.ptp)
+    numbers = pd.to_numeric(spans.index.to_series(), errors="coerce")
+    labels = list(numbers.sort_values(kind="stable").index)
+    return labels, [label for label in labels if spans[label] > nearness(cohort.axis)]
 
 
 def _reference(cohort: Cohort, given: str | None, aging: Sequence[str]) -> str:
     if given is None:
-        return next((label for label in aging if CONTROL.fullmatch(label_key(label))), aging[0])
+        return next((label for label in aging if CONTROL.fullmatch(label_key(label).replace("_", " "))), aging[0])
     for label in aging:
         if label_key(label) == label_key(given):
             return label
@@ -51,29 +59,25 @@ def _reference(cohort: Cohort, given: str | None, aging: Sequence[str]) -> str:
 
 def check_groups(cohort: Cohort, reference: str | None) -> str:
     """Returns the reference's label. A group may have a single age, as treated old animals do."""
-    ages = _ages_by_group(cohort)
-    if not 2 <= len(ages) <= MOST_GROUPS:
+    assert cohort.group is not None
+    labels, aging = _labels(cohort)
+    if not 2 <= len(labels) <= MOST_GROUPS:
         raise InputError(
-            f"{option('by')} takes 2 to {MOST_GROUPS} groups, and '{cohort.group_name}' has {listing(ages.index)}."
+            f"{option('by')} takes 2 to {MOST_GROUPS} groups, and '{cohort.group_name}' has {listing(labels)}."
         )
-    aging = list(ages.index[ages["low"] < ages["high"]])
     if not aging:
         raise InputError(
-            f"Each group of '{cohort.group_name}' has one age, so groups cannot be told from ages. Give the young and "
-            "the old controls the same label."
+            f"Each group of '{cohort.group_name}' has about one age, so groups cannot be told from ages. Give the "
+            "young and the old controls the same label."
         )
-    reference = _reference(cohort, reference, aging)
-    youngest, oldest = ages["low"][reference], ages["high"][reference]
-    for label, (low, _, units) in zip(ages.index, ages.to_numpy(), strict=True):
+    for label in labels:
         with about_file(f"{cohort.group_name} '{label}'"):
+            own = cohort.only(np.equal(cohort.group, label))
             if label in aging:
-                check_small_design(cohort.only(cohort.group == label))
-            elif units < FEWEST_AT_ONE_AGE or not youngest <= low <= oldest:
-                raise InputError(
-                    f"A group with one age ({low:g}) needs at least {FEWEST_AT_ONE_AGE} independent samples, within "
-                    f"the ages of '{reference}' ({youngest:g} to {oldest:g})."
-                )
-    return reference
+                check_small_design(own)
+            elif own.units.count < FEWEST_AT_ONE_AGE:
+                raise InputError(f"Too few samples: a group needs at least {FEWEST_AT_ONE_AGE} independent ones.")
+    return _reference(cohort, reference, aging)
 
 
 def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -122,17 +126,28 @@ def _counts(effects: pd.DataFrame) -> dict[str, int]:
 def _against(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[str]) -> dict[str, pd.DataFrame]:
     """Each other group's differences from the reference."""
     assert cohort.group is not None
-    frame, labels = ladder.thorough_frames(Kind.ANY_CHANGE)[-1], _ages_by_group(cohort).index.drop(reference)
+    frame, labels = ladder.thorough_frames(Kind.ANY_CHANGE)[-1], [own for own in _labels(cohort)[0] if own != reference]
     technical = technical_regressors(cohort, frame.study) if "technical" in rivals else {}
     effects, differences, reversals = {}, [], []
+    in_reference = np.equal(cohort.group, reference)
+    within = comparable(cohort.axis, cohort.axis[in_reference])
     for label in labels:
-        pair = Pair(frame, np.equal(cohort.group, label), np.equal(cohort.group, reference), technical)
-        overall, table = pair.differences(len(labels))
+        members = np.equal(cohort.group, label)
+        about = {
+            "group": label,
+            "n_compared": int((members & within).sum()),
+            "n_outside": int((members & ~within).sum()),
+        }
+        overall, table = {"p_level": np.nan, "p_slope": np.nan}, pd.DataFrame(np.nan, range(cohort.n_features), EFFECTS)
+        reversal, kind, adjusted_for = (np.nan,) * 4, "", ""
+        if len(np.unique(frame.study.units.codes[members & within])) >= FEWEST_AT_ONE_AGE:
+            pair = Pair(frame, members & within, in_reference, technical)
+            overall, table = pair.differences(len(labels))
+            kind, adjusted_for = "level" if pair.is_late else "slope", ", ".join(pair.adjusted_for)
+            reversal = reversal if np.isnan(overall[f"p_{kind}"]) else pair.reversal()
         effects[label] = pd.concat([pd.DataFrame({"feature": cohort.features}), table], axis=1)
-        about = {"age": cohort.from_axis(pair.age), "adjusted_for": ", ".join(pair.adjusted_for)}
-        differences.append({"group": label, **overall, **_counts(table), **about})
-        kind = "level" if pair.is_late else "slope"
-        reversals.append((label, *((np.nan,) * 4 if np.isnan(overall[f"p_{kind}"]) else pair.reversal()), kind))
+        differences.append({**about, **overall, **_counts(table), "adjusted_for": adjusted_for})
+        reversals.append((label, *reversal, kind))
     stacked = _stacked(effects)
     return {
         "effects": stacked[["feature", *stacked.columns.drop("feature")]],
@@ -144,16 +159,13 @@ def _against(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[
 def compare_groups(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[str]) -> Groups:
     """The cohort has the group among its covariates."""
     assert cohort.group is not None
-    ages, runner = _ages_by_group(cohort), ladder.given.runner
-    aging = list(ages.index[ages["low"] < ages["high"]])
-    p_groups, p, shared = np.nan, np.full(cohort.n_features, np.nan), None
-    if len(aging) > 1:
-        frame = ladder.thorough_frames(Kind.ANY_CHANGE)[-1]
-        p_groups, p, shared = compare_trajectories(cohort, frame, np.isin(cohort.group, aging))
+    aging, runner = _labels(cohort)[1], ladder.given.runner
+    frame = ladder.thorough_frames(Kind.ANY_CHANGE)[-1]
+    p_groups, p, shared = compare_trajectories(cohort, frame, np.isin(cohort.group, aging))
     verdicts, rates, crests, drivers = [], {}, {}, {}
     for label in aging:
-        with about_file(f"{cohort.group_name} '{label}'"):
-            own = challenged(cohort.only(cohort.group == label), rivals, runner.jobs, runner.progress)
+        alone = cohort.only(cohort.group == label)
+        own = Ladder(alone, Assessment(Study.of(alone), runner.jobs, runner.progress), rivals)
         claim = own.claim.among(len(aging))
         verdicts.append((label, claim.verdict, claim.p_age, claim.p_nonlinear, " ".join(own.weakened)))
         rate = rate_table((own.shown.sharpest if claim.crests else own.shown).curves)

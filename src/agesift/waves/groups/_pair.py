@@ -15,20 +15,21 @@ from agesift.waves._effects import Effects, reach
 from agesift.waves._model import RICH, TREND, Model
 from agesift.waves._question import ask, q_values
 from agesift.waves._squares import Squares, SquareSums
+from agesift.waves.groups._ages import fixed_ages, nearness
 from agesift.waves.rivals._challenge import overlap_p
 
 KINDS = ("level", "slope")
+EFFECTS = [name.format(kind) for kind in KINDS for name in ("{}_difference", "{}_low", "{}_high", "p_{}", "q_{}")]
 
 
 class Pair:
-    """The reference's spline, plus a line for the group, which is compared only within the reference's ages.
+    """The reference's spline, plus a line for the group, or a level if it has about one age.
 
     Of the `technical` columns, those that go with the group are adjusted for, and named in `adjusted_for`.
     """
 
     def __init__(self, frame: Assessment, own: Flags, reference: Flags, technical: dict[str, Floats]) -> None:
-        age = frame.study.age
-        rows = reference | (own & (age[reference][0] <= age) & (age <= age[reference][-1]))
+        age, rows = frame.study.age, reference | own
         study, member = frame.study.only(rows), 1.0 * own[rows, None]
         # The groups are among the frame's covariates.
         labels = orthonormal(np.hstack([np.ones_like(member), member]))
@@ -38,10 +39,12 @@ class Pair:
         self.adjusted_for = [name for name, cols in technical.items() if overlap_p(ones, cols[rows], member) <= LEVEL]
         others = np.hstack([others, *(technical[name][rows] for name in self.adjusted_for)])
 
-        self._own_ages, self._reference_ages = age[own & rows], age[reference]
-        self.age = float(self._own_ages.mean())
-        since = np.where(np.ptp(self._own_ages) > 0, study.age[:, None] - self.age, 0.0)
-        self._model = model = Model(replace(study, covariates=np.hstack([others, member, member * since])))
+        self._own_ages, self._reference_ages = age[own], age[reference]
+        self._age = float(self._own_ages.mean())
+        self._has_one_age = np.ptp(self._own_ages) <= nearness(self._reference_ages)
+        since = np.where(self._has_one_age, 0.0, study.age[:, None] - self._age)
+        study = replace(study, covariates=np.hstack([others, member, member * since]), strata=1 * own[rows])
+        self._model = model = Model(replace(study, knots=fixed_ages(self._reference_ages)))
         self._runner = model.runner(frame.runner.jobs, frame.runner.progress)
         self._lines = model.study.covariates[:, -2:]
         self._shared = np.hstack([model.study.covariates[:, :-2], *model.blocks[TREND:]])
@@ -50,7 +53,7 @@ class Pair:
     def is_late(self) -> bool:
         """Whether the group was not seen young, as in a study of young, old and treated old animals."""
         ages = self._reference_ages
-        return bool(self._own_ages[0] > (ages[0] + ages[-1]) / 2 or np.ptp(self._own_ages) == 0)
+        return bool(self._own_ages[0] > (ages[0] + ages[-1]) / 2 or self._has_one_age)
 
     def differences(self, n_comparisons: int) -> tuple[dict[str, float], pd.DataFrame]:
         """The p-values for all features at once, and each feature's differences."""
@@ -63,22 +66,23 @@ class Pair:
             return effects.of(model.chunk(features))
 
         estimates, errors, df = np.concatenate(list(self._runner.map(stage, work)), axis=-1)
-        overall, table = {}, dict[str, Floats]()
+        overall, columns = {}, []
         for kind, (p_all, p), estimate, half in zip(KINDS, answers, estimates, reach(errors, df), strict=True):
             overall[f"p_{kind}"] = p_all = float(np.minimum(n_comparisons * p_all, 1.0))
-            table |= {f"{kind}_difference": estimate, f"{kind}_low": estimate - half, f"{kind}_high": estimate + half}
-            table |= {f"p_{kind}": p, f"q_{kind}": q_values(p, p_all)}
-        return overall, pd.DataFrame(table)
+            columns += [estimate, estimate - half, estimate + half, p, q_values(p, p_all)]
+        return overall, pd.DataFrame(np.transpose(columns), columns=EFFECTS)
 
     def _change_and_lack(self) -> Floats:
         """Two operators: the reference's change with age, and what the group lacks of it."""
         curves, own = Curves(self._model, RICH), self._own_ages
         level, slope = curves.to_design[self._model.study.flat.shape[1] - 2 :][:2]
         if self.is_late:
-            young = self._reference_ages[self._reference_ages <= self._reference_ages[0] + self._model.kernel.bandwidth]
+            young = self._reference_ages[
+                self._reference_ages <= self._reference_ages[0] + nearness(self._reference_ages)
+            ]
             readers = curves.readers(own).mean(axis=0) - curves.readers(young).mean(axis=0), -level
         else:
-            readers = (own - self.age) @ curves.readers(own) / np.sum((own - self.age) ** 2), -slope
+            readers = (own - self._age) @ curves.readers(own) / np.sum((own - self._age) ** 2), -slope
         operators: Floats = np.array(readers) @ self._model.models.basis.T
         return operators
 
@@ -103,6 +107,8 @@ class Pair:
             return None, squares.of(chunk.fit, chunk.usable)[1]
 
         totals = squares.totals(self._runner.gather("Measuring reversal", work)[1])
+        # A treatment's other effects line up with aging by chance, in some features one way and in some the other.
+        totals = totals and totals.with_scatter(0, 1)
         if totals is None or not np.isfinite(interval := totals.interval(0, 1)).all():
             return unknown
         return float(totals.estimates[0] / totals.estimates[1]), *interval, totals.p_value(0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agesift._level import LEVEL
-from agesift._wording import format_p, joined
+from agesift._wording import counted, format_p, joined
 
 Row = dict[Hashable, Any]
 # Up to this many features, a sentence gives each one's difference.
@@ -20,7 +20,7 @@ class Groups:
     """docs/designs.md describes the tables.
 
     `p_groups` is against one trajectory for all groups, each at a level of its own, over the ages in `shared`. It is
-    NaN unless two groups have more than one age.
+    NaN unless two groups or more have a range of ages, and all of those overlap.
     """
 
     name: str
@@ -54,7 +54,11 @@ class Groups:
 
     def _trajectories(self) -> str:
         if self.shared is None:
-            return ""
+            return (
+                "The groups share too few ages to compare the shapes of their trajectories."
+                if len(self.verdicts) > 1
+                else ""
+            )
         where = f"between ages {self.shared[0]:.3g} and {self.shared[1]:.3g} ({format_p(self.p_groups)})"
         if self.p_groups <= LEVEL:
             return f"The trajectories differ by {self.name} {where}."
@@ -74,13 +78,21 @@ class Groups:
 
     def _difference(self, row: Row) -> str:
         against = f"'{row['group']}' differs from '{self.reference}'"
+        if not row["n_compared"] > 1:
+            return f"'{row['group']}' has too few samples near the ages of '{self.reference}' to be compared with it."
+        if row["n_outside"]:
+            outside = counted(row["n_outside"], "sample")
+            against = f"'{row['group']}', without its {outside} at other ages, differs from '{self.reference}'"
         if np.isnan(row["p_level"]):
             cause = f"'{row['adjusted_for']}'" if row["adjusted_for"] else "the covariates"
             return f"Whether {against} cannot be told from {cause}."
         parts = []
         if row["p_level"] <= LEVEL:
             sizes = self._sizes(row, "level", row["n_higher"], row["n_lower"])
-            parts.append(f"in level at age {row['age']:.3g} ({format_p(row['p_level'])}): {sizes}")
+            parts.append(
+                f"in level{'' if np.isnan(row['p_slope']) else ', on average over its ages'} "
+                f"({format_p(row['p_level'])}): {sizes}"
+            )
         if row["p_slope"] <= LEVEL:
             sizes = self._sizes(row, "slope", row["n_slope_higher"], row["n_slope_lower"])
             parts.append(f"in slope ({format_p(row['p_slope'])}): {sizes}")

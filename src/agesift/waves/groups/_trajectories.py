@@ -1,9 +1,11 @@
 """Do groups follow different trajectories, of any shape?"""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import check_small_design
 from agesift.stats._arrays import Flags, Floats
@@ -13,20 +15,34 @@ from agesift.waves._assessment import Assessment
 from agesift.waves._model import Model, is_replicated, spline_dfs
 from agesift.waves._question import ask
 from agesift.waves._study import indicators
+from agesift.waves.groups._ages import fixed_ages, nearness
 
 
-def compare_trajectories(cohort: Cohort, frame: Assessment, rows: Flags) -> tuple[float, Floats, tuple[float, float]]:
-    """For the groups of some samples: the p-value, each feature's, and the ages that all cover.
+def compare_trajectories(
+    cohort: Cohort, frame: Assessment, rows: Flags
+) -> tuple[float, Floats, tuple[float, float] | None]:
+    """For the groups of some samples: the p-value, each feature's, and the ages that all cover; NaN if too few.
 
     The frame's study has the group among its covariates.
     """
     assert cohort.group is not None
-    name, ranges = str(cohort.group_name), pd.Series(cohort.age[rows]).groupby(cohort.group[rows]).agg(["min", "max"])
-    low, high = ranges["min"].max(), ranges["max"].min()
-    shared = rows & (low <= cohort.age) & (cohort.age <= high)
-    with about_file(f"the ages that all groups of {name} share"):
+    untested = np.nan, np.full(cohort.n_features, np.nan), None
+    ranges = pd.Series(cohort.axis[rows]).groupby(cohort.group[rows]).agg(["min", "max"])
+    low, high, fixed = ranges["min"].max(), ranges["max"].min(), fixed_ages(cohort.axis[rows])
+    if len(ranges) < 2 or high - low <= nearness(cohort.axis):
+        return untested
+    near = 0.0 if fixed is None else nearness(cohort.axis)
+    shared = rows & (low - near <= cohort.axis) & (cohort.axis <= high + near)
+    try:
         check_small_design(cohort.only(shared))
-    study, codes = frame.study.only(shared), pd.factorize(cohort.group[shared])[0]
+    except InputError:
+        return untested
+    codes = pd.factorize(cohort.group[shared])[0]
+    study = replace(frame.study.only(shared), strata=codes)
+    if fixed is not None:
+        study = replace(study, age=fixed[np.abs(study.age[:, None] - fixed).argmin(axis=1)])
+        # What is left of each age is a matter of days, and counts along a line.
+        study = study.adjusted_for((cohort.axis[shared] - study.age).round(9)[:, None])
     model, jobs, progress = Model(study), frame.runner.jobs, frame.runner.progress
 
     def spline(df: int) -> Floats:
@@ -42,8 +58,4 @@ def compare_trajectories(cohort: Cohort, frame: Assessment, rows: Flags) -> tupl
     added = ((members - members.mean(axis=0))[:, :, None] * difference[:, None, :]).reshape(len(codes), -1)
     designs = [(model.by_row(null), model.by_row(added))]
     ((p_groups, p),) = ask(model, designs, model.runner(jobs, progress), "Comparing groups")
-    if np.isnan(p_groups):
-        raise InputError(
-            f"The groups of {name} have too few samples at shared ages to be compared. Use fewer groups or covariates."
-        )
-    return p_groups, p, (float(low), float(high))
+    return untested if np.isnan(p_groups) else (p_groups, p, (cohort.age[shared][0], cohort.age[shared][-1]))

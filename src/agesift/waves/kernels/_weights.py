@@ -48,6 +48,12 @@ def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floa
     return counts * ratio(kept, kept + 1 - freedom)
 
 
+def shared_freedom(basis: Floats, units: Subjects) -> Floats:
+    """The share of the noise that a whole unit has in common which each sample's residual keeps."""
+    sums = units.totals(basis)
+    return np.maximum(1 - row_products(basis, 2 * sums[units.codes] - basis @ (sums.T @ sums)), 0.0)
+
+
 def _freedom(basis: Floats, noise: Floats, units: Subjects) -> Floats:
     """The share of each sample's variance that its residual keeps. Related samples lose what they share sooner."""
     alone = np.maximum(1 - row_products(basis, basis), 0.0)
@@ -57,9 +63,7 @@ def _freedom(basis: Floats, noise: Floats, units: Subjects) -> Floats:
     shared = np.clip(
         ratio(np.vdot(totals, totals) - squares, squares * (units.sizes @ units.sizes / len(noise) - 1)), 0, 1
     )
-    sums = units.totals(basis)
-    together = 1 - row_products(basis, 2 * sums[units.codes] - basis @ (sums.T @ sums))
-    freedom: Floats = (1 - shared) * alone + shared * np.maximum(together, 0.0)
+    freedom: Floats = (1 - shared) * alone + shared * shared_freedom(basis, units)
     return freedom
 
 
@@ -113,6 +117,21 @@ def sample_scales(
     variances *= by_age ** min(p / tuning.MANY_FEATURES, 1.0)
     scales: Floats = (variances / variances.mean()) ** -0.5
     return scales
+
+
+def even_between(groups: Indices, scales: Floats, values: Floats, mask: Mask, design: Floats) -> Floats:
+    """The scales, with a factor for each group that gives all groups the same noise over the features."""
+    counts = np.full(len(values), float(values.shape[1])) if mask is None else mask.sum(axis=1)
+    for _ in range(MOST_ROUNDS):
+        models = Nested([design * scales[:, None]])
+        noise = models.fit(values * scales[:, None], mask).standardised(0)
+        parts = row_products(noise, noise), expected_squares(models.freedom(0), counts, values.shape[1])
+        seen, expected = (np.bincount(groups, part) + tuning.PRIOR_RESIDUALS for part in parts)
+        scales = scales * np.sqrt(expected / seen)[groups]
+        if np.ptp(np.log(seen / expected)) < SETTLED:
+            break
+    even: Floats = scales * np.sqrt(np.mean(scales**-2))
+    return even
 
 
 def _leading_eigenvectors(noise: Floats, starts: Indices, edge: float) -> tuple[Floats, Floats]:

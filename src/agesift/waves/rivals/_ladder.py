@@ -52,7 +52,10 @@ class Step:
         after = "with fewer crests" if self.after.crests else AFTER[self.after.verdict]
         already = f" Most of the evidence had already gone to {joined(self.helpers)}." if self.helpers else ""
         headline = f"{BEFORE[self.before.verdict]} as given, but {after} {rival.condition}."
-        return f"{headline} {self.note}{already} {rival.advice}"
+        advice = rival.advice
+        if rival.kind == Kind.SHAPE_BY_VALUES and self.after.p_nonlinear <= LEVEL:
+            advice = "The curve stands; claim only the crests that are left."
+        return f"{headline} {self.note}{already} {advice}"
 
 
 class Ladder:
