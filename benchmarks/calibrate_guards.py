@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import calibrate_rivals as rivals
 import calibrate_small as small
+import findings
 import measures
 import nuisances
 import numpy as np
@@ -47,10 +48,6 @@ def found_in_error(design, rng):
     return {"groups": ladder.adjusted.study.hidden is not None, "factors": ladder.given.model.factors.size > 0}
 
 
-def cresting(design, rng):
-    return {"power": measures.ladder_of(design.draw(rng)[0]).claim.verdict == "waves"}
-
-
 def planted(*size, **settings):
     return measures.on_waves, cell(*size, trajectory="wave", **settings)
 
@@ -59,7 +56,7 @@ MICE = (nuisances.mouse_ages,)
 CAGES = design("cages", 40, MICE, nuisances.cages, nuisances.cage_column, measure=rivals.on_a_wave)
 TIGHT_BATCHES = design("a batch that is nearly age", 20, (), nuisances.tight_batches, measure=changing)
 IDLE_RIN = design("a RIN without effect", 15, (*MICE, nuisances.steep), nuisances.idle_rin, measure=changing)
-TWO_STATES = design("a change of state", 200, (), nuisances.two_states, n_features=1000, measure=cresting)
+POOLS = design("a tenth are pools", 100, (), nuisances.quiet_samples, n_features=1000, measure=changing)
 SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, measure=found_in_error)
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
@@ -75,13 +72,15 @@ GUARDS = [
     ("FEATURES_FOR_OWN_WEIGHTS", 1e-3, "p_nonlinear", lines(1000, 10, variance="mixed", noise="lognormal")),
     ("CLEARANCE", 1, "factors", (found_in_error, cell(100, 300, noise="lognormal", slope_sd=0.02))),
     ("KAPPA", 0, "p_nonlinear", lines(32, 5000, variance="middle", noise="lognormal")),
-    ("LEAST_SHARE", 1e-6, "power", TWO_STATES),
+    ("LEAST_SHARE", 1e-6, "found", POOLS),
     ("CREST_SHARE", 1e-9, "power", CAGES),
     ("SANDWICH_ONLY_FROM", 50, "power", curved(100, 500, effect=4, ages="gaussian")),
     ("SHARE_PER_DISORDER", 0, "fdr", curved(100, 500, effect=6, ages="gaussian", variance="mixed")),
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
     ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
     ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
+    ("MARGIN", 0, "waves", design("lowest 30% imputed", 150, (nuisances.steep,), nuisances.imputed, n_features=5000)),
+    ("HINT", 0, "slowing", (findings.on_shapes, findings.Trial(cell(100, 600, ages="gaussian", variance="mixed")))),
     ("NEARLY_AGE", 1, "no-change", TIGHT_BATCHES),
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
@@ -91,7 +90,6 @@ GUARDS = [
     ("LEAST_CLARITY", 0, "found", design("mice", 40, MICE, measure=changing)),
     ("CROWDING", 0, "groups", (found_in_error, cell(500, 100, slope_sd=0.02))),
     ("MOST_RELATIVES", 1000, "p_nonlinear", design("unrecorded batches", 300, (), nuisances.batches, n_features=2000)),
-    ("MOST_FIXED_AGES", 0, "waves", design("unrecorded cages of 2", 20, MICE, nuisances.pair_cages, n_features=2000)),
 ]
 RATES = {
     "p_age": "false change",
@@ -101,6 +99,7 @@ RATES = {
     "band": "band covers",
     "found": "features found",
     "power": "power",
+    "slowing": "FDR, slowing",
     "groups": "hidden groups in error",
     "factors": "noise factors in error",
     "no-change": "real change called none",

@@ -105,10 +105,6 @@ def cages(draft):
     draft.values += draft.effects(draft.labels["cage"], 0.4)
 
 
-def pair_cages(draft):
-    draft.values += draft.effects(np.arange(len(draft.age)) // 2, 0.4)
-
-
 def cage_column(draft):
     draft.annotations["cage"] = draft.labels["cage"]
 
@@ -157,10 +153,9 @@ def skewed_factor(draft):
     draft.values += np.outer(scores, draft.rng.standard_normal(draft.n_features))
 
 
-def two_states(draft):
-    """No nuisance, but a wave: each person changes state once, at about the same age."""
-    changed = draft.age > CREST + 4 * draft.rng.standard_normal(len(draft.age))
-    draft.values[:, ::5] += np.outer(changed, draft.rng.choice([-2, 2], draft.values[:, ::5].shape[1]))
+def quiet_samples(draft):
+    """A tenth of the samples are pools, with next to no noise."""
+    draft.values[::10] -= 0.97 * draft.noise[::10]
 
 
 def rising_variance(draft):

@@ -5,6 +5,8 @@ from typing import Any
 from agesift._errors import InputError, option
 from agesift._options import check_choice
 
+# With up to this many distinct ages, a design has fixed ages.
+MOST_FIXED_AGES = 12
 SCALES = {
     "none": "as they were supplied",
     "log": "as base-2 logarithms",

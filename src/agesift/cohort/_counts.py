@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from agesift.cohort._choices import MOST_FIXED_AGES
 from agesift.cohort._matrix import Matrix
 from agesift.stats._arrays import Flags, Floats
 
@@ -14,7 +15,6 @@ TALLIES = re.compile(
     r"(?:X?__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|"
     r"N_(?:unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+"
 )
-MOST_AGE_GROUPS = 12
 # The shares of the genes that TMM trims from each end of the log ratios, and of the abundances.
 RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
 BLOCK_CELLS = 25_000_000
@@ -29,7 +29,7 @@ def tallies(features: "pd.Index[str]") -> Flags:
 def samples_needed(age: Floats) -> int:
     """In how many samples a gene must have enough reads: those of the smallest age group, or a tenth of all."""
     sizes = np.unique(age[~np.isnan(age)], return_counts=True)[1]
-    in_groups = 1 < len(sizes) <= MOST_AGE_GROUPS and sizes.min() > 1
+    in_groups = 1 < len(sizes) <= MOST_FIXED_AGES and sizes.min() > 1
     # A gene that is on in a large group need not be seen in all of it.
     needed = min(sizes.min(), 10 + 0.7 * (sizes.min() - 10)) if in_groups else max(len(age) / 10, 3)
     return min(int(np.ceil(needed)), len(age))

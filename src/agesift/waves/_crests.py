@@ -8,6 +8,7 @@ import numpy as np
 from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, Indices
 from agesift.stats._linear import DEPENDENT
+from agesift.waves import _tuning as tuning
 from agesift.waves._rate import RateCurve, gaussian_draws
 
 # Slow, fast and slow change take three steps between ages.
@@ -65,7 +66,7 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Cre
     if len(height) < 3:
         return []
     variance = difference_variances(curve.covariance)
-    excess = np.maximum(height[:, None] - height, 0.0)
+    excess = np.maximum(height[:, None] - height - tuning.MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
     above = excess / np.sqrt(variance + curve.unit * excess)
     # Without a rise and a fall that would be significant even alone, the draws can be spared.
     if np.minimum(np.tril(above).max(axis=1), np.triu(above).max(axis=1)).max() < CRITICAL_Z:

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from agesift._level import LEVEL
+from agesift.cohort._choices import MOST_FIXED_AGES
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Runner
@@ -14,7 +15,6 @@ from agesift.waves._model import Chunk, Model
 from agesift.waves._question import q_values
 from agesift.waves.kernels._nested import Nested
 
-MOST_AGES_CONTRASTED = 12
 CONTRAST_COLUMNS = ["feature", "age", "effect", "low", "high", "p", "q"]
 
 
@@ -81,8 +81,8 @@ def reach(errors: Floats, df: Floats) -> Floats:
 def contrasts(cohort: Cohort, model: Model, runner: Runner, p_age: float) -> pd.DataFrame:
     """Each older age against the youngest, if the ages are few. The q-values are over the features of one age."""
     ages, features = np.unique(model.study.age), cohort.features
-    columns = 1.0 * (model.study.age[:, None] == ages[1 : MOST_AGES_CONTRASTED + 1])
-    if len(ages) > MOST_AGES_CONTRASTED:
+    columns = 1.0 * (model.study.age[:, None] == ages[1 : MOST_FIXED_AGES + 1])
+    if len(ages) > MOST_FIXED_AGES:
         return pd.DataFrame(columns=CONTRAST_COLUMNS)
     effects = Effects(model, columns, model.weighted([*model.blocks[:2], columns]), 2)
 

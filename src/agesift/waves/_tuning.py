@@ -44,6 +44,8 @@ MOST_VARIANCE_RATIO = 8.0
 SCALE_BIAS_PER_KURTOSIS = 10.0
 # A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
 MOST_INFLATION = 25.0
+# Straightening can bend a level curve by this share of the squared rate, which thousands of features would show.
+MARGIN = 0.04
 
 # Shapes
 # A feature is not called accelerating or slowing if anything against that has a p-value under this.
@@ -72,5 +74,3 @@ LEAST_CLARITY = 2.6
 CROWDING = 0.25
 # A family or a cage has at most this many samples, and most have at most half as many. Larger groups are batches.
 MOST_RELATIVES = 12
-# With up to this many distinct ages, cages are also sought within each.
-MOST_FIXED_AGES = 12

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from agesift._level import LEVEL
 from agesift._wording import counted, joined
+from agesift.cohort._choices import MOST_FIXED_AGES
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._confounding import associated_with_age
 from agesift.cohort._design import regressors
@@ -32,10 +33,10 @@ def _known(cohort: Cohort, study: Study) -> Floats:
     """What makes samples alike and is not hidden: a category's own line, or an unused column such as menopause."""
     age = (study.age - study.age.mean())[:, None]
     columns: list[Floats] = [age[:, :0]]
-    columns += [indicators(codes) * age for codes in study.levels.values() if codes.max() < tuning.MOST_FIXED_AGES]
+    columns += [indicators(codes) * age for codes in study.levels.values() if codes.max() < MOST_FIXED_AGES]
     for name in associated_with_age(cohort):
         column = cohort.annotations[name]
-        if nuisance_of(name) is None and not (is_categorical(column) and column.nunique() > tuning.MOST_FIXED_AGES):
+        if nuisance_of(name) is None and not (is_categorical(column) and column.nunique() > MOST_FIXED_AGES):
             columns.append(regressors(column if is_categorical(column) else column.fillna(column.median())))
     return np.hstack(columns)
 
@@ -90,7 +91,7 @@ class _Search:
             if self._has_room:
                 candidates.append((similarity.blocks(), count))
             # Two cages of two at each age are the least that can be seen.
-            if len(np.unique(age)) <= min(tuning.MOST_FIXED_AGES, len(age) // 4):
+            if len(np.unique(age)) <= min(MOST_FIXED_AGES, len(age) // 4):
                 candidates.append((similarity.blocks(age[:, None] == age), count))
         searched = self._study.only(np.isin(np.arange(len(self._scales)), rows))
         # Many samples in few dimensions fall into blocks by chance.
@@ -137,14 +138,14 @@ class _Search:
 def hidden_groups(cohort: Cohort, last: Assessment) -> Challenge:
     model, study, search = last.model, last.study, _Search(cohort, last)
     hidden, done = np.full(len(study.age), -1), []
-    if len(model.pilot_features) >= tuning.MANY_FEATURES and model.study.units.count >= tuning.MOST_FIXED_AGES:
+    if len(model.pilot_features) >= tuning.MANY_FEATURES and model.study.units.count >= MOST_FIXED_AGES:
         units = [search.relatives()]
         if found := search.blocks():
             labels, n_factors = found
             sizes = np.append(np.bincount(labels[labels >= 0]), 0)
             large = sizes[labels] > tuning.MOST_RELATIVES // 2
             if 2 * large.sum() <= sizes.sum() or (
-                len(np.unique(model.study.age)) <= tuning.MOST_FIXED_AGES and _nested(model, labels)
+                len(np.unique(model.study.age)) <= MOST_FIXED_AGES and _nested(model, labels)
             ):
                 units.append(labels)
             elif (batches := search.batches(np.where(large, labels, -1), n_factors)) is not None:
