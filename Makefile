@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/agesift demo --out agesift-demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

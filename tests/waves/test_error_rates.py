@@ -40,7 +40,7 @@ def test_straight_lines(scenario):
 def test_counts_at_tied_ages_are_no_change():
     rng = np.random.default_rng(0)
     age = np.repeat([3.0, 6, 12, 18, 24], 12)
-    p = [find_waves(Cohort(rng.poisson(2, (60, 1)), age)).p_age for _ in range(COHORTS)]
+    p = [measures.ladder_of(Cohort(rng.poisson(2, (60, 1)), age)).claim.p_age for _ in range(COHORTS)]
     assert np.mean(np.array(p) <= 0.05) <= MOST_FALSE
 
 

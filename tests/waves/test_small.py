@@ -90,7 +90,8 @@ def test_log_ages_are_fitted_as_such_and_reported_in_their_own_unit():
     age = np.geomspace(1, 1000, 120)
     values = rng.normal(size=(120, 200)) + np.outer(age > 30, rng.normal(0, 1.5, 200))
     logged, plain = find_waves(Cohort(values, age, age_scale="log")), find_waves(Cohort(values, np.log(age)))
-    pd.testing.assert_frame_equal(logged.features, plain.features)
+    in_ages = {name: np.exp(plain.features[name]) for name in ("crest_age", "crest_low", "crest_high")}
+    pd.testing.assert_frame_equal(logged.features, plain.features.assign(**in_ages))
     assert logged.crests["age"].tolist() == pytest.approx(np.exp(plain.crests["age"]).tolist())
     assert logged.crests["age"][0] == pytest.approx(30, rel=0.2)
     assert logged.plot_rate(Figure().add_subplot()).get_xscale() == "log"
