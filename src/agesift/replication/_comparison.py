@@ -33,7 +33,7 @@ class Discovery:
     def __init__(self, ladder: Ladder, curved: Flags) -> None:
         self.claim, self.curved = ladder.claim, curved
         # Lines for each site would make the pattern noisy, and the second cohort's rivals answer for them.
-        frame = ladder.adjusted.zoomed(ladder.shown.sharpest.study.zoom if ladder.claim.crests else 1)
+        frame = ladder.adjusted.zoomed(ladder.least_zoom)
         self._model, self._curves = frame.model, Curves(frame.model, RICH)
         self._prior = frame.model.prior(frame.model.models, RICH)
         self.zoom, self.bandwidth = frame.study.zoom, frame.model.kernel.bandwidth

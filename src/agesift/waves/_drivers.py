@@ -89,7 +89,7 @@ def find_drivers(ladder: Ladder, names: "pd.Index[str]", crests: Sequence[Crest]
     """
     if not crests:
         return pd.DataFrame(columns=COLUMNS)
-    shown = ladder.shown.sharpest
+    shown = ladder.shown.zoomed(ladder.least_zoom)
     rivals = [frame.zoomed(shown.study.zoom) for frame in ladder.value_frames]
     at_crest, away, p = np.concatenate(list(shown.runner.map("Finding drivers", _Crests(shown, crests).work)), axis=-1)
     for frame in rivals:

@@ -145,7 +145,7 @@ def find_shapes(ladder: Ladder, features: pd.DataFrame) -> pd.DataFrame:
         found.iloc[hopeful] = _tested(frame, hopeful)
         for rival in ladder.value_frames:
             if (left := np.flatnonzero((found[TESTS[:2]] <= LEVEL).any(axis=1))).size:
-                other = _tested(rival.zoomed(frame.study.zoom), left)
+                other = _tested(rival.zoomed(ladder.least_zoom), left)
                 found.update(other[TESTS[:2]].clip(lower=found[TESTS[:2]].iloc[left]))
     p = {name: np.maximum(found[name].fillna(1.0).to_numpy(), p_nonlinear.to_numpy()) for name in TESTS[:3]}
     if len(np.unique(frame.study.age)) < FEWEST_AGES_FOR_A_CREST:

@@ -16,6 +16,7 @@ from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
 from agesift.waves._crests import Crest
+from agesift.waves._model import zooms
 from agesift.waves.rivals._catalogue import RIVALS, Kind
 
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
@@ -125,6 +126,15 @@ class Ladder:
         widest, adjusted = self.frames(Kind.SHAPE_BY_DESIGN)[-1], self.adjusted
         noise = [np.square(frame.rates[0].operator).sum(axis=1).min(initial=np.inf) for frame in (widest, adjusted)]
         return adjusted if noise[0] > tuning.MOST_INFLATION * noise[1] and not self.claim.crests else widest
+
+    @property
+    def least_zoom(self) -> int:
+        """That of the widest kernel that shows all the crests. A narrower one costs much more for each feature."""
+        wanted, found = (
+            len(self.claim.crests),
+            zip(zooms(self.shown.model), self.shown.crests_by_bandwidth(), strict=False),
+        )
+        return next((zoom for zoom, crests in found if len(crests) >= wanted), 1)
 
     def p_features(self, question: str, up_to: Kind = Kind.SHAPE_BY_VALUES) -> Floats:
         """A feature that a rival leaves untestable has 1."""
