@@ -317,6 +317,10 @@ class Cohort:
         """The ages on the scale that they are fitted on."""
         return np.log(self.age) if self.age_scale == "log" else self.age
 
+    def in_ages(self, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        """A table with these columns, by default `age`, taken from the fitted axis to ages."""
+        return table.assign(**{name: self.from_axis(table[name].to_numpy(float)) for name in columns or ["age"]})
+
     def from_axis(self, points: Any) -> Any:
         """Points of that scale as ages."""
         return np.exp(points) if self.age_scale == "log" else points

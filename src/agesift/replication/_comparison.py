@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri, poch, stdtr
 
 from agesift._level import CRITICAL_Z, LEVEL
@@ -18,6 +17,7 @@ from agesift.waves._drivers import averaging
 from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model
 from agesift.waves._rate import RateEstimator
 from agesift.waves._readings import Readings, guarded
+from agesift.waves.kernels._sides import Sides
 from agesift.waves.rivals._ladder import Ladder
 
 
@@ -63,21 +63,17 @@ class Discovery:
 
 
 def _crest_test(discovery: Discovery, model: Model, local: RateEstimator, number: int) -> list[tuple[Floats, Pattern]]:
-    """Two rows, which read a rise of the slope before a crest and a fall after it, each with its pattern.
-
-    Each row is the positive mixture of steps between neighbouring ages that would show the first cohort's curve best.
-    """
+    """Two rows, which read a rise of the slope before a crest and a fall after it, each with its pattern."""
     crests = np.array([crest.age for crest in discovery.claim.crests])
     ages, peak = local.ages, int(np.argmin(np.abs(local.ages - crests[number])))
     contrast = local.operator[peak] - averaging(ages, local.operator, discovery.bandwidth)[peak] @ local.operator
     seen, floors = discovery.read(model, contrast[None])
     pattern = Pattern.of(seen, floors[:, 0])
-    expected, steps = discovery.summed(model, pattern.weights[:, 0]), np.diff(local.operator, axis=0)
-    own, before = np.abs(ages[1:, None] - crests).argmin(axis=1) == number, np.arange(len(steps)) < peak
-    sides = steps[own & before], -steps[own & ~before]
-    if not all(map(len, sides)):
+    expected = discovery.summed(model, pattern.weights[:, 0])
+    own = np.abs(ages[1:, None] - crests).argmin(axis=1) == number
+    if not (own[:peak].any() and own[peak:].any()):
         return []
-    rows = [nnls(side.T, expected)[0] @ side for side in sides]
+    rows = Sides(local.operator).of(expected, peak, own) @ local.operator
     return [
         (row, replace(pattern, expected=pattern.expected * ratio(row @ expected, contrast @ expected))) for row in rows
     ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, Indices
@@ -119,3 +120,8 @@ def summit(ages: Floats, heights: Floats) -> float:
     bend = heights[0] - 2 * heights[1] + heights[2]
     offset = (heights[0] - heights[2]) / (2 * bend) if bend < 0 else 0.0
     return float(np.interp(np.clip(offset, -0.5, 0.5), [-1, 0, 1], ages))
+
+
+def crest_table(crests: Sequence[Crest]) -> pd.DataFrame:
+    rows = [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in crests]
+    return pd.DataFrame(rows, columns=["age", "age_low", "age_high", "p"], dtype=float)

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.stats._arrays import Floats, ratio
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
@@ -105,13 +105,10 @@ def find_drivers(ladder: Ladder, names: "pd.Index[str]", crests: Sequence[Crest]
     return pd.concat(tables)
 
 
-def averaging(ages: Floats, operator: Floats, bandwidth: float, among: "Flags | bool" = True) -> Floats:
-    """For each grid age, weights that average the slopes at the others, or `among` some.
-
-    Distant and precise ones count more.
-    """
+def averaging(ages: Floats, operator: Floats, bandwidth: float) -> Floats:
+    """For each grid age, weights that average the slopes at the others. Distant and precise ones count more."""
     nearness = np.exp(-0.5 * ((ages[:, None] - ages) / bandwidth) ** 2)
-    weights = among * (1 - nearness) ** 2 / (operator**2).sum(axis=1)
+    weights = (1 - nearness) ** 2 / (operator**2).sum(axis=1)
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 
@@ -132,7 +129,7 @@ def relays(ladder: Ladder) -> list[bool]:
     crests = ladder.claim.crests
     if not crests:
         return []
-    frame = ladder.shown.sharpest
+    frame = ladder.cresting
     estimator, curve = frame.rates[frame.crest_curve], frame.curves[frame.crest_curve]
     products, found = estimator.products(frame.totals.rates[frame.crest_curve]), []
     peaks = [int(np.argmin(np.abs(curve.ages - crest.age))) for crest in crests]

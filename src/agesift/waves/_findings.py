@@ -12,6 +12,7 @@ from agesift.waves._assessment import Assessment
 from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
 from agesift.waves._components import principal_components
+from agesift.waves._crests import crest_table
 from agesift.waves._decisive import decisive_features, decisive_samples
 from agesift.waves._description import Description
 from agesift.waves._drivers import find_drivers, relays
@@ -45,11 +46,7 @@ def explained(
     shares: tuple[Cohort, Ladder] | None = None,
 ) -> WavesResult:
     """`shares` are those of the types of cells, if the features are their genes."""
-
-    def in_ages(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-        return table.assign(**{name: cohort.from_axis(table[name].to_numpy(float)) for name in columns or ["age"]})
-
-    claim, shown = ladder.claim, ladder.shown
+    claim, shown, in_ages = ladder.claim, ladder.shown, cohort.in_ages
     features, cell_types = feature_table(cohort.features, ladder), None
     if shares:
         verdicts, features = by_type(cohort, ladder, features)
@@ -67,7 +64,7 @@ def explained(
     )
     share, curve_ages = description.nonlinear_share(claim), cohort.from_axis(description.ages)
     curves = pd.DataFrame(description.curves, columns=[f"{age:.6g}" for age in curve_ages])
-    narrow = shown.sharpest.curves if claim.crests and shown.sharpest is not shown else []
+    narrow = [] if ladder.cresting is shown else ladder.cresting.curves
     checks, samples = _samples(cohort, ladder.adjusted)
     visits = within_and_between(cohort, ladder)
     gene_sets = analyse_sets(ladder, matched, features, drivers) if matched else None
@@ -104,7 +101,7 @@ def explained(
         gene_sets=gene_sets
         and replace(gene_sets, rates=in_ages(gene_sets.rates), crests=in_ages(gene_sets.crests, "crest_age")),
         cell_types=cell_types,
-        method=_method(shown, shown.sharpest if claim.crests else shown, exact_ages),
+        method=_method(shown, ladder.cresting, exact_ages),
         trajectories=fit_trajectories(cohort, shown.model, ranked[shown.features["note"][ranked] == 0], n_findings),
         record=cohort.record(len(ranked), untested(cohort.features, ladder.given)),
         seed=seed,
@@ -166,8 +163,7 @@ def _rate(frame: Assessment, description: Description) -> pd.DataFrame:
 
 
 def _crests(ladder: Ladder, drivers: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
-    rows = [(crest.age, crest.age_low, crest.age_high, crest.p) for crest in ladder.claim.crests]
-    crests = pd.DataFrame(rows, columns=["age", "age_low", "age_high", "p"], dtype=float)
+    crests = crest_table(ladder.claim.crests)
     found = drivers["crest"][drivers["q"] <= LEVEL].astype(int)
     widths = [breadth(own, features["module_size"].to_numpy()) for _, own in drivers.groupby("crest")]
     cresting = [

@@ -138,14 +138,17 @@ class Model:
         return rows.totals(columns) / rows.sizes[:, None]
 
     def unweighted(self) -> Self:
-        """With all samples counting equally."""
+        """With all samples counting equally, and a rich spline that may bend up to its ends, where ages are few."""
         other, ones = copy(self), np.ones(len(self.scales))
+        if len(self.rich_knots) > len(self.knots):
+            line = self.blocks[TREND] / np.ptp(self.study.age)
+            other.blocks = [*self.blocks[:RICH], np.hstack([self.blocks[RICH], line**2, line**3])]
         for name in vars(self).keys() & vars(Model).keys():
             # What was cached rests on the weights.
             delattr(other, name)
         other.scales, other.models, other.pattern = (
             ones,
-            Nested(self.blocks),
+            Nested(other.blocks),
             Pattern(self.study.age, self.study.units, ones),
         )
         other.pilot = other.models.fit(self.pilot.values / self.scales[:, None], self.pilot.mask)

@@ -13,11 +13,12 @@ from agesift.stats._arrays import Floats, Indices, ratio, row_products
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances, largest_rises, summit
-from agesift.waves._drivers import any_age_p, averaging
+from agesift.waves._drivers import any_age_p
 from agesift.waves._model import Model
 from agesift.waves._question import q_values
 from agesift.waves._rate import RateEstimator
 from agesift.waves._readings import Read, Readings, guarded
+from agesift.waves.kernels._sides import Sides
 from agesift.waves.rivals._ladder import Ladder
 
 SHAPES = ("flat", "linear", "curved", "accelerating", "slowing", "reversing", "wave")
@@ -68,12 +69,10 @@ class _Shapes:
         self._sampled = np.unique(frame.study.age)
         self.width = local.mixing.shape[1]
 
-        earlier = np.tri(len(local.ages), k=-1, dtype=bool)
-        means = [
-            averaging(local.ages, local.operator, frame.model.kernel.bandwidth, side) for side in (earlier, earlier.T)
-        ]
-        # Each inner age's slope less the mean of those before it, and of those after it.
-        self._sides = (np.eye(len(local.ages)) - means)[:, 1:-1]
+        sides, model = Sides(local.operator), frame.model
+        steps = ndtr((model.study.age - local.ages[1:-1, None]) / model.kernel.bandwidth) * model.scales
+        # For a step at each inner age: the contrasts of the rise before it, and of the fall after it.
+        self._sides = np.stack([sides.of(step, peak) for peak, step in enumerate(steps, start=1)], axis=1)
 
         precisions, older = 1 / row_products(local.operator, local.operator), local.ages > local.ages.mean()
         young, old = (precisions * half / (precisions @ half) for half in (~older, older))
@@ -90,19 +89,19 @@ class _Shapes:
         own = _Slopes(self._readings.of(self._model.chunk(features)), self._mixing, self._model, self._most_df)
         heights, above = own.t_values(np.eye(len(self._ages))), own.differences()
         # These are signs x features x ages.
-        signed, from_means = (
+        signed, from_sides = (
             np.array([t, -t]) for t in (heights, np.array([own.t_values(rows) for rows in self._sides]))
         )
         rises, falls = (np.array([side.max(axis=2), -side.min(axis=2)]) for side in (np.tril(above), np.triu(above)))
-        by_pairs, by_means = np.minimum(np.minimum(rises, falls), signed), np.zeros(signed.shape)
-        by_means[..., 1:-1] = np.minimum(from_means.min(axis=1), signed[..., 1:-1])
+        by_pairs, by_sides = np.minimum(np.minimum(rises, falls), signed), np.zeros(signed.shape)
+        by_sides[..., 1:-1] = np.minimum(from_sides.min(axis=1), signed[..., 1:-1])
 
-        # Single ages show a crest on any background, and means show it soonest on a level one.
-        p_means = np.max(
-            [_p_anywhere(own.z(by_means.max(axis=(0, 2))), rows @ self._operator) for rows in self._sides], axis=0
+        # Single ages show a crest on any background, and mixtures show it soonest on a level one.
+        p_sides = np.max(
+            [_p_anywhere(own.z(by_sides.max(axis=(0, 2))), rows @ self._operator) for rows in self._sides], axis=0
         )
-        p_wave = np.minimum(2 * np.minimum(self._p_rise(own.z(by_pairs.max(axis=(0, 2)))), p_means), 1.0)
-        cresting = np.maximum(by_pairs, by_means)
+        p_wave = np.minimum(2 * np.minimum(self._p_rise(own.z(by_pairs.max(axis=(0, 2)))), p_sides), 1.0)
+        cresting = np.maximum(by_pairs, by_sides)
         crests = [
             self._crest((-1) ** down * own.slopes[j], (-1) ** down * above[j], cresting[down, j])
             for j, down in enumerate(cresting.max(axis=2).argmax(axis=0))
@@ -138,7 +137,7 @@ def _tested(frame: Assessment, features: Indices) -> pd.DataFrame:
 def find_shapes(ladder: Ladder, features: pd.DataFrame) -> pd.DataFrame:
     """For the table of the features' tests. No shape is more significant than the nonlinearity that it rests on."""
     claim, p_nonlinear = ladder.claim, features["p_nonlinear"]
-    frame = ladder.shown.sharpest if claim.crests else ladder.shown
+    frame = ladder.cresting
     found = pd.DataFrame(np.nan, features.index, COLUMNS)
     hopeful = np.flatnonzero((p_nonlinear <= LEVEL) & (frame.features["in_rate"] > 0))
     if claim.p_nonlinear <= LEVEL and hopeful.size and len(frame.rates[0].ages) >= FEWEST_AGES_FOR_A_CREST:

@@ -14,8 +14,7 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import label_key
 from agesift.cohort._requirements import check_small_design
 from agesift.waves._assessment import Assessment
-from agesift.waves._claim import Claim
-from agesift.waves._crests import Crest
+from agesift.waves._crests import crest_table
 from agesift.waves._drivers import find_drivers
 from agesift.waves._question import q_values
 from agesift.waves._rate import rate_table
@@ -84,13 +83,6 @@ def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, names=["group"]).reset_index(level="group").reset_index(drop=True)
 
 
-def _crest_table(cohort: Cohort, claim: Claim) -> pd.DataFrame:
-    rows = [
-        (*cohort.from_axis(np.array([crest.age, crest.age_low, crest.age_high])), crest.p) for crest in claim.crests
-    ]
-    return pd.DataFrame(rows, columns=["age", "age_low", "age_high", "p"], dtype=float)
-
-
 def _crest_shifts(own: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
     """For crests that are each other's nearest. The errors follow from the two intervals."""
     rows, distances = [], np.abs(own["age"].to_numpy()[:, None] - reference["age"].to_numpy())
@@ -105,13 +97,6 @@ def _crest_shifts(own: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
             p = 2 * ndtr(-CRITICAL_Z * abs(shift) / (down if shift > 0 else up))
             rows.append((age, other, shift, shift - down, shift + up, p))
     return pd.DataFrame(rows, columns=["age", "reference_age", "difference", "low", "high", "p"], dtype=float)
-
-
-def _drivers(cohort: Cohort, ladder: Ladder, claim: Claim) -> pd.DataFrame:
-    """Of the crests that are left once the number of groups is allowed for."""
-    kept: list[Crest] = [crest for crest in ladder.claim.crests if crest.age in [own.age for own in claim.crests]]
-    drivers = find_drivers(ladder, cohort.features, kept)
-    return drivers.assign(crest_age=cohort.from_axis(drivers["crest_age"].to_numpy(float)))
 
 
 def _counts(effects: pd.DataFrame) -> dict[str, int]:
@@ -168,9 +153,9 @@ def compare_groups(cohort: Cohort, ladder: Ladder, reference: str, rivals: Colle
         own = Ladder(alone, Assessment(Study.of(alone), runner.jobs, runner.progress), rivals)
         claim = own.claim.among(len(aging))
         verdicts.append((label, claim.verdict, claim.p_age, claim.p_nonlinear, " ".join(own.weakened)))
-        rate = rate_table((own.shown.sharpest if claim.crests else own.shown).curves)
-        rates[label] = rate.assign(age=cohort.from_axis(rate["age"].to_numpy(float)))
-        crests[label], drivers[label] = _crest_table(cohort, claim), _drivers(cohort, own, claim)
+        rates[label] = cohort.in_ages(rate_table((own.cresting if claim.crests else own.shown).curves))
+        crests[label] = cohort.in_ages(crest_table(claim.crests), "age", "age_low", "age_high")
+        drivers[label] = cohort.in_ages(find_drivers(own, cohort.features, claim.crests), "crest_age")
     shifts = {
         label: _crest_shifts(crests[label][: 0 if label == reference else None], crests[reference]) for label in aging
     }

@@ -128,6 +128,11 @@ class Ladder:
         return adjusted if noise[0] > tuning.MOST_INFLATION * noise[1] and not self.claim.crests else widest
 
     @property
+    def cresting(self) -> Assessment:
+        """The shown frame, under the kernel that its crests were found with."""
+        return self.shown.sharpest if self.claim.crests else self.shown
+
+    @property
     def least_zoom(self) -> int:
         """That of the widest kernel that shows all the crests. A narrower one costs much more for each feature."""
         wanted, found = (
