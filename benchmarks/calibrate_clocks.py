@@ -37,6 +37,9 @@ def on_unrelated_markers(scenario, rng):
     }
 
 
+def jobs():
+    return ((label(scenario), [(on_unrelated_markers, scenario, 0)]) for scenario in CELLS)
+
+
 if __name__ == "__main__":
-    jobs = ((label(scenario), [(on_unrelated_markers, scenario, 0)]) for scenario in CELLS)
-    sys.exit(print_table(__doc__, COLUMNS, jobs, cohorts=300))
+    sys.exit(print_table(__doc__, COLUMNS, jobs(), cohorts=300))

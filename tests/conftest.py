@@ -8,14 +8,19 @@ import pytest
 from agesift import find_waves
 from agesift.simulate import Scenario
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the public cohorts are not beside this checkout")
+    return SHARED
 
 
 @pytest.fixture
-def real_data():
-    if not SHARED_DATA.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the public cohorts are not beside this checkout")
-    return SHARED_DATA
+def real_data(shared):
+    return shared / "data"
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ PUBLIC = {
 }
 FUNCTIONS = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
 POSITIONAL = {"deswan": 3, "audit_clocks": 2, "fit_clock": 2, "convert": 2, "replicate": 2, "demo": 0}
+POSITIONAL |= {"apply_clocks": 2, "clock_effects": 2, "read_for_clocks": 2, "list_clocks": 0}
 LINES = Scenario(n_samples=40, n_features=8, slope_sd=0.1).draw(0).cohort
 # Each gives something that its seed changes.
 SEEDED = {

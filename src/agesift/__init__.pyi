@@ -8,7 +8,15 @@ from .clocks._audit import audit_clocks as audit_clocks
 from .clocks._fitting import fit_clock as fit_clock
 from .clocks._loading import load_clock as load_clock
 from .clocks._model import Clock as Clock
+from .clocks._panel import Predictions as Predictions
+from .clocks._panel import apply_clocks as apply_clocks
+from .clocks._panel import read_for_clocks as read_for_clocks
+from .clocks._reliability import ReliabilityResult as ReliabilityResult
+from .clocks._reliability import clock_reliability as clock_reliability
 from .clocks._result import AuditResult as AuditResult
+from .clocks.effects._analysis import clock_effects as clock_effects
+from .clocks.effects._result import EffectsResult as EffectsResult
+from .clocks.published._catalogue import list_clocks as list_clocks
 from .clusters._analysis import cluster_trajectories as cluster_trajectories
 from .clusters._result import ClustersResult as ClustersResult
 from .cohort._cohort import Cohort as Cohort

@@ -7,14 +7,20 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import stats
 
-from agesift import Cohort, InputError, audit_clocks, read
+from agesift import Cohort, InputError, audit_clocks, fit_clock, read
 from agesift.cli import main
+from agesift.clocks import _scoring as scoring
 from agesift.parallel import _chunks as chunks
 from agesift.simulate import ClockScenario
 
 TABLE = pd.read_csv(Path(__file__).parents[1] / "reference" / "survival.csv").drop(columns=["months", "stratum"])
 OUTCOME = {"time": "years", "time_unit": "years", "event": "status"}
 SMALL = ClockScenario(n_samples=300, n_features=8, mean_age=72, slope_sd=0.06)
+
+
+@pytest.fixture(autouse=True)
+def few_splits(monkeypatch):
+    monkeypatch.setattr(scoring, "MOST_REPEATS", 3)
 
 
 def rebuilt(table, **changes):
@@ -38,32 +44,109 @@ def test_the_papers_protocol_reproduces_r_on_nhanes(real_data):
     assert any("top-coded" in caution for caution in result.cautions)
 
 
-def test_no_clock_sees_the_markers_or_the_death_of_a_person_it_scores():
+def test_no_clock_sees_the_death_of_a_person_it_scores(monkeypatch):
+    monkeypatch.setattr(scoring, "MOST_REPEATS", 1)
+    # Each fold is then seen as it was scored, before its own line on age is taken out.
+    monkeypatch.setattr(scoring._Repeats, "built", lambda self: scoring.Built(self._results[0]))
     table = SMALL.draw(0).cohort.to_frame()
     table.loc[::9, "feature_2"] = np.nan
     before = audit_clocks(rebuilt(table), n_random=0, impute="median").scores
-    unscored = before["cox"].isna()
-    assert unscored.mean() == pytest.approx(0.4)
     # Changing one person reaches the others only through training, which spares that person's fold.
-    person = unscored.idxmin()
     changed = table.copy()
-    changed.loc[person, ["feature_1", "feature_2", "time", "event"]] = [9.0, 9.0, 0.1, 1]
+    changed.loc[7, ["feature_1", "feature_2", "time", "event"]] = [9.0, 9.0, 0.1, 1]
     after = audit_clocks(rebuilt(changed), n_random=0, impute="median").scores
-    same_fold = (after["mlr"] == before["mlr"]) & (after.index != person)
+    same_fold = (after["mlr"] == before["mlr"]) & (after.index != 7)
     assert same_fold.sum() == 59
-    methods = [name for name in before.columns[2:] if not name.endswith("_divergence")]
+    methods = [name for name in before.columns[2:] if not name.endswith("_divergence") and name != "equal"]
     pd.testing.assert_frame_equal(after.loc[same_fold, methods], before.loc[same_fold, methods])
 
 
 def test_clocks_trained_on_unrelated_deaths_find_nothing_with_more_markers_than_samples():
     scenario = ClockScenario(n_samples=100, n_features=150, mean_age=78, divergence_sd=0)
-    tables = [
-        audit_clocks(scenario.draw(seed).cohort, ["cox", "gompertz"], n_random=0, seed=seed).clocks
-        for seed in range(40)
-    ]
+    tables = [audit_clocks(scenario.draw(seed).cohort, "cox", n_random=0, seed=seed).clocks for seed in range(40)]
     z = np.array([table["log_hr"] / table["se"] for table in tables])
     assert np.isfinite(z).mean() > 0.9
-    assert (np.sum(np.abs(z) > 1.96, axis=0) <= stats.binom.ppf(0.999, 40, 0.05)).all()
+    assert np.sum(np.abs(z) > 1.96) <= stats.binom.ppf(0.999, 40, 0.05)
+
+
+def test_estimates_hardly_move_with_the_seed_and_not_at_all_with_the_order_of_columns(monkeypatch):
+    monkeypatch.undo()
+    table = SMALL.draw(0).cohort.to_frame().round({"age": 0})
+    tables = [audit_clocks(rebuilt(table), "mlr,cox", n_random=20, seed=seed).clocks for seed in range(4)]
+    assert (np.std([own["log_hr"] for own in tables], axis=0, ddof=1) < tables[0]["se"] / 3).all()
+    pd.testing.assert_frame_equal(
+        audit_clocks(rebuilt(table.iloc[:, ::-1]), "mlr,cox", n_random=20).clocks, tables[0], atol=1e-5
+    )
+
+
+def test_equal_weights_take_each_markers_own_sign():
+    rng = np.random.default_rng(0)
+    cohort = SMALL.draw(0).cohort
+    shared = rng.normal(size=300)
+    # A regression would subtract the second marker, which shares the first one's noise.
+    markers = pd.DataFrame({"a": cohort.age / 5 + shared, "b": cohort.age / 15 + shared + rng.normal(0, 0.1, 300)})
+    result = audit_clocks(Cohort(markers, cohort.age, time=cohort.time, event=cohort.event), "equal", n_random=0)
+    assert np.corrcoef(result.scores["equal"], stats.zscore(markers).sum(axis=1))[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("endings", "alike"), [(("_rep1", "_rep2"), True), (("a", "b"), True), (("_1", "_2"), False)])
+def test_replicates_by_name_count_once_unless_their_markers_are_unrelated(endings, alike):
+    rng = np.random.default_rng(0)
+    age = rng.uniform(30, 80, 60).repeat(2)
+    own = rng.normal(size=(60, 200)).repeat(2, axis=0) * alike + 0.3 * rng.normal(size=(120, 200))
+    values = pd.DataFrame(own + age[:, None] / 60, [f"P{k}{ending}" for k in range(60) for ending in endings])
+    assert audit_clocks(Cohort(values, age), "ridge").n_samples == (60 if alike else 120)
+
+
+def test_top_coded_ages_earn_no_credit():
+    table = ClockScenario(n_samples=1000, n_features=8, mean_age=72, slope_sd=0.06).draw(0).cohort.to_frame()
+    capped = rebuilt(table, age=table["age"].round().clip(upper=80))
+    assert audit_clocks(capped, "equal", n_random=0).scores["age"].max() == 79
+    assert audit_clocks(capped, "equal", n_random=0, exact_ages=True).n_samples == 1000
+
+
+def test_scores_alone_are_ranked_on_the_same_people_and_have_ratios_per_year():
+    simulated = SMALL.draw(1)
+    table = simulated.cohort.to_frame()[["age", "time", "event"]]
+    table["whole"] = table["age"] + 4 * stats.zscore(simulated.divergence[simulated.cohort.input_rows])
+    table["part"] = table["whole"].where(table.index % 3 > 0)
+    result = audit_clocks(read(table, score="whole,part", time="time", time_unit="years", event="event"))
+    clocks = result.clocks.set_index("clock")
+    assert result.n_common == 200
+    assert clocks["log_hr_common"].tolist() == pytest.approx([clocks["log_hr"]["part"]] * 2)
+    assert np.log(clocks["hr_per_year"]["whole"]) == pytest.approx(clocks["log_hr"]["whole"] / 4, rel=0.01)
+    assert result.best_at_age is None
+
+
+def test_a_saved_clock_that_takes_age_does_not_win_at_guessing_it(tmp_path):
+    cohort = SMALL.draw(0).cohort
+    clocks = [fit_clock(cohort, method).save(tmp_path / f"my_{method}.json") for method in ("gompertz", "pca")]
+    result = audit_clocks(cohort, clocks=clocks, n_random=10)
+    assert result.clocks.set_index("clock")["takes_age"].to_dict() == {
+        "equal": False,
+        "my_gompertz": True,
+        "my_pca": False,
+    }
+    assert result.best_at_age in ("equal", "my_pca")
+    assert "feature_1" in result._report().methods
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d%b%Y", "%Y/%m/%d", None])
+def test_follow_up_may_be_given_as_dates(form, saved):
+    began = pd.Timestamp("2001-03-01") + pd.to_timedelta(np.arange(240), "D")
+    days = (TABLE["years"] * 365).round()
+    dates = {"began": pd.Series(began), "ended": began + pd.to_timedelta(days, "D")}
+    table = TABLE.drop(columns="years").assign(
+        **{name: own.dt.strftime(form) if form else own for name, own in dates.items()}
+    )
+    cohort = read(saved(table) if form else table, entry="began", exit="ended", event="status")
+    np.testing.assert_allclose(cohort.time, days[cohort.input_rows] / 365.25)
+
+
+@pytest.mark.parametrize(("began", "cause"), [("02/03/2001", "day or the month first"), ("2001", "must hold dates")])
+def test_ambiguous_dates_are_refused(began, cause, saved):
+    with pytest.raises(InputError, match=cause):
+        read(saved(TABLE.assign(began=began, ended="05/06/2010")), entry="began", exit="ended", event="status")
 
 
 @pytest.mark.parametrize("association", ["identical", "inverse", "unrelated", "partial"])

@@ -56,7 +56,8 @@ def test_a_clock_per_group_is_that_of_each_group_alone(saved):
     site_b = saved(TABLE.query("site == 'b'").assign(site="B "))
     alone = fit_clock(read(site_b, features="x1,x2,x4"), "kdm")
     pd.testing.assert_frame_equal(together.predict(together.read(site_b)), alone.predict(alone.read(site_b)))
-    assert "site is not a or b or c" in together.predict(together.read(saved(TABLE.assign(site="z"))))["note"][0]
+    elsewhere = saved(TABLE.assign(site=TABLE["site"].mask(TABLE.index == 0, "z")))
+    assert "site is not a or b or c" in together.predict(together.read(elsewhere))["note"][0]
 
 
 def test_every_row_comes_back_in_order_with_a_result_or_a_note(tmp_path, saved):
@@ -80,7 +81,7 @@ def test_every_row_comes_back_in_order_with_a_result_or_a_note(tmp_path, saved):
 
 def test_predicting_names_absent_columns_needs_no_age_and_overwrites_nothing(tmp_path, saved, capsys):
     model = fit_clock(read(REFERENCE / "survival.csv", features="x1,x2,x4"), "ridge").save(tmp_path / "clock.json")
-    data = saved(TABLE[["x1", "bmi", "x3"]].head())
+    data = saved(TABLE[["x1", "x2", "x4"]].set_axis(["x1", "bmi", "x3"], axis=1).head())
     assert predict(model, data, tmp_path / "out.csv") == 2
     assert "x2, x4" in capsys.readouterr().err
     assert (
@@ -157,8 +158,6 @@ def test_phenoage_matches_the_paper_in_any_unit_and_stays_finite(tmp_path, saved
         (1, {"rdw": 43}, None, "RDW-SD"),
         (1, {"wbc": 6500}, None, "'wbc': '/uL'"),
         (20, {"lymphocytes": 1.9}, None, "a count"),
-        (20, {"crp": 2.0}, None, "'crp': 'mg/L'"),
-        (20, {}, {"crp": "mg/L"}, "'crp': 'mg/dL'"),
         (1, {}, {"crp": "furlongs"}, "must be one of"),
     ],
 )

@@ -1,6 +1,6 @@
 """What the analyses' commands share: check the output, read, analyse, save, and say what was found."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from agesift._result import Result
     from agesift.cohort._cohort import Cohort
 
+Reader = Callable[..., "Cohort"]
+
 
 def files_among(*values: object) -> list[Path]:
     return [value for value in values if isinstance(value, Path)]
@@ -24,11 +26,13 @@ def start(output: Output, run: Run) -> Terminal:
     return Terminal(run.quiet)
 
 
-def read_cohort(data: Path, reading: Mapping[str, Any], run: Run, terminal: Terminal) -> "Cohort":
+def read_cohort(
+    data: Path, reading: Mapping[str, Any], run: Run, terminal: Terminal, reader: Reader | None = None
+) -> "Cohort":
     from agesift import read
 
     with terminal.working(f"Reading {data.name}"):
-        cohort = read(data, jobs=run.jobs, **reading)
+        cohort = (reader or read)(data, jobs=run.jobs, **reading)
     terminal.describe(data, cohort.record().lines())
     return cohort
 
@@ -51,8 +55,14 @@ def conclude(
 
 
 def analyse(
-    analysis: "Callable[..., Result]", data: Path, out: Path, reading: Mapping[str, Any], run: SeededRun
+    analysis: "Callable[..., Result]",
+    data: Path,
+    out: Path,
+    reading: Mapping[str, Any],
+    run: SeededRun,
+    reader: Reader | None = None,
+    inputs: Sequence[Path] = (),
 ) -> None:
-    terminal = start(Output.folder(out, files_among(data, *reading.values())), run)
-    cohort = read_cohort(data, reading, run, terminal)
+    terminal = start(Output.folder(out, files_among(data, *inputs, *reading.values())), run)
+    cohort = read_cohort(data, reading, run, terminal, reader)
     conclude(partial(analysis, cohort), out, run, terminal, cohort)

@@ -59,7 +59,7 @@ def ridge(training: Training) -> Rule:
         training.age - training.mean_age,
         training.folds(CV_FOLDS),
         training.runner,
-        float(least) * training.settings.glmnet_penalties,
+        float(least) * training.settings.in_sample,
     )
     return Rule(weights, training.mean_age, held_out=None if held_out is None else training.mean_age + held_out)
 

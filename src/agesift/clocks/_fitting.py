@@ -50,7 +50,7 @@ def fit_clock(
     >>> import agesift
     >>> cohort = agesift.simulate.ClockScenario().draw(seed=0).cohort
     >>> list(agesift.fit_clock(cohort, "kdm").predict(cohort))
-    ['sample', 'biological_age', 'note', 'divergence']
+    ['sample', 'biological_age', 'note', 'divergence', 'age']
     """
     tuning = Tuning(**options)
     with working_on(cohort):
@@ -69,7 +69,7 @@ def fit_clock(
             )
         people = People.of(cohort.sample_by_sample(), impute)
         formulas = [_formula(people, number, method, settings) for number in range(len(people.group_names))]
-    used = np.any([formula.rule.weights.reshape(len(people.markers), -1).any(axis=1) for formula in formulas], axis=0)
+    used = np.any([formula.rule.sizes for formula in formulas], axis=0)
     notes = [ASSUMPTION] * (method in CROSS_SECTIONAL) + people.cautions
     notes += [
         f"{f'{formula.group}: ' * (formula.group is not None)}{note}"

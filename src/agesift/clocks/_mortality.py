@@ -8,6 +8,7 @@ import numpy as np
 from agesift.clocks._training import Outcome
 from agesift.clocks.kernels._concordance import concordance
 from agesift.clocks.kernels._cox import CoxModel
+from agesift.cohort._sampling import Sampling
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.stats._linear import Projector, orthonormal
@@ -19,17 +20,30 @@ ARRAYS_IN_A_FIT = 3
 class Divergence:
     """Residuals on age, with a line and an SD of 1 in each stratum. A column that age determines becomes zeros."""
 
-    def __init__(self, age: Floats, strata: Indices) -> None:
-        self._members = [np.flatnonzero(strata == stratum) for stratum in range(strata.max() + 1)]
+    def __init__(self, age: Floats, strata: Indices, weights: Floats | None = None) -> None:
+        self._members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+        self._roots = [
+            None if weights is None else np.sqrt(weights[rows, None] / weights[rows].mean()) for rows in self._members
+        ]
         designs = (np.column_stack([np.ones(len(rows)), age[rows] - age[rows].mean()]) for rows in self._members)
-        self._lines = [Projector(orthonormal(design)) for design in designs]
+        self._lines = [
+            Projector(orthonormal(design if roots is None else design * roots))
+            for design, roots in zip(designs, self._roots, strict=True)
+        ]
+
+    def with_sds(self, values: Floats) -> tuple[Floats, Floats]:
+        """And for each column, the pooled SD of the residuals."""
+        divergences, squares = np.empty(values.shape), np.zeros(values.shape[1])
+        for rows, roots, line in zip(self._members, self._roots, self._lines, strict=True):
+            shifted = values[rows] - values[rows[0]]
+            fit = line.fit(shifted if roots is None else shifted * roots)
+            scaled = fit.residuals() * np.sqrt(ratio(len(rows) - 1, fit.rss))
+            divergences[rows] = scaled if roots is None else scaled / roots
+            squares += fit.rss
+        return divergences, np.sqrt(squares / max(len(values) - len(self._members), 1))
 
     def __call__(self, values: Floats) -> Floats:
-        divergences = np.empty(values.shape)
-        for rows, line in zip(self._members, self._lines, strict=True):
-            fit = line.fit(values[rows] - values[rows[0]])
-            divergences[rows] = fit.residuals() * np.sqrt(ratio(len(rows) - 1, fit.rss))
-        return divergences
+        return self.with_sds(values)[0]
 
 
 @dataclass(frozen=True)
@@ -48,19 +62,46 @@ class Single:
 class Mortality:
     """Cox models with age as the time scale and delayed entry."""
 
-    def __init__(self, age: Floats, outcome: Outcome, covariates: Floats, strata: Indices, jobs: int) -> None:
+    def __init__(
+        self,
+        age: Floats,
+        outcome: Outcome,
+        covariates: Floats,
+        strata: Indices,
+        jobs: int,
+        sampling: Sampling | None = None,
+    ) -> None:
         self._age, self._outcome, self._covariates, self._strata, self._jobs = age, outcome, covariates, strata, jobs
-        self.divergence = Divergence(age, strata)
-        self.model = CoxModel(age, age + outcome.time, outcome.event, covariates, strata)
+        self.sampling, self._weights = sampling, sampling.weights if sampling else None
+        self.divergence = Divergence(age, strata, self._weights)
+        self.model = CoxModel(age, age + outcome.time, outcome.event, covariates, strata, self._weights)
+
+    def error(self, influence: Floats) -> float:
+        """Of an estimate on which each person has this effect."""
+        return float(np.linalg.norm(self.sampling.scores(influence[:, None]) if self.sampling else influence))
+
+    @property
+    def df(self) -> float:
+        return max(self.sampling.df, 1) if self.sampling else np.inf
 
     def single(self, divergence: Floats) -> Single:
         fits = self.model.fit(divergence)
-        influence = np.full(len(divergence), np.nan)
-        if np.isfinite(fits.se[0]):
-            # The ratio is per SD, and the SD is estimated too.
-            scaling = fits.log_hr[0] * (divergence[:, 0] ** 2 - 1) / (2 * len(divergence))
-            influence = self.model.influence(divergence, fits.coefficients) + scaling
-        return Single(fits.coefficients, float(fits.se[0]), influence)
+        if np.isnan(fits.se[0]):
+            return Single(fits.coefficients, np.nan, np.full(len(divergence), np.nan))
+        influence = self.model.influence(divergence, fits.coefficients)
+        shares = 1 / len(divergence) if self._weights is None else self._weights / self._weights.sum()
+        # The ratio is per SD, and the SD is estimated too.
+        scaling = fits.log_hr[0] * (divergence[:, 0] ** 2 - 1) * shares / 2
+        return Single(
+            fits.coefficients, self.error(influence) if self.sampling else float(fits.se[0]), influence + scaling
+        )
+
+    def each(self, values: Floats) -> Floats:
+        """As `many`, with errors that hold in a survey too."""
+        if not self.sampling:
+            return self.many(values)
+        fits = (self.single(self.divergence(column[:, None])) for column in values.T)
+        return np.array([(fit.log_hr, fit.se) for fit in fits]).reshape(-1, 2).T
 
     def many(self, values: Floats, rows: Indices | slice = slice(None), start: Floats | None = None) -> Floats:
         """The log hazard ratio and its standard error, 2 x columns, for each column's divergence."""
@@ -77,13 +118,19 @@ class Mortality:
         """Concordance needs a common origin, so here age is a covariate. So are the strata."""
         levels = np.eye(self._strata.max() + 1)[self._strata]
         design = np.column_stack([self._age - self._age.mean(), self._covariates, levels])
-        model = CoxModel(0 * self._age, self._outcome.time, self._outcome.event, design)
+        model = CoxModel(0 * self._age, self._outcome.time, self._outcome.event, design, weights=self._weights)
         # Equal ages and covariates must tie, whatever the rounding.
-        return model, concordance(self._outcome.time, self._outcome.event, model.baseline_predictor().round(9))
+        return model, concordance(
+            self._outcome.time, self._outcome.event, model.baseline_predictor().round(9), self._weights
+        )
 
     def concordance_gain(self, divergence: Floats) -> tuple[float, float]:
         """Harrell's C with the divergence, and its gain over age and the covariates alone."""
         model, without = self._over_follow_up
         risk = model.predictor(divergence, model.fit(divergence).coefficients)[:, 0]
-        found = concordance(self._outcome.time, self._outcome.event, risk) if np.isfinite(risk).all() else np.nan
+        found = (
+            concordance(self._outcome.time, self._outcome.event, risk, self._weights)
+            if np.isfinite(risk).all()
+            else np.nan
+        )
         return found, found - without

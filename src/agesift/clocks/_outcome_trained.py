@@ -1,6 +1,7 @@
 """Clocks that learn from who died when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import exprel
@@ -17,7 +18,6 @@ from agesift.stats._arrays import Floats
 FEWEST_EVENTS = 10
 # With fewer, the Gompertz models take the Cox clock's penalty.
 EVENTS_PER_MARKER = 10
-CV_FOLDS = 5
 # PhenoAge equates the risks of death within this many years.
 HORIZON_YEARS = 10
 LIFE_TABLE_ROWS = 400
@@ -43,14 +43,11 @@ class Learner:
         self._markers = training.screened if training.settings.tuning.preselect else np.arange(training.p)
         self._components = training.components_of(self._markers)
         self._scores = self._components.scores()
-        self._cox_penalty = 0.0
+        self._sets = RiskSets(training.age, training.age + self._outcome.time, self._outcome.event)
 
+    @cached_property
     def _penalty(self) -> float:
-        age, outcome, folds = self._training.age, self._outcome, self._training.folds(CV_FOLDS)
-        self._cox_penalty = self._cox_penalty or hazards.cox_penalty(
-            self._scores, age, age + outcome.time, outcome.event, folds
-        )
-        return self._cox_penalty
+        return hazards.cox_penalty(self._scores, self._sets)
 
     def _maximum(self, likelihood: Likelihood, scores: Floats, penalty: float, further: Floats) -> Maximum:
         found = hazards.maximise(likelihood, scores, self._n_events, penalty, further)
@@ -60,7 +57,7 @@ class Learner:
 
     def _fit(self, likelihood: Likelihood, further: Floats, *, always_penalised: bool = False) -> _Fitted:
         scarce = self._n_events < EVENTS_PER_MARKER * len(self._markers)
-        found = self._maximum(likelihood, self._scores, self._penalty() if scarce or always_penalised else 0.0, further)
+        found = self._maximum(likelihood, self._scores, self._penalty if scarce or always_penalised else 0.0, further)
         note = f"With under {EVENTS_PER_MARKER} events per marker, the weights have a ridge penalty."
         notes = [note] * (scarce and not always_penalised)
         if self._training.settings.tuning.preselect:
@@ -72,9 +69,7 @@ class Learner:
         return self._maximum(likelihood, self._scores[:, :0], 0.0, np.array(start)).further
 
     def cox(self) -> Rule:
-        age = self._training.age
-        sets = RiskSets(age, age + self._outcome.time, self._outcome.event)
-        fitted = self._fit(hazards.cox_likelihood(sets), np.empty(0), always_penalised=True)
+        fitted = self._fit(hazards.cox_likelihood(self._sets), np.empty(0), always_penalised=True)
         return Rule(fitted.weights, 0.0, notes=fitted.notes)
 
     def gompertz(self) -> Rule:

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from agesift._level import CRITICAL_Z, LEVEL
+from agesift._level import LEVEL
 from agesift._result import Result, plotting
 from agesift._wording import counted, joined
 from agesift.clocks._method import ASSUMPTION
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
 COLUMNS = (
     *("clock", "log_hr", "se", "low", "high", "rmse", "share_random_better", "p"),
     *("vs_equal", "vs_equal_low", "vs_equal_high", "concordance", "concordance_gain", "p_proportional"),
-    *("n", "n_events", "note"),
+    *("n", "n_events", "note", "hr_per_year", "hr_per_year_low", "hr_per_year_high", "sd", "p_vs_equal"),
+    *("kind", "takes_age", "n_splits", "log_hr_common", "rmse_common"),
 )
 
 
@@ -32,6 +32,8 @@ class AuditResult(Result):
     ----------
     clocks : DataFrame
         Each clock's log hazard ratio per SD of divergence, its age error, and the comparisons.
+    applied : DataFrame
+        The coverage and the source of each published or saved clock.
     random_weights : DataFrame
         The log hazard ratio of each draw.
     markers : DataFrame
@@ -44,13 +46,14 @@ class AuditResult(Result):
         Which of the clocks paper's scenarios the markers resemble, if that can be told.
     n_events : int or None
         None without an outcome.
-    n_forward : int
-        The people on whom outcome-trained clocks are tested.
+    n_common : int
+        The people on whom the clocks are ranked: those that all of them scored.
     """
 
     REPORT = "clocks"
 
     clocks: pd.DataFrame
+    applied: pd.DataFrame
     random_weights: pd.DataFrame
     markers: pd.DataFrame
     scores: pd.DataFrame
@@ -58,31 +61,41 @@ class AuditResult(Result):
     scenario: str | None
     agreement: float
     n_events: int | None
-    n_forward: int
+    n_common: int
     in_sample: bool
     n_imputed: int
     group_name: str | None
     settings: Settings
     data_cautions: list[str]
 
-    def _beyond_chance(self, estimate: "pd.Series[float]", se: "pd.Series[float]") -> list[str]:
+    def _beyond_chance(self, estimate: str, p: str, sign: int = 1) -> list[str]:
         """The clocks above 0 after a Bonferroni correction for the clocks tried."""
-        tried = se > 1e-9
-        critical = ndtri(1 - LEVEL / 2 / max(tried.sum(), 1))
-        return list(self.clocks["clock"][tried & (estimate > critical * se)])
+        clocks = self.clocks
+        return list(clocks["clock"][(sign * clocks[estimate] > 0) & (clocks[p] * clocks[p].count() <= LEVEL)])
 
     @property
     def predictive(self) -> list[str]:
         """The clocks whose divergence goes with earlier death, allowing for the number of clocks."""
-        return self._beyond_chance(self.clocks["log_hr"], self.clocks["se"])
+        return self._beyond_chance("log_hr", "p")
 
     @property
     def better_than_naive(self) -> list[str]:
         """Those of them that also beat equal weights, with the same allowance, and 95% of the random weights."""
-        gain = self.clocks["vs_equal"]
-        better = self._beyond_chance(gain, (self.clocks["vs_equal_high"] - gain) / CRITICAL_Z)
+        better = self._beyond_chance("vs_equal", "p_vs_equal")
         matched = set(self.clocks["clock"][self.clocks["share_random_better"] > LEVEL])
         return [name for name in better if name in self.predictive and name not in matched]
+
+    @property
+    def strongest(self) -> str | None:
+        """The clock with the highest hazard ratio, on the people that all scored."""
+        ratios = self.clocks.set_index("clock")["log_hr_common"].dropna()
+        return str(ratios.idxmax()) if len(ratios) else None
+
+    @property
+    def best_at_age(self) -> str | None:
+        """Likewise that with the least error, among those that are known not to take age as an input."""
+        errors = self.clocks[~self.clocks["takes_age"].fillna(True)].set_index("clock")["rmse_common"].dropna()
+        return str(errors.idxmin()) if len(errors) else None
 
     @property
     def least_correlation(self) -> float:
@@ -97,10 +110,14 @@ class AuditResult(Result):
                 "whether the error measures aging." + spread * bool(np.isfinite(self.least_correlation))
             )
         tested = counted(int(self.clocks["log_hr"].count()), "clock")
+        inverse = self._beyond_chance("log_hr", "p", sign=-1)
+        longer = f" It goes with longer life for {joined(inverse)}." * bool(inverse)
         if not self.predictive:
-            return f"No evidence that a higher divergence goes with earlier death, for any of the {tested} tested."
-        opening = f"For {len(self.predictive)} of {tested}, a higher divergence goes with earlier death."
-        if not (self.clocks["vs_equal_high"] - self.clocks["vs_equal"] > 1e-9).any():
+            return (
+                f"No evidence that a higher divergence goes with earlier death, for any of the {tested} tested.{longer}"
+            )
+        opening = f"For {len(self.predictive)} of {tested}, a higher divergence goes with earlier death.{longer}"
+        if not self.clocks["p_vs_equal"].count():
             return opening
         naive = "equal and random weights" if len(self.random_weights) else "equal weights"
         if not self.better_than_naive:

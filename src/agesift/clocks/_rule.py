@@ -1,16 +1,20 @@
 """A clock once it is trained: arithmetic on standardised markers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import make_interp_spline
+from scipy.special import expit
 
 from agesift.clocks.kernels._hazards import gompertz_life_expectancy
 from agesift.stats._arrays import Floats, ratio
 
 HORVATH_ADULT_AGE = 20
+# Ages on Horvath's scale end here, at 125 years.
+HIGHEST_TRANSFORMED = 5.0
+Link = Literal["none", "distance", "horvath", "logistic"]
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,19 @@ class Rule:
     weights: Floats
     intercept: float | Floats
     age_weight: float = 0.0
-    link: Literal["none", "distance", "horvath"] | Survival = "none"
+    link: Link | Survival = "none"
     notes: tuple[str, ...] = ()
     held_out: Floats | None = field(default=None, repr=False)
 
     @property
     def needs_age(self) -> bool:
         return bool(self.age_weight) or isinstance(self.link, Survival)
+
+    @property
+    def sizes(self) -> Floats:
+        """Of each marker's weights."""
+        sizes: Floats = np.linalg.norm(self.weights.reshape(len(self.weights), -1), axis=1)
+        return sizes
 
     def __call__(self, standardised: Floats, age: Floats) -> Floats:
         total: Floats = standardised @ self.weights + self.intercept
@@ -76,6 +86,8 @@ class Rule:
             total = np.sqrt(np.square(total).sum(axis=1))
         elif self.link == "horvath":
             total = (1 + HORVATH_ADULT_AGE) * np.where(total < 0, np.exp(np.minimum(total, 0)), total + 1) - 1
+        elif self.link == "logistic":
+            total = expit(total)
         return total
 
 
@@ -104,6 +116,7 @@ def age_line(results: Floats, age: Floats) -> AgeLine:
     return AgeLine(float(results.mean() - slope * age.mean()), slope, float((results - slope * centred).std(ddof=1)))
 
 
-def unscaled(weights: Sequence[float], intercept: float, age_weight: float = 0.0, horvath: bool = False) -> Formula:
-    rule = Rule(np.array(weights), intercept, age_weight, "horvath" if horvath else "none")
+def unscaled(weights: ArrayLike, intercept: float, age_weight: float = 0.0, link: Link = "none") -> Formula:
+    weights = np.array(weights, dtype=float)
+    rule = Rule(weights, intercept, age_weight, link)
     return Formula(None, Scaling(np.zeros(len(weights)), np.ones(len(weights))), rule)

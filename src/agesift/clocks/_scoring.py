@@ -1,79 +1,155 @@
 """Every person's result under every clock, from models that did not see that person."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agesift.clocks._cross_sectional import random_draws
 from agesift.clocks._methods import METHODS, OUTCOME_TRAINED
+from agesift.clocks._mortality import Divergence
 from agesift.clocks._people import People
 from agesift.clocks._training import Settings, Training, UntrainableError
+from agesift.clocks.kernels._cox import CoxModel
 from agesift.parallel._chunks import Progress
-from agesift.stats._arrays import Flags
+from agesift.stats._arrays import Flags, Floats, Indices, ratio
 
 FOLDS = 5
-# Folds that train on each other's deaths are not independent. So a clock that learns from the outcome scores only the
-# folds from this one on, each from those before it.
-FIRST_FORWARD_FOLD = 2
+# The splits are repeated until another seed would move an estimate by this share of its standard error.
+STEADY = 0.1
+FEWEST_REPEATS, MOST_REPEATS = 2, 30
+# Fewer are allowed where the repeats times the cost of a Gram matrix would pass this.
+MOST_WORK = 1e11
+
+
+@dataclass(frozen=True)
+class Built:
+    """`inflation` is the share by which a log hazard ratio's variance exceeds the Cox model's."""
+
+    results: Floats
+    inflation: float = 0.0
+    n_splits: int = 0
+
+
+class _Repeats:
+    """One method's results under each split, and their divergences."""
+
+    def __init__(self, people: People, learns_from_outcome: bool) -> None:
+        self._people, self._learns_from_outcome = people, learns_from_outcome
+        self._results: list[Floats] = []
+        self._divergences: list[Floats] = []
+        self._log_hrs: list[float] = []
+
+    def _standardised(self, results: Floats, strata: Indices) -> tuple[Floats, float]:
+        rows, found, sd = ~np.isnan(results), np.full(len(results), np.nan), 0.0
+        if rows.any():
+            divergences, sds = Divergence(self._people.age[rows], strata[rows]).with_sds(results[rows, None])
+            found[rows], sd = divergences[:, 0], float(sds[0])
+        return found, sd
+
+    def add(self, results: Floats, folds: Indices) -> None:
+        """A fold's own line on age depends on the other folds' deaths, so it is taken out."""
+        strata = self._people.groups * FOLDS + folds * self._learns_from_outcome
+        self._results.append(results)
+        self._divergences.append(self._standardised(results, strata)[0])
+
+    @property
+    def _scatter(self) -> float:
+        """The variance of a person's divergence between splits, over that between people."""
+        divergences = np.ma.masked_invalid(self._divergences)
+        if len(divergences) < FEWEST_REPEATS or (divergences.count(axis=0) > 1).sum() < FOLDS:
+            return 0.0
+        return float(ratio(divergences.var(axis=0, ddof=1).mean(), divergences.mean(axis=0).var()))
+
+    @property
+    def _inflation(self) -> float:
+        """Folds that learn from each other's deaths count each pair of people twice.
+
+        That adds the share of the divergence that is noise of training, which the jackknife finds from the scatter.
+        """
+        return (FOLDS - 1) * self._scatter * self._learns_from_outcome
+
+    def is_steady(self, model: CoxModel) -> bool:
+        """By the scatter of the splits' log hazard ratios, in standard errors. A few splits may agree by chance."""
+        fits = model.fit(np.nan_to_num(self._divergences[-1])[:, None])
+        self._log_hrs.append(fits.log_hr[0])
+        if (count := len(self._log_hrs)) <= FEWEST_REPEATS:
+            return False
+        variance = np.fmax(np.var(self._log_hrs, ddof=1) / fits.se[0] ** 2 * (count + 1) / (count - 1), self._scatter)
+        return bool(variance <= count * STEADY**2 * (1 + self._inflation))
+
+    def built(self) -> Built:
+        mean, divergence = (
+            np.ma.masked_invalid(own).mean(axis=0).filled(np.nan) for own in (self._results, self._divergences)
+        )
+        if self._learns_from_outcome:
+            for rows in (self._people.groups == group for group in range(len(self._people.group_names))):
+                (own, sd), (wanted, _) = (
+                    self._standardised(np.where(rows, values, np.nan), self._people.groups)
+                    for values in (mean, divergence)
+                )
+                mean[rows] += sd * (wanted - own)[rows]
+        return Built(mean, self._inflation, len(self._results))
 
 
 class Scores:
-    """`results` maps a method to its values, NaN where it has none; `random` is people x draws."""
-
-    def __init__(self, people: People, methods: Sequence[str], n_random: int, settings: Settings) -> None:
+    def __init__(self, people: People, settings: Settings) -> None:
         self._people, self._settings = people, settings
-        n = len(people.age)
-        # Dealt within the groups, so that each has every fold.
-        shuffled = np.random.default_rng([settings.seed, 2]).permutation(n)
-        self.folds = np.argsort(np.lexsort((shuffled, people.groups))) % FOLDS
-        self.results = {method: np.full(n, np.nan) for method in methods}
-        self.random = np.full((n, n_random), np.nan)
         self.notes: dict[str, list[str]] = defaultdict(list)
         self.failures: dict[str, str] = {}
 
-    def _splits(self, in_sample: bool) -> Iterator[tuple[list[str], Flags, Flags]]:
-        """Methods, the rows they learn from, and the rows they score."""
-        forward = [method for method in self.results if method in OUTCOME_TRAINED]
-        others = [method for method in self.results if method not in forward]
-        for group in range(len(self._people.group_names)):
-            own = self._people.groups == group
-            if in_sample:
-                yield others, own, own
-            for fold in range(FOLDS):
-                if not in_sample:
-                    yield others, own & (self.folds != fold), own & (self.folds == fold)
-                if forward and fold >= FIRST_FORWARD_FOLD:
-                    yield forward, own & (self.folds < fold), own & (self.folds == fold)
+    def build(self, methods: Sequence[str], progress: Progress | None) -> dict[str, Built]:
+        people, (n, p) = self._people, self._people.values.shape
+        unsplit = {
+            method: np.full(n, np.nan)
+            for method in methods
+            if self._settings.in_sample and method not in OUTCOME_TRAINED
+        }
+        for group in range(len(people.group_names) if unsplit else 0):
+            self._score(unsplit, people.groups == group, people.groups == group, self._settings)
+        repeats = {method: _Repeats(people, method in OUTCOME_TRAINED) for method in methods if method not in unsplit}
+        most, live, model = 1, list(repeats), None
+        if live and (outcome := people.outcome):
+            most = int(np.clip(MOST_WORK / (n * p * min(n, p)), FEWEST_REPEATS, MOST_REPEATS))
+            model = CoxModel(people.age, people.age + outcome.time, outcome.event, np.empty((n, 0)), people.groups)
+        for repeat in range(most):
+            if not live:
+                break
+            results, folds = self._split(live, repeat, progress)
+            for method in live:
+                repeats[method].add(results[method], folds)
+            live = [method for method in live if model and not repeats[method].is_steady(model)]
+        return {method: repeats[method].built() if method in repeats else Built(unsplit[method]) for method in methods}
 
-    def fill(self, in_sample: bool, progress: Progress | None) -> None:
-        splits = list(self._splits(in_sample))
-        for done, (methods, learning, scored) in enumerate(splits, start=1):
-            try:
-                self._score(methods, learning, scored)
-            except UntrainableError as error:
-                self.failures |= dict.fromkeys(methods, str(error))
+    def _split(self, methods: list[str], repeat: int, progress: Progress | None) -> tuple[dict[str, Floats], Indices]:
+        people, rng = self._people, np.random.default_rng([self._settings.seed, 2, repeat])
+        # Dealt within the groups, so that each has every fold.
+        folds = np.argsort(np.lexsort((rng.permutation(len(people.age)), people.groups))) % FOLDS
+        results = {method: np.full(len(folds), np.nan) for method in methods}
+        settings = replace(self._settings, seed=int(rng.integers(2**31)))
+        for fold in range(FOLDS):
+            for own in (people.groups == group for group in range(len(people.group_names))):
+                self._score(results, own & (folds != fold), own & (folds == fold), settings)
             if progress:
-                progress("Training clocks", done, len(splits))
+                progress(f"Training clocks, split {repeat + 1}", fold + 1, FOLDS)
+        return results, folds
 
-    def _score(self, methods: list[str], learning: Flags, scored: Flags) -> None:
+    def _score(self, results: dict[str, Floats], learning: Flags, scored: Flags, settings: Settings) -> None:
         people = self._people
         outcome = people.outcome[learning] if people.outcome else None
-        training = Training(
-            people.values[learning], people.age[learning], outcome, self._settings, with_medians=people.n_imputed > 0
-        )
+        try:
+            training = Training(
+                people.values[learning], people.age[learning], outcome, settings, with_medians=people.n_imputed > 0
+            )
+        except UntrainableError as error:
+            self.failures |= dict.fromkeys(results, str(error))
+            return
         standardised = training.scaling.standardised(people.values[scored])
-        for method in methods:
+        for method, own in results.items():
             try:
                 rule = METHODS[method].train(training)
             except UntrainableError as error:
                 self.failures[method] = str(error)
                 continue
-            self.results[method][scored] = rule(standardised, people.age[scored])
+            own[scored] = rule(standardised, people.age[scored])
             self.notes[method] = self.notes[method] or list(rule.notes)
-        if "equal" in methods and self.random.size:
-            # The equal weights have met the same failure, and noted it.
-            with suppress(UntrainableError):
-                markers, weights = random_draws(training, self.random.shape[1])
-                self.random[scored] = standardised.take(markers, axis=1) @ weights + training.mean_age

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError, about_file
+from agesift._errors import InputError, about_file, option
 from agesift._wording import listing
-from agesift.clocks._rule import Formula, unscaled
+from agesift.clocks._rule import HIGHEST_TRANSFORMED, Formula, unscaled
 from agesift.cohort._labels import folded
+from agesift.cohort._roles import PROBE
 from agesift.io._table import Request, Table
 from agesift.io.formats._choice import read_table
 from agesift.stats._arrays import Floats
 
 FEATURE_HEADINGS = ("feature", "marker", "cpg", "cpgmarker", "probe", "term", "name")
 WEIGHT_HEADINGS = ("weight", "coefficient", "coef", "coefficienttraining", "beta", "estimate")
+# This many CpGs whose weights have less than the next length move a result by about a unit at most: not by years.
+FEWEST_TO_JUDGE, LEAST_LENGTH_IN_YEARS = 10, 20.0
 
 
 def _columns(path: Path, *headings: tuple[str, ...]) -> tuple[Table, list[int]]:
@@ -30,8 +33,8 @@ def _columns(path: Path, *headings: tuple[str, ...]) -> tuple[Table, list[int]]:
     return table, [columns[0] for columns in found]
 
 
-def read_weights(path: Path, horvath: bool) -> tuple[list[str], Formula, bool]:
-    """The markers, their formula, and whether it gives an age."""
+def read_weights(path: Path, horvath: bool) -> tuple[list[str], Formula, str]:
+    """The markers, their formula, and why it gives no age, if it does not."""
     table, (feature, weight) = _columns(path, FEATURE_HEADINGS, WEIGHT_HEADINGS)
     names, weights = table.text(feature), table.numbers(weight)
     for row in names.index[names.isna() | weights.isna()][:1]:
@@ -44,8 +47,19 @@ def read_weights(path: Path, horvath: bool) -> tuple[list[str], Formula, bool]:
     if not markers.any():
         raise InputError("No marker has a weight.")
     intercept, age_weight = (float(weights[special == name].sum()) for name in ("intercept", "age"))
-    formula = unscaled(list(weights[markers]), intercept, age_weight, horvath)
-    return list(names[markers]), formula, horvath or bool((special == "intercept").any())
+    has_intercept, doubt = (special == "intercept").any(), ""
+    if horvath and not has_intercept:
+        raise InputError(
+            f"The table has no intercept, and without it {option('age_transform')} would shift every age. Add a row "
+            "called intercept, with 0 if the clock has none."
+        )
+    are_small = np.linalg.norm(weights[markers]) < LEAST_LENGTH_IN_YEARS and abs(intercept) < HIGHEST_TRANSFORMED
+    if not has_intercept:
+        doubt = "it has no intercept"
+    elif not horvath and are_small and names[markers].map(PROBE.fullmatch).count() >= FEWEST_TO_JUDGE:
+        doubt = "its weights are too small for years. If they were trained on Horvath's transform of age, say so"
+    formula = unscaled(weights[markers], intercept, age_weight, "horvath" if horvath else "none")
+    return list(names[markers]), formula, doubt
 
 
 def _read_life_table(path: Path) -> pd.DataFrame:

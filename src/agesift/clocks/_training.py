@@ -37,7 +37,8 @@ class Settings:
     one_year: float | None = None
     tuning: Tuning = field(default_factory=Tuning)
     life_table: tuple[Floats, Floats] | None = None
-    glmnet_penalties: bool = False
+    # The clocks paper's protocol, with glmnet's range of penalties.
+    in_sample: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ SCALES = {
     "rank-normal": "as normal scores of their ranks",
 }
 # The faults that a user may declare to be none.
-ACCEPTABLE = ("codes", "ages", "copies", "cells")
+ACCEPTABLE = ("codes", "ages", "copies", "cells", "scales")
 AGE_SCALES = ("linear", "log")
 YEARS = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "years": 1.0}
 

@@ -25,6 +25,7 @@ from agesift.cohort._matrix import InMemory, Selection
 from agesift.cohort._preparation import prepare
 from agesift.cohort._record import MOST_NAMED, LeftOut, Record, Source
 from agesift.cohort._roles import is_personal_id, role_of
+from agesift.cohort._sampling import Sampling
 from agesift.cohort._scan import scan
 from agesift.cohort._units import age_unit_of, check_age_scale
 from agesift.stats._arrays import Flags, Floats, Indices
@@ -61,7 +62,9 @@ class Cohort:
     group : array_like, optional
         A label, such as sex, for analyses that treat groups apart.
     scores : DataFrame, optional
-        Clocks computed elsewhere, for `audit_clocks`.
+        Clocks computed elsewhere.
+    weights, strata, psu : array_like, optional
+        A survey's weights, strata and primary sampling units, for `find_waves`, `clock_effects` and `audit_clocks`.
     age_unit : {'days', 'weeks', 'months', 'years'}, optional
         By default years, if the ages are plainly those of adults.
     age_scale : {'linear', 'log'}, optional
@@ -77,7 +80,8 @@ class Cohort:
     feature_annotations : DataFrame, optional
         Symbols and accessions, indexed by the features' names. They appear in tables and figures, and match gene sets.
     accept : str or list of str, optional
-        What is real, though it looks like a fault: "codes" for missing values, stray "ages", or "copies" of samples.
+        What is real, though it looks like a fault: "codes" for missing values, stray "ages", or "copies" of samples;
+        or "scales" unlike those that a clock was trained on.
     source : Source, optional
         Where `read` found the cohort.
 
@@ -116,6 +120,9 @@ class Cohort:
         time_unit: str | None = None,
         group: ArrayLike | None = None,
         scores: pd.DataFrame | None = None,
+        weights: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+        psu: ArrayLike | None = None,
         age_unit: str | None = None,
         age_scale: str | None = None,
         age_range: tuple[float, float] | str | None = None,
@@ -159,6 +166,7 @@ class Cohort:
         if not independent:
             self._check_independence(index)
         self._outcome = self._follow_up(time, event, time_unit)
+        self._sampling = self._survey(weights, strata, psu)
 
         self._wanted = np.ones(len(self._age), dtype=bool)
         self._copies = np.zeros(len(self._age), dtype=bool)
@@ -171,7 +179,8 @@ class Cohort:
                 f"{option('transform', 'log')} for intensities and otherwise {option('transform', 'none')}."
             )
         self._arrange()
-        self._check_faults(accepted(accept))
+        self.accepted = accepted(accept)
+        self._check_faults(self.accepted)
 
     def _check_age_range(self) -> None:
         known = ~np.isnan(self._age)
@@ -210,7 +219,8 @@ class Cohort:
         ages, annotations = pd.Series(self._age), {str(name): column for name, column in self._annotations.items()}
         if self._subject is not None:
             numeric = [(name, column) for name, column in annotations.items() if not is_categorical(column)]
-            check_visit_ages(self.age_name, ages, self._subject, chain(numeric, self._leading_features(named_age)))
+            others = chain(numeric, self._leading_features(named_age)) if self._scores.empty else ()
+            check_visit_ages(self.age_name, ages, self._subject, others)
             return
         levels = samples.to_frame(index=False).rename(columns=str) if samples.nlevels > 1 else pd.DataFrame()
         ids = self._leading_features(lambda name: role_of(name) in ("subject", "sample"))
@@ -237,6 +247,19 @@ class Cohort:
         left, ends = follow_up.remaining(self._age, lengths, ends, self._subject)
         follow_up.check_exits(self._age, left, self.age_unit)
         return left, ends
+
+    def _survey(self, weights: Any, strata: Any, psu: Any) -> Sampling | None:
+        given = {"strata": self._labels(strata, "strata"), "psu": self._labels(psu, "psu")}
+        columns = {kind: column for kind, column in given.items() if column is not None}
+        if weights is not None:
+            numbers = finite_numbers(self._inputs.column(weights, "weights"), "weights")
+            columns = {"weights": pd.Series(numbers, name=getattr(weights, "name", None))} | columns
+        if not columns:
+            return None
+        people = Subjects(np.arange(len(self._age)))
+        for labels in (own for own in (self._subject, self._related) if own is not None):
+            people = people.joined(pd.factorize(labels)[0])
+        return Sampling.of(columns, people.codes, self._samples)
 
     def _prepare(self, transform: str, min_reads: float | None) -> None:
         ages = np.where(self._outside_range(), np.nan, self._age)
@@ -277,6 +300,8 @@ class Cohort:
             lacking["no subject"] = self._subject.isna().to_numpy()
         if self._group is not None:
             lacking[f"no {self.group_name}"] = self._group.isna().to_numpy()
+        if self._sampling:
+            lacking |= self._sampling.lacking()
         kept = self._wanted.copy()
         self.left_out = [*self.source.left_out, *self._filtered]
         for reason, lacks in lacking.items():
@@ -292,6 +317,8 @@ class Cohort:
             ages,
             self._scan.fingerprints,
             *(self._outcome or ()),
+            *(self._scores.select_dtypes("number").to_numpy(float, na_value=np.nan).T),
+            *([self._sampling.weights] if self._sampling else []),
             *(pd.factorize(_sortable(column), sort=True)[0] for column in labels),
         ]
         order = np.lexsort(keys[::-1])
@@ -311,6 +338,9 @@ class Cohort:
         self.units = self.subjects
         if self._related is not None and len(rows):
             self.units = self.subjects.joined(pd.factorize(self._related.iloc[rows])[0])
+        self.sampling = self._sampling and self._sampling[rows]
+        if self.sampling and len(rows):
+            self.units = self.units.joined(self.sampling.units)
 
     @property
     def axis(self) -> Floats:
@@ -337,12 +367,21 @@ class Cohort:
         """A further input with an entry for each row of the input, in the order of the samples."""
         return copy(self._inputs).table(given, name).iloc[self._rows].reset_index(drop=True)
 
-    def every_row(self, features: Indices) -> tuple[pd.DataFrame, Floats]:
-        """All rows in input order, none left out: their `sample`, `age`, `group` and `outside` range, and values."""
-        rows = {"sample": self._samples, "age": self._age, "outside": self._outside_range()}
-        return pd.DataFrame(rows).assign(group=self._group), self._transform(
-            self._values.read(features).astype(np.float64)
-        )
+    def every_row(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """In input order, none left out: the rows' `sample`, `age` and `outside` range; and what describes them."""
+        rows = pd.DataFrame({"sample": self._samples, "age": self._age, "outside": self._outside_range()})
+        described = {**self._annotations, **self._covariates}
+        if self._group is not None:
+            described[str(self.group_name)] = self._group
+        return rows, pd.DataFrame({name: np.asarray(column) for name, column in described.items()}, rows.index)
+
+    def every_value(self, features: Indices) -> Floats:
+        """Of those rows, as a fresh array."""
+        return self._transform(self._values.read(features).astype(np.float64))
+
+    def of_one_age(self) -> "Cohort":
+        """For a question that needs no ages, of a file that has none."""
+        return self._with(_age=np.zeros(len(self._age))) if np.isnan(self._age).all() else self
 
     def library_sizes(self) -> Floats:
         """Each input row's sum of counts."""
@@ -459,6 +498,7 @@ class Cohort:
             group_name=self.group_name,
             related=(self.related_name, len(np.unique(self.units.codes[rows]))) if self.related_name else None,
             age_scale=self.age_scale,
+            survey=str(self.sampling[np.arange(self.n_samples)[rows]]) if self.sampling else None,
             feature_names=tuple(self.features) if self.n_features <= MOST_NAMED else (),
             about=self.about,
         )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import is_categorical
+from agesift.cohort._roles import nuisance_of
 from agesift.stats._arrays import Floats, Indices, Mask
 
 
@@ -58,3 +59,13 @@ def load_pair(cohort: Cohort, features: slice | Indices) -> tuple[Floats, Mask]:
     """The shifted values and their mask, for work that has no use for the origin."""
     values = load(cohort, features)
     return values.shifted, values.mask
+
+
+def columns_of(cohort: Cohort, kind: str) -> dict[str, "pd.Series[Any]"]:
+    """The unused columns of one kind that tell some samples apart, but not all."""
+    found = {str(name): column for name, column in sorted(cohort.annotations.items()) if nuisance_of(str(name)) == kind}
+    return {
+        name: column
+        for name, column in found.items()
+        if column.nunique(dropna=False) > 1 and (column.nunique() < column.count() or not is_categorical(column))
+    }

@@ -106,7 +106,7 @@ def check_codes(
         )
 
 
-def _impossible_years(ages: Floats) -> Flags:
+def impossible_years(ages: Floats) -> Flags:
     """Ages that no person has, apart from those of a cohort of adults. The oldest mice in weeks lie nearer."""
     outside: Flags = (ages > OLDEST_HUMAN) | (ages <= -1)
     others = ages[~outside]
@@ -135,7 +135,7 @@ def _isolated(ages: Floats) -> Flags:
 def check_ages(ages: Floats, samples: np.ndarray, name: str, *, on_log_scale: bool) -> None:
     if len(ages) <= FEWEST_OTHERS:
         return
-    stray = _impossible_years(ages) | (_isolated(ages) & (_isolated(np.log(ages)) if on_log_scale else True))
+    stray = impossible_years(ages) | (_isolated(ages) & (_isolated(np.log(ages)) if on_log_scale else True))
     if stray.any():
         low, high = ages[~stray].min(), ages[~stray].max()
         places = [f"{age:g} in sample {sample}" for age, sample in zip(ages[stray], samples[stray], strict=True)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,10 @@ MISSING_NUMBER = (
 NUMBER_LIKE = re.compile(r"[-+\u2212<>]?[\d.,'\u2019\s]*\d(?:[eE][-+]?\d+)?\s?%?")
 
 DATE = re.compile(r"\d{1,2}\. ?\d{1,2}\. ?(?:\d\d){1,2}|\d{4}\.\d{1,2}\.\d{1,2}")
+CONTROL = re.compile(
+    r"(?!non)(?:.*\b(?:controls?|ctrl?|ctl|wt|wild.?type|vehicle|placebo|untreated|sham|healthy|saline|ad.?lib\w*)\b.*)"
+    r"|con|veh|al|hc|none|no|never|normal|chow|pbs|dmso"
+)
 
 # A gap in a column of codes makes pandas and R write 1 as 1.0. Three zeros could be thousands.
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](?!000$)0+")
@@ -45,6 +49,11 @@ def label_key(label: object) -> str:
     text = folded(str(label))
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def control_among(labels: Sequence[str]) -> str:
+    """The first that is named like a control, or else the first."""
+    return next((label for label in labels if CONTROL.fullmatch(label_key(label).replace("_", " "))), labels[0])
 
 
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -68,6 +68,7 @@ class Record:
     # The column that says which samples are related, and the number of units that it leaves.
     related: tuple[str, int] | None = None
     age_scale: str = "linear"
+    survey: str | None = None
     # Only if they are few enough to be printed.
     feature_names: tuple[str, ...] = ()
     about: FeatureAnnotation = field(default_factory=FeatureAnnotation, compare=False)
@@ -85,6 +86,8 @@ class Record:
             lines.append("Fitted on the logarithm of age")
         if self.related:
             lines.append(f"{counted(self.related[1], 'independent unit')}, by {self.related[0]}")
+        if self.survey:
+            lines.append(f"A survey, with {self.survey}")
         if self.transform != "none":
             lines.append(f"Values {SCALES[self.transform]}")
         if self.group_name:

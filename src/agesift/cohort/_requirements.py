@@ -76,8 +76,18 @@ def check_not_empty(cohort: Cohort) -> None:
         )
 
 
-def check_plain(cohort: Cohort, *, takes_related: bool = True) -> None:
+def check_no_survey(cohort: Cohort) -> None:
+    for keyword in cohort.sampling.names if cohort.sampling else ():
+        raise InputError(
+            "This analysis cannot allow for a survey's design; only those of waves, and the clocks' effects and audit "
+            f"can. Leave out {option(keyword)}; for a converted file, pass {option(keyword, '')}."
+        )
+
+
+def check_plain(cohort: Cohort, *, takes_related: bool = True, takes_survey: bool = False) -> None:
     """For the analyses that have no way to honour these options."""
+    if not takes_survey:
+        check_no_survey(cohort)
     if cohort.age_scale == "log":
         raise InputError(
             f"Only the analysis of waves fits on the logarithm of age. Pass {option('age_scale', 'linear')}, and give "
@@ -88,7 +98,7 @@ def check_plain(cohort: Cohort, *, takes_related: bool = True) -> None:
             f"This analysis cannot allow for related samples ('{cohort.related_name}'). Keep one subject from each "
             f"unit, and leave out {option('related')}; for a converted file, pass {option('related', '')}."
         )
-    if not (takes_related or cohort.declared_independent or cohort.subjects.repeated):
+    if not (takes_related or cohort.declared_independent or cohort.units.repeated):
         for name, column in cohort.annotations.items():
             ids = column.dropna()
             if nuisance_of(str(name)) == "related" and is_subject_like(ids, pd.Series(cohort.age)[ids.index]):
@@ -113,11 +123,11 @@ def check_small_design(cohort: Cohort) -> None:
         )
     if cohort.units.count < cohort.subjects.count and has_one_unit_per_age(cohort.age, cohort.units):
         raise ConfoundedError(
-            f"There is only one '{cohort.related_name}' for each age, so its effect cannot be told from aging. A "
-            "verdict needs at least two for each age."
+            f"There is only one '{cohort.related_name or 'sampling unit'}' for each age, so its effect cannot be told "
+            "from aging. A verdict needs at least two for each age."
         )
     if cohort.units.count < FEWEST_UNITS:
-        have = counted(cohort.units.count, "unit" if cohort.related_name else "subject")
+        have = counted(cohort.units.count, "unit" if cohort.related_name or cohort.sampling else "subject")
         raise InputError(f"Too few samples: they come from {have}, and a verdict needs at least {FEWEST_UNITS}.")
     _check_visits(cohort)
     check_covariates(cohort, spare=FEWEST_UNITS - 1)

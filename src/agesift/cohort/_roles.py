@@ -40,6 +40,8 @@ _OUTCOME = (
 )
 _SUMMARY = "(?:grand |row )?(?:total|sum|mean|average)"
 NAMED_LIKE_AGE = re.compile(r"(?<![a-z])(?:age|dob|yob|born)(?![a-z])|birth", re.IGNORECASE)
+# An Illumina probe, with EPICv2's suffix and whatever a reader added to tell repeats apart.
+PROBE = re.compile(r"(cg\d+|ch\.\w+\.\d+[fr])(?:_[tb][co]\d+)?(?:\.\d+)?(?: \(.*\))?", re.IGNORECASE)
 # These are spelt like labels.
 GENE_SYMBOLS = {"TANK"}
 _NUMBERED = r"(?: ?(?:id|no|nr|num|number|code|name|#))?"
@@ -139,3 +141,31 @@ def is_bookkeeping(name: str) -> bool:
 
 def is_personal_id(name: str) -> bool:
     return re.fullmatch(rf"(?:sub|{_SUBJECT}){_NUMBERED}", _words(name)) is not None
+
+
+def is_survey_column(name: str) -> bool:
+    return re.fullmatch(_SURVEY, _words(name.translate(_ZEROS))) is not None
+
+
+def is_sex(name: str) -> bool:
+    return _words(name) in ("sex", "gender", "female", "male", "riagendr")
+
+
+_CELL_TYPE = (
+    r"cd ?[48] ?(?:t|nv|mem|naive)?|nk|b(?:nv|mem|(?= ?cell| ?pp)|$)|"
+    r"mono(?:cytes?)?|neu(?:t|tro|trophils?)?|gran(?:ulocytes?)?|"
+    r"eos(?:ino|inophils?)?|bas(?:o|ophils?)?|treg|plasma ?blasts?|nrbc"
+)
+
+
+def is_cell_share(name: str) -> bool:
+    """As minfi, EpiDISH and NHANES name the shares of blood cells."""
+    return re.fullmatch(rf"(?:{_CELL_TYPE})(?: ?cells?)?(?: ?(?:pp|pct|prop|share|frac))?", _words(name)) is not None
+
+
+def is_arm(name: str, reference: str | None) -> bool:
+    """Whether an exposure with this reference is that of a trial."""
+    named = re.fullmatch(
+        r"(?:\w+ )?(?:arm|treatment|treated|trt|intervention|randomi[sz]ed|allocation)(?: \w+)?", _words(name)
+    )
+    return named is not None or _words(reference or "") in ("placebo", "sham", "vehicle")

@@ -20,7 +20,7 @@ from agesift.io._ages import read_ages
 from agesift.io._columns import identifiers, split_columns, variable
 from agesift.io._impostors import impostors
 from agesift.io._options import Chosen, ReadOptions
-from agesift.io._outcome import events
+from agesift.io._outcome import days_between, events
 from agesift.io._single_cells import check_not_cells
 from agesift.io._survey import FIX
 from agesift.io._table import Table
@@ -31,7 +31,7 @@ from agesift.stats._arrays import Floats
 CARRIED = (
     *("age", "id", "subject", "related", "age_range", "age_scale", "transform", "by", "age_unit", "score"),
     *("covariates", "categorical", "time", "time_unit", "event", "event_value"),
-    *("min_reads", "accept", "age_bins"),
+    *("min_reads", "accept", "age_bins", "entry", "exit", "weights", "strata", "psu"),
 )
 # Each of these qualifies another option, and gives way with it.
 QUALIFIES = {"categorical": "covariates", "time_unit": "time", "event_value": "event", "min_reads": "transform"}
@@ -47,7 +47,7 @@ def _with_carried(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOpti
     }
     if "categorical" in carried:
         given["categorical"] = [*carried["categorical"], *given.get("categorical", ())]
-    cancelled = {name: None for name in carried if isinstance(given.get(name), str) and not given[name]}
+    cancelled = {name: None for name in CARRIED if isinstance(given.get(name), str) and not given[name]}
     return ReadOptions(**carried | given | cancelled)
 
 
@@ -68,6 +68,8 @@ class Assignment:
         self._related = self._find(options.related, "related")
         self._group = self._find(options.by, "by")
         self._time, self._event = self._find(options.time, "time"), self._find(options.event, "event")
+        self._dates = [self._find(options.entry, "entry"), self._find(options.exit, "exit")]
+        self._survey = {name: self._find(getattr(options, name), name) for name in ("weights", "strata", "psu")}
         self._categorical = self._find_all("categorical")
         self._covariates = list(dict.fromkeys(self._find_all("covariates") + self._categorical))
         self._scores, excluded = self._find_all("score"), self._find_all("exclude")
@@ -84,7 +86,8 @@ class Assignment:
         self.id_column = identifiers(table, self._find(options.id, "id"), self._subject, unavailable)
         if options.subject is None:
             check_independence(table, taken, self._ages)
-        elif self._subject is not None and self._age is not None:
+        # A clock's results are like ages at the visits by design.
+        elif self._subject is not None and self._age is not None and not (chosen or self._scores):
             subjects = table.text(self._subject).map(label_key, na_action="ignore")
             others = numeric_columns(table, (self._subject, self._age))
             check_visit_ages(table.names[self._age], self._ages, subjects, others)
@@ -93,23 +96,25 @@ class Assignment:
         self.used_columns = {column for column, role in taken.items() if role != "a feature"} | (
             {self.id_column} - {None}
         )
-        self._outcome = self._follow_up()
-        finder_of_impostors = partial(impostors, age=self._ages.to_numpy(), outcome=self._outcome)
-        self.columns = split_columns(
-            table, self.used_columns, features, excluded, bool(chosen and chosen.and_all_others), finder_of_impostors
-        )
+        self._lengths, self._time_unit = self._follow_up()
+        self._ends = None if self._event is None else events(table, self._event, options.event_value).to_numpy()
+        outcome = None if self._lengths is None or self._ends is None else (self._lengths, self._ends)
+        finder_of_impostors = partial(impostors, age=self._ages.to_numpy(), outcome=outcome)
+        self.columns = split_columns(table, self.used_columns, features, excluded, chosen, finder_of_impostors)
 
-    def _follow_up(self) -> tuple[Floats, Floats] | None:
-        options = self.options
+    def _follow_up(self) -> tuple[Floats | None, str | None]:
+        """Its lengths, and their unit."""
+        options, (entry, exit) = self.options, self._dates
         if self._event is None:
             refuse_unused("without an outcome", event_value=options.event_value)
+        if (entry is None) != (exit is None):
+            raise InputError(f"Follow-up by dates needs both {option('entry')} and {option('exit')}.")
+        if entry is not None and exit is not None:
+            refuse_unused("beside dates", time=options.time, time_unit=options.time_unit)
+            return days_between(self.table, entry, exit), "days"
         if self._time is not None and options.time_unit is None:
             raise InputError(f"Follow-up needs its unit. Set {option('time_unit')} to days, weeks, months or years.")
-        if self._time is None or self._event is None:
-            return None
-        return self.table.numbers(self._time).to_numpy(), events(
-            self.table, self._event, options.event_value
-        ).to_numpy()
+        return None if self._time is None else self.table.numbers(self._time).to_numpy(), options.time_unit
 
     def _find(self, name: str | None, keyword: str) -> int | None:
         return None if name is None else self.table.finder.find(name, keyword)
@@ -123,6 +128,13 @@ class Assignment:
             "the subject": [self._subject],
             "the unit": [None if self._related in (self._subject, *self._covariates) else self._related],
             "the follow-up": [self._time],
+            "the entry": self._dates[:1],
+            "the exit": self._dates[1:],
+            "the survey's design": [
+                k
+                for k in self._survey.values()
+                if k not in (self._subject, self._related, self._group, *self._covariates)
+            ],
             "the event": [self._event],
             "a covariate": self._covariates,
             "the group": [None if self._group in self._covariates else self._group],
@@ -141,6 +153,9 @@ class Assignment:
             self.samples
         )
 
+    def _column(self, column: int | None, read: Callable[[int], "pd.Series[Any]"]) -> "pd.Series[Any] | None":
+        return None if column is None else self._frame([column], read).iloc[:, 0]
+
     def cohort(self, source: Source) -> Cohort:
         table, options, columns, ages = self.table, self.options, self.columns, self._ages
         # Without counts' library sizes, which take in every gene, the unfit columns have no use.
@@ -152,7 +167,6 @@ class Assignment:
         if options.transform == "logcpm":
             kept = {columns.names[k] for k in used}
             left_out = [entry for entry in left_out if entry.names[0] not in kept]
-        groups = self._frame([] if self._group is None else [self._group], lambda k: variable(table, k, True))
         annotations = columns.annotations.drop(columns=table.settings.get("unchecked", []), errors="ignore")
         cells = table.settings.get("cells")
         # Without subjects, the rows' independence was checked on more columns than the cohort gets.
@@ -161,11 +175,14 @@ class Assignment:
             age=ages.rename("age" if self._age is None else table.names[self._age]).set_axis(self.samples),
             covariates=self._frame(self._covariates, lambda k: variable(table, k, k in self._categorical)),
             subject="none" if self._subject is None else table.text(self._subject).set_axis(self.samples),
-            related=None if self._related is None else self._frame([self._related], table.text).iloc[:, 0],
-            time=None if self._time is None else table.numbers(self._time).to_numpy(),
-            time_unit=options.time_unit,
-            event=None if self._event is None else events(table, self._event, options.event_value).to_numpy(),
-            group=None if self._group is None else groups.iloc[:, 0],
+            related=self._column(self._related, table.text),
+            time=self._lengths,
+            time_unit=self._time_unit,
+            event=self._ends,
+            weights=self._column(self._survey["weights"], table.numbers),
+            strata=self._column(self._survey["strata"], table.text),
+            psu=self._column(self._survey["psu"], table.text),
+            group=self._column(self._group, lambda k: variable(table, k, True)),
             scores=self._frame(self._scores, table.numbers),
             age_unit=options.age_unit,
             age_scale=options.age_scale,

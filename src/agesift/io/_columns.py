@@ -14,6 +14,7 @@ from agesift.cohort._labels import distinct_names, folded, holds_labels, label_k
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import is_bookkeeping, role_of
 from agesift.io._impostors import EDGE, OMICS, UNLIKE
+from agesift.io._options import Chosen
 from agesift.io._survey import ID, TWO_VALUES, Survey
 from agesift.io._table import Table
 from agesift.stats._arrays import Indices
@@ -92,16 +93,16 @@ def split_columns(
     taken: Collection[int | None],
     features: list[int] | None,
     excluded: Collection[int],
-    others: bool,
+    chosen: Chosen | None,
     find_impostors: Callable[[Table, Indices], dict[int, str]],
 ) -> Columns:
     """Sorts the columns without a role yet into features, annotations and the rest.
 
-    Named features are taken as they are, and with `others` so is every column that could be one.
+    Named features are taken as they are, and the others only if they are `chosen` too.
     """
     named, excluded = set(features or ()), set(excluded)
     free = (column for column in range(len(table.names)) if column not in taken)
-    by_default = features is None or others
+    by_default = features is None or bool(chosen and chosen.and_all_others)
     reasons = {
         k: EXCLUDED if k in excluded else "" if k in named else _reason(table, k) if by_default else NOT_NAMED
         for k in free
@@ -120,7 +121,9 @@ def split_columns(
     for column, reason in reasons.items():
         if reason and (table.names[column] or table.cells(column).notna().any()):
             groups[reason].append(column)
-    annotations = {names[column]: _annotation(table, column) for column in _worth_checking(table, groups, len(kept))}
+    describing = {k for k, reason in reasons.items() if reason and chosen and chosen.describing(table.names[k])}
+    described = sorted({*_worth_checking(table, groups, len(kept)), *describing})
+    annotations = {names[column]: _annotation(table, column) for column in described}
     left_out = [LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()]
     return Columns(candidates, kept, names, pd.DataFrame(annotations, index=table.rows), left_out)
 

@@ -11,14 +11,16 @@ import pandas as pd
 
 from agesift._errors import InputError, about_file, option
 from agesift._options import refuse_unused
+from agesift._wording import counted
 from agesift.cohort._labels import MISSING, folded, label_key
-from agesift.cohort._roles import role_of
+from agesift.cohort._matrix import InMemory
+from agesift.cohort._roles import PROBE, role_of
 from agesift.io import _sample_sheet as sample_sheet
 from agesift.io._options import Chosen, ReadOptions
-from agesift.io._orientation import with_samples_in_rows
+from agesift.io._orientation import with_probes_in_columns, with_samples_in_rows
 from agesift.io._single_cells import pseudobulk
 from agesift.io._summary_rows import without_summaries
-from agesift.io._table import Request, Table
+from agesift.io._table import Request, Table, places_of
 from agesift.io.assays import _long_table as long_table
 from agesift.io.formats._choice import read_table, visible_files
 
@@ -69,6 +71,8 @@ def _request(options: ReadOptions, chosen: Chosen | None, jobs: int) -> Request:
         options.subject,
         options.by,
         options.pseudobulk,
+        options.strata,
+        options.psu,
         *(options.categorical or ()),
         *(options.long or ())[:1],
     )
@@ -97,6 +101,17 @@ def _with_named_index(table: Table, name: str | None) -> Table:
     return table
 
 
+def _narrowed(table: Table, chosen: Chosen) -> Table:
+    """Without the probes of an array that are not chosen, and with the rest in memory, so that it is read once."""
+    picked = set(chosen.pick(table.names))
+    kept = [k for k, name in enumerate(table.names) if k in picked or not PROBE.fullmatch(name)]
+    if not (spared := len(table.names) - len(kept)):
+        return table
+    table = table.only(kept).noting(f"Did not read {counted(spared, 'probe')} that no clock needs")
+    held = table.places >= 0
+    return replace(table, matrix=InMemory(table.matrix.read(table.places[held])), places=places_of(held))
+
+
 def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, spool: Path | None = None) -> Table:
     request, age = _request(options, chosen, jobs), options.age or "age"
     of_samples = replace(request, anchors=[age], parts={}, feature_names=None)
@@ -116,6 +131,7 @@ def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, sp
     elif columns := long_table.layout(table, options.long or (), options.id):
         table = long_table.widened(table, columns, wanted, replace(of_samples, feature_names=options.feature_names))
     elif sheet is None:
+        table = with_probes_in_columns(table, age, request, chosen.likely) if chosen else table
         table = without_summaries(with_samples_in_rows(table, age, request), age)
     if sheet is not None:
         table = sample_sheet.joined(table, sheet, options, request)
@@ -123,4 +139,6 @@ def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, sp
         raise InputError(
             f"{option('feature_names')} has no effect, since the features have no annotation. Leave it out."
         )
+    if chosen and not chosen.and_all_others:
+        table = _narrowed(table, chosen)
     return replace(table, zero_is_gap=True) if "0" in map(label_key, options.missing or ()) else table

@@ -39,7 +39,7 @@ class ReadOptions(Declared):
     transform: str | None = declared(one_of(*SCALES), "The scale to analyse on. Raw counts need logcpm.", "Cohort")
     min_reads: float | None = declared(NUMBER, "With logcpm, the reads that keep a gene; by default 10.", "Cohort")
     accept: Sequence[str] | None = declared(
-        NAMES, "What is real, though it looks like a fault: codes, ages, copies or cells.", "Cohort"
+        NAMES, "What is real, though it looks like a fault: codes, ages, copies, cells or scales.", "Cohort"
     )
     age_bins: bool | None = declared(FLAG, "Take each bin of ages, such as 60-69, at its middle.", "Cohort")
     pseudobulk: str | None = declared(TEXT, "For single cells: the column of donors to sum the cells by.", "Cohort")
@@ -48,9 +48,14 @@ class ReadOptions(Declared):
     sheet: str | None = declared(TEXT, "The sheet of a workbook.", "Cohort")
     layer: str | None = declared(TEXT, "The layer of an AnnData, or raw; or the assay of an R object.", "Cohort")
     object: str | None = declared(TEXT, "The object in an .rda file.", "Cohort")
+    weights: str | None = declared(TEXT, "The column of a survey's weights.", "Cohort")
+    strata: str | None = declared(TEXT, "The column of a survey's strata.", "Cohort")
+    psu: str | None = declared(TEXT, "The column of a survey's primary sampling units.", "Cohort")
     by: str | None = declared(TEXT, "A column of groups, such as sex, to treat apart.", "Groups")
     time: str | None = declared(TEXT, "The column of follow-up, from the subject's first row.", "Outcome")
     time_unit: str | None = declared(UNIT, "The unit of the follow-up.", "Outcome")
+    entry: str | None = declared(TEXT, "In place of the follow-up: the column of dates on which it began.", "Outcome")
+    exit: str | None = declared(TEXT, "The column of dates on which it ended.", "Outcome")
     event: str | None = declared(TEXT, "The column that says how follow-up ended.", "Outcome")
     event_value: str | None = declared(TEXT, "The value that means death, unless that is plain.", "Outcome")
     age_unit: str | None = declared(UNIT, "The unit of the ages, unless they are plainly adults' years.", "Units")
@@ -61,9 +66,11 @@ class ReadOptions(Declared):
 class Chosen:
     """Features that a function picks by the columns' names. `likely` names help to find the header.
 
-    With `and_all_others`, every column that could be a feature is one too.
+    With `and_all_others`, every column that could be a feature is one too. Columns whose names are `describing` are
+    kept as annotations.
     """
 
     pick: Callable[[Sequence[str]], list[int]]
     likely: Sequence[str]
     and_all_others: bool = False
+    describing: Callable[[str], bool] = lambda _: False

@@ -1,5 +1,6 @@
 """Tables with the features in rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,12 +9,16 @@ import pandas as pd
 
 from agesift.cohort._labels import as_text, folded, mostly_numbers
 from agesift.cohort._matrix import InMemory, Matrix, Selection
-from agesift.cohort._roles import is_identifier_heading, role_of
+from agesift.cohort._roles import PROBE, is_identifier_heading, role_of
 from agesift.io._feature_names import named
 from agesift.io._table import Request, Table, matrix_table
 
 # The rows that describe the samples lie among the first or the last this many.
 MOST_DESCRIBING_ROWS = 60
+# What Illumina's software and GEO's files put among the samples' columns.
+BESIDE_A_SAMPLE = re.compile(
+    r"detection|p.?val|^$|^(?:index|chr(?:omosome)?|mapinfo|pos(?:ition)?|start|end)$", re.IGNORECASE
+)
 
 
 def turned(table: Table, samples: Sequence[int], request: Request) -> Table:
@@ -93,3 +98,18 @@ def with_samples_in_rows(table: Table, age: str, request: Request) -> Table:
         values = turned(table.take(np.setdiff1d(np.arange(len(table.rows)), rows.index)), samples, request)
     ids = values.text(0).to_numpy()
     return values.only(range(1, len(values.names))).described_by(Table.of(sheet.set_axis(ids), request))
+
+
+def with_probes_in_columns(table: Table, age: str, request: Request, markers: Sequence[str]) -> Table:
+    """Turns a table without ages whose rows are named like probes, or like these markers."""
+    if age in table.finder or _has_ages_in_header(table, age) or _age_row(table, age):
+        return table
+    known = set(map(folded, markers))
+    for column in sorted(table.own)[:3]:
+        names = table.text(column).dropna()
+        if names[:MOST_DESCRIBING_ROWS].map(PROBE.fullmatch).notna().mean() > 1 / 2 or (
+            known.isdisjoint(map(folded, table.names)) and names.str.casefold().isin(known).sum() > len(known) / 2
+        ):
+            numbers = (k for k in range(len(table.names)) if k != column and table.is_numeric(k))
+            return turned(table, [k for k in numbers if not BESIDE_A_SAMPLE.search(table.names[k])], request)
+    return table

@@ -92,7 +92,7 @@ def preselection(bench: Bench) -> Finding:
 
 def _true_and_false(bench: Bench) -> tuple[Floats, Floats, dict[str, Floats]]:
     drawn = ClockExample(name="true-false").draw(bench.rng("true-false"))
-    rows, values = drawn.cohort.every_row(np.arange(2))
+    rows, values = drawn.cohort.every_row()[0], drawn.cohort.every_value(np.arange(2))
     return rows["age"].to_numpy(), drawn.divergence, {"True marker": values[:, 0], "False marker": values[:, 1]}
 
 

@@ -76,6 +76,7 @@ def replicate(
     seed, jobs, chosen = checked_seed(seed), checked_jobs(jobs), chosen_rivals(rivals, exact_ages=exact_ages)
     for cohort in (discovery, replication):
         with working_on(cohort):
+            requirements.check_no_survey(cohort)
             requirements.check_not_empty(cohort)
     features, ages = shared_features(discovery, replication), shared_ages(discovery, replication)
     check_no_shared_samples(discovery, replication, features)

@@ -5,19 +5,29 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from agesift.clocks._methods import CROSS_SECTIONAL, OUTCOME_TRAINED
 from agesift.clocks._result import AuditResult
-from agesift.report._style import BLUE, GREY, INK, ORANGE, heatmap, legend_above, name_points, points, sheet, shortened
+from agesift.report._style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    heatmap,
+    legend_above,
+    name_points,
+    points,
+    sheet,
+    shortened,
+)
 
-KINDS = {"Trained on age": BLUE, "Trained on deaths": ORANGE, "Your score": INK}
+KINDS = {"trained on age": BLUE, "trained on deaths": ORANGE, "published": GREEN, "saved": GREEN, "score": INK}
 MARKERS_WITH_INTERVALS = 80
 MARKERS_NAMED = 14
 HAZARD = "Log hazard ratio per SD of divergence"
 
 
 def _by_kind(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    kinds = np.select([table["clock"].isin(list(names)) for names in (CROSS_SECTIONAL, OUTCOME_TRAINED)], [0, 1], 2)
-    return [(kind, table[kinds == number]) for number, kind in enumerate(KINDS) if (kinds == number).any()]
+    return [(kind, table[table["kind"] == kind]) for kind in KINDS if (table["kind"] == kind).any()]
 
 
 def _intervals(ax: Axes, clocks: pd.DataFrame, columns: list[str]) -> None:
@@ -25,7 +35,7 @@ def _intervals(ax: Axes, clocks: pd.DataFrame, columns: list[str]) -> None:
     for kind, rows in _by_kind(table):
         estimate, low, high = rows[columns].to_numpy().T
         ax.hlines(rows.index, low, high, color=KINDS[kind], lw=1.4)
-        ax.plot(estimate, rows.index, "o", color=KINDS[kind], ms=5, label=kind)
+        ax.plot(estimate, rows.index, "o", color=KINDS[kind], ms=5, label=kind.capitalize())
     ax.axvline(0, color=INK, lw=0.6)
     ax.set_yticks(table.index, [shortened(name, 20) for name in table["clock"]])
     ax.set_ylim(max(len(table), 1) - 0.4, -0.6)
@@ -69,7 +79,7 @@ def draw_paradox(result: AuditResult, ax: Axes) -> None:
     table = result.clocks.dropna(subset=["rmse", "log_hr"])
     for kind, rows in _by_kind(table):
         ax.vlines(rows["rmse"], rows["low"], rows["high"], color=KINDS[kind], lw=1)
-        ax.plot(rows["rmse"], rows["log_hr"], "o", color=KINDS[kind], ms=5, label=kind)
+        ax.plot(rows["rmse"], rows["log_hr"], "o", color=KINDS[kind], ms=5, label=kind.capitalize())
     name_points(ax, table[["clock", "rmse", "log_hr"]].to_numpy())
     ax.set(xlabel="Error in predicting age (root mean square)", ylabel="Log hazard ratio per SD")
     _legend(ax)
@@ -91,10 +101,12 @@ def draw_markers(result: AuditResult, ax: Axes) -> None:
 
 
 def draw_correlations(result: AuditResult, ax: Axes) -> None:
-    table = result.correlations
+    table, is_small = result.correlations, len(result.correlations) <= MARKERS_NAMED
     heatmap(ax, table, 1.0, "Correlation of divergences")
-    ax.set_xticks(range(len(table)), [shortened(name, 13) for name in table.index], fontsize=7, rotation=20)
-    for (row, column), value in np.ndenumerate(table.to_numpy()):
+    ax.set_xticks(
+        range(len(table)), [shortened(name, 13) for name in table.index], fontsize=7, rotation=20 if is_small else 90
+    )
+    for (row, column), value in np.ndenumerate(table.to_numpy()) if is_small else ():
         colour = "white" if abs(value) > 0.6 else INK
         ax.text(column, row, f"{value:.2f}", ha="center", va="center", fontsize=7, color=colour)
 
@@ -111,5 +123,7 @@ DRAWINGS = {
 def figure(result: AuditResult, name: str) -> Figure:
     by_clock = 1.1 + 0.26 * len(result.clocks)
     drawn = sheet(3.9) if name in ("paradox", "markers") else sheet(by_clock, left=1.4, right=0.9)
+    if name == "correlations" and len(result.correlations) > MARKERS_NAMED:
+        drawn.subplots_adjust(bottom=1.0 / by_clock)
     DRAWINGS[name](result, drawn.add_subplot())
     return drawn

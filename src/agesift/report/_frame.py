@@ -166,6 +166,14 @@ def methods_opening(result: Result) -> str:
     adjusted = f", adjusting for {listing(record.covariates, 100)}" if record.covariates else ""
     gaps = " Missing values were not imputed: each feature was analysed on the samples in which it was measured."
     return (
-        f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with agesift "
-        f"{__version__} (seed {result.seed}), with the values {SCALES[record.transform]}{adjusted}."
-    ) + gaps * record.has_gaps
+        (
+            f"We analysed {counted(record.n_features, 'feature')} in {record.n_samples:,} samples{subjects} with "
+            f"agesift {__version__} (seed {result.seed}), with the values {SCALES[record.transform]}{adjusted}."
+        )
+        + survey_sentence(record)
+        + gaps * record.has_gaps
+    )
+
+
+def survey_sentence(record: Record) -> str:
+    return f" We allowed for the survey's design: {record.survey}." if record.survey else ""

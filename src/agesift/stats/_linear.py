@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+from scipy.special import betainc
 
 from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, product, ratio
 
@@ -223,3 +224,17 @@ def positive_root(symmetric: Floats) -> Floats:
     # A plain root would blow rounding errors of 1e-16 in the smallest eigenvalues up to 1e-8.
     root: Floats = (vectors * ratio(positive, np.sqrt(positive + 1e-6 * positive.max()))) @ vectors.T
     return root
+
+
+def overlap_p(null: Floats, columns: Floats, others: Floats) -> float:
+    """For two sets of columns that are unrelated beyond the null, by Pillai's trace."""
+    basis = orthonormal(null)
+    first, second = orthonormal(columns, against=basis), orthonormal(others, against=basis)
+    pairs, fewer, df = (
+        first.shape[1] * second.shape[1],
+        min(first.shape[1], second.shape[1]),
+        len(null) - basis.shape[1],
+    )
+    if not pairs or fewer * df <= pairs:
+        return 1.0 - bool(pairs)
+    return float(betainc((fewer * df - pairs) / 2, pairs / 2, max(1 - np.sum((first.T @ second) ** 2) / fewer, 0.0)))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, Indices
+from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.waves import _tuning as tuning
 from agesift.waves._rate import RateCurve, gaussian_draws
@@ -68,7 +68,7 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Cre
         return []
     variance = difference_variances(curve.covariance)
     excess = np.maximum(height[:, None] - height - tuning.MARGIN * np.maximum(height, 0.0)[:, None], 0.0)
-    above = excess / np.sqrt(variance + curve.unit * excess)
+    above = ratio(excess, np.sqrt(np.maximum(variance + curve.unit * excess, 0.0)))
     # Without a rise and a fall that would be significant even alone, the draws can be spared.
     if np.minimum(np.tril(above).max(axis=1), np.triu(above).max(axis=1)).max() < CRITICAL_Z:
         return []

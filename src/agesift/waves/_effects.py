@@ -27,6 +27,8 @@ class Effects:
     def __init__(self, model: Model, columns: Floats, noise: Nested, level: int, beside: Floats | None = None) -> None:
         self._model, self._noise, self._level, self._prior = model, noise, level, model.prior(noise, level)
         design = np.hstack([model.blocks[0], model.study.covariates if beside is None else beside, columns])
+        self._roots = model.study.roots[:, None]
+        design *= self._roots
         self._projector = Projector(orthonormal(design))
         lengths = np.sqrt(column_squares(design))
         in_basis = self._projector.basis.T @ ratio(design, lengths)
@@ -56,6 +58,7 @@ class Effects:
         prior_rss, prior_df = self._prior.of_features(rss, df, chunk.means)
         found = []
         for influence in self._influences(fit.mask):
+            influence *= self._roots
             weighted = influence / model.scales[:, None]
             parts, stretched = units.totals(weighted**2), weighted * self._unshrunk
             if units.repeated:

@@ -111,7 +111,10 @@ class Model:
         values = first.values.shifted.compress(usable, axis=1)
         mask = None if first.values.mask is None else first.values.mask.compress(usable, axis=1)
         self._deal(values)
-        if scales is None:
+        # Weights for precision follow the residuals, which an informative survey has selected on.
+        if study.weights is not None:
+            scales = study.roots
+        elif scales is None:
             scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
             if study.strata is not None:
                 scales = weights.even_between(study.strata, scales, values, mask, self.models.basis)
@@ -138,20 +141,17 @@ class Model:
         return rows.totals(columns) / rows.sizes[:, None]
 
     def unweighted(self) -> Self:
-        """With all samples counting equally, and a rich spline that may bend up to its ends, where ages are few."""
-        other, ones = copy(self), np.ones(len(self.scales))
+        """With no weights but a survey's, and a rich spline that may bend up to its ends, where ages are few."""
+        other = copy(self)
         if len(self.rich_knots) > len(self.knots):
             line = self.blocks[TREND] / np.ptp(self.study.age)
             other.blocks = [*self.blocks[:RICH], np.hstack([self.blocks[RICH], line**2, line**3])]
         for name in vars(self).keys() & vars(Model).keys():
             # What was cached rests on the weights.
             delattr(other, name)
-        other.scales, other.models, other.pattern = (
-            ones,
-            Nested(other.blocks),
-            Pattern(self.study.age, self.study.units, ones),
-        )
-        other.pilot = other.models.fit(self.pilot.values / self.scales[:, None], self.pilot.mask)
+        other.scales = roots = self.study.roots
+        other.models, other.pattern = other.weighted(other.blocks), Pattern(self.study.age, self.study.units, roots)
+        other.pilot = other.models.fit(self.pilot.values * (roots / self.scales)[:, None], self.pilot.mask)
         return other
 
     def unit_df(self, operator: Floats) -> Floats:
@@ -208,9 +208,14 @@ class Model:
         return weights.effective_features(self.noise, self.models.basis, self.probes)
 
     @property
+    def _is_plain(self) -> bool:
+        """Whether the weighted samples could be independent, with one variance."""
+        return not self.study.units.repeated and self.study.weights is None
+
+    @property
     def is_moderated(self) -> bool:
         """A large study's variances are not, so that no test depends on a feature's unit."""
-        few = self.study.units.count < tuning.FEW_UNITS and not self.study.units.repeated
+        few = self.study.units.count < tuning.FEW_UNITS and self._is_plain
         return few and len(self.pilot_features) >= tuning.FEATURES_PER_DF
 
     def prior(self, models: Nested, model: int) -> Prior:
@@ -223,14 +228,14 @@ class Model:
     @cached_property
     def _shape(self) -> float:
         """Of the twin's noise."""
-        if self.study.units.repeated or len(self.scales) > twin.MOST_SAMPLES:
+        if not self._is_plain or len(self.scales) > twin.MOST_SAMPLES:
             return 0.0
         return twin.matching_shape(self.pilot, RICH, self.effective_features)
 
     @cached_property
     def share(self) -> float:
         """That of the sandwich in each feature's variance (9)."""
-        if self.study.units.repeated or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
+        if not self._is_plain or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
             return 1.0
         tested, gaussian = self.models.between(FLAT, CURVE), twin.twin_fit(self.pilot, self._shape)
         directions = [tested]

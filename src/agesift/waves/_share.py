@@ -35,8 +35,8 @@ class Shares:
 
     def __init__(self, model: Model) -> None:
         model = model.unweighted()
-        self._models = plain = model.models
-        parts = [plain.between(*pair) for pair in ((FLAT, TREND), (LINES, CURVE), (CURVE, RICH))]
+        self._roots, self._models = model.scales[:, None], model.models
+        parts = [model.models.between(*pair) for pair in ((FLAT, TREND), (LINES, CURVE), (CURVE, RICH))]
         line, bends, finer = np.repeat(np.eye(3), [part.shape[1] for part in parts], axis=1)
         # What even the rich spline misses of a sharp step is up to half of what its finer knots have gained.
         self._missed = missed = finer / 2
@@ -46,7 +46,8 @@ class Shares:
 
     def of(self, chunk: Chunk) -> tuple[Floats, ShareSums]:
         """The share of each feature's variance, beyond the covariates, that its spline explains; and the sums."""
-        squares, sums = self._squares.of(self._models.fit(chunk.values.shifted, chunk.values.mask), chunk.usable)
+        fit = self._models.fit(chunk.values.shifted * self._roots, chunk.values.mask)
+        squares, sums = self._squares.of(fit, chunk.usable)
         own = self._totals @ np.nan_to_num(squares)
         misfit = ratio(np.fmax(self._missed @ squares, 0.0), chunk.fit.df(RICH))
         signal = np.maximum(self._tested @ squares, 0.0)

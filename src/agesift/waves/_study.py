@@ -64,6 +64,8 @@ class Study:
     strata: Indices | None = None
     # The knots of both splines, if they are not to follow the ages.
     knots: Floats | None = None
+    # A survey's.
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, features: Indices | None = None) -> Self:
@@ -82,7 +84,13 @@ class Study:
             has_gaps=cohort.has_gaps,
             pilot=order[: max(PILOT_CELLS // n, FEWEST_IN_PILOT)],
             levels={str(name): pd.factorize(own)[0] for name, own in cohort.covariates.items() if is_categorical(own)},
+            weights=cohort.sampling.weights if cohort.sampling and np.ptp(cohort.sampling.weights) else None,
         )
+
+    @property
+    def roots(self) -> Floats:
+        """Those of the survey's weights, scaled to a mean of 1; ones without any."""
+        return np.ones(len(self.age)) if self.weights is None else np.sqrt(self.weights / self.weights.mean())
 
     def load(self, features: Columns) -> Values:
         return split(self.values(features), may_have_gaps=self.has_gaps)
@@ -118,6 +126,7 @@ class Study:
             values=partial(_some_rows, self.values, rows),
             levels={name: codes[rows] for name, codes in self.levels.items()},
             strata=None if self.strata is None else self.strata[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     @cached_property
@@ -130,6 +139,7 @@ class Study:
         labels = np.column_stack([self.age] if self.strata is None else [self.age, self.strata])
         if (
             not units.repeated
+            or self.weights is not None
             or units.count >= tuning.FEW_UNITS
             or (labels != labels[units.first_samples][units.codes]).any()
         ):

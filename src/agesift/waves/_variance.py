@@ -72,7 +72,8 @@ class _Spread:
 
     def __init__(self, frame: Assessment, wanted: Flags) -> None:
         self._study, self._wanted, self._runner = frame.study, wanted, frame.runner
-        self._means = Nested([np.hstack([frame.study.null, natural_spline(frame.study.age, frame.model.rich_knots)])])
+        self._roots, spline = frame.study.roots[:, None], natural_spline(frame.study.age, frame.model.rich_knots)
+        self._means = Nested([np.hstack([frame.study.null, spline]) * self._roots])
         # A sample that the fit passes through says nothing of the variance.
         self._rows = self._means.freedom(0) > 0
         kept, self._freedom = frame.study.only(self._rows), self._means.freedom(0)[self._rows]
@@ -81,15 +82,16 @@ class _Spread:
         if kept.units.repeated:
             shared = shared_freedom(self._means.basis, frame.study.units)[self._rows]
             self._freedoms.append(np.maximum(shared, tuning.LEAST_SHARE * self._freedom))
-        self._trend = Nested([kept.flat, (kept.age - frame.study.age.mean())[:, None]])
+        roots = self._roots[self._rows]
+        self._trend = Nested([kept.flat * roots, (kept.age - frame.study.age.mean())[:, None] * roots])
         self.is_possible = self._trend.widths[0] < self._trend.widths[1] < len(kept.age) - 1
         if self.is_possible:
             self._test = FeatureTest(self._trend, 0, 1, 1, kept.units, 1.0, Prior())
-            self._per_score = np.ptp(kept.age) / (self._trend.basis[:, -1] @ kept.age)
+            self._per_score = np.ptp(kept.age) / (self._trend.basis[:, -1] @ (kept.age * roots[:, 0]))
 
     def _tested(self, variances: Floats, mask: Mask) -> Floats:
         """The changes across the ages, and their p-values."""
-        fit = self._trend.fit(variances, mask)
+        fit = self._trend.fit(variances / self._roots[self._rows], mask)
         # The residuals correlate, and so their squares hold only as much as their degrees of freedom.
         kept, df = self._freedom.mean(), np.minimum(fit.df(1), self._study.units.count - 1)
         t = stdtrit(df, self._test.p_values(fit, fit.total) / 2) * np.sqrt(kept)
@@ -100,7 +102,7 @@ class _Spread:
         values = self._study.values(features)
         limited = is_limited(values)
         loaded = split(values, may_have_gaps=self._study.has_gaps)
-        fit = self._means.fit(loaded.shifted, loaded.mask)
+        fit = self._means.fit(loaded.shifted * self._roots, loaded.mask)
         used = self._wanted[features] & (fit.rss(0) > 0) & (self._study.is_straightened | ~limited)
         squares, mask = np.square(fit.standardised(0)[self._rows]), None if fit.mask is None else fit.mask[self._rows]
         counts = np.full(len(squares), float(used.sum())) if mask is None else mask @ used

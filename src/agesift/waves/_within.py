@@ -1,6 +1,6 @@
 """Change within people against differences between them, which birth cohort and survival shape too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,12 @@ from agesift.cohort._cohort import Cohort
 from agesift.parallel._chunks import Additive
 from agesift.stats._adjustment import Adjustment
 from agesift.stats._arrays import Floats, Mask, ratio
+from agesift.stats._cr2 import ClusteredContrasts
 from agesift.stats._own_slopes import OwnSlopes
 from agesift.stats._subjects import Subjects
 from agesift.waves._assessment import Assessment
 from agesift.waves._question import ask, q_values
 from agesift.waves._rate import gaussian_draws, rate_table
-from agesift.waves.kernels._cr2 import ClusteredContrasts
 from agesift.waves.rivals._catalogue import Kind
 from agesift.waves.rivals._ladder import Ladder
 
@@ -87,7 +87,7 @@ class _Scanner:
         mean_ages = subjects.totals(study.age) / subjects.sizes
         between = mean_ages[subjects.codes] - study.age.mean()
         within = study.age - mean_ages[subjects.codes]
-        self._design = np.column_stack([study.flat, within, between])
+        self._design = np.column_stack([study.flat, within, between]) * study.roots[:, None]
         self._contrasts = np.pad([[1.0, 0.0], [0.0, 1.0], [1.0, -1.0]], ((0, 0), (study.flat.shape[1], 0)))
         self._complete = ClusteredContrasts(self._design, self._contrasts, study.units.codes)
         pairs = (between, within), (within, between), (within + between, within)
@@ -95,6 +95,7 @@ class _Scanner:
         self._adjustment = Adjustment(study.age, study.covariates) if study.covariates.size else None
 
         kernel = np.exp(-0.5 * ((frame.rates[0].ages[:, None] - mean_ages) / frame.model.kernel.bandwidth) ** 2)
+        kernel *= study.roots[subjects.first_samples] ** 2
         weights = kernel * subjects.totals(within**2)
         enough = ratio(weights.sum(axis=1) ** 2, (weights**2).sum(axis=1)) >= FEWEST_NEARBY
         self._kernel, self.ages = kernel[enough], ratio(weights @ mean_ages, weights.sum(axis=1))[enough]
@@ -134,7 +135,7 @@ class _Scanner:
             - 2 * kernel**2 * ((used * ratio(1.0, pairs)) @ (moments**2).T)
             + 2 * kernel**2 * ((used * ratio(slope, pairs)) @ (moments * own.spreads).T),
         )
-        return np.where(inverse_sd > 0, self._estimates(values, mask), np.nan), sums
+        return np.where(inverse_sd > 0, self._estimates(values * self._study.roots[:, None], mask), np.nan), sums
 
 
 def within_and_between(cohort: Cohort, ladder: Ladder) -> WithinBetween | None:
@@ -157,9 +158,9 @@ def within_and_between(cohort: Cohort, ladder: Ladder) -> WithinBetween | None:
         q = q_values(p, p_values[k])
         table |= {name: estimates[k], f"se_{name}": errors[k], f"df_{name}": df[k], f"p_{name}": p, f"q_{name}": q}
     p_within, p_between, p_difference = p_values
-    return WithinBetween(
-        p_within, p_between, p_difference, n_followed, pd.DataFrame(table), _rate(scanner.ages, totals)
-    )
+    units = Subjects(frame.study.units.codes[subjects.first_samples])
+    rate = _rate(scanner.ages, replace(totals, influence=units.totals(totals.influence.T).T))
+    return WithinBetween(p_within, p_between, p_difference, n_followed, pd.DataFrame(table), rate)
 
 
 def _rate(ages: Floats, totals: _Sums) -> pd.DataFrame:

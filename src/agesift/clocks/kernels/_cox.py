@@ -40,13 +40,26 @@ class _State:
 
 
 class CoxModel:
-    """Exposures should have mean 0 and SD 1. The covariates may be dependent, also on the strata."""
+    """Exposures should have mean 0 and SD 1. The covariates may be dependent, also on the strata.
+
+    `weights` count as in R's coxph. The standard errors of `fit` then mean nothing: use `influence`.
+    """
 
     def __init__(
-        self, entry: Floats, exit: Floats, event: Flags, covariates: Floats, strata: Indices | None = None
+        self,
+        entry: Floats,
+        exit: Floats,
+        event: Flags,
+        covariates: Floats,
+        strata: Indices | None = None,
+        weights: Floats | None = None,
     ) -> None:
         self._sets = RiskSets(entry, exit, event, strata)
         self._times = exit[self._sets.events]
+        self._weights = None if weights is None else weights[:, None] / weights.mean()
+        self._event_weights = np.ones((self.n_events, 1)) if self._weights is None else self._weights[self._sets.events]
+        # In Efron's rule, tied events share their weights.
+        self._tie_weights = self._sets.tie_means(self._event_weights)
         levels = np.ones((len(entry), 1)) if strata is None else np.eye(strata.max() + 1)[strata]
         basis = orthonormal(covariates, against=orthonormal(levels)) if covariates.size else covariates
         self._covariates = np.sqrt(len(entry)) * basis
@@ -69,13 +82,16 @@ class CoxModel:
 
     def _state(self, exposures: Floats, predictor: Floats) -> _State:
         risks = np.exp(predictor)
+        if self._weights is not None:
+            risks *= self._weights
         at_risk = self._sets.sums(risks)
         columns = [*self._covariates.T[:, :, None], exposures]
         return _State(risks, at_risk, np.array([self._sets.sums(risks * column) for column in columns]) / at_risk)
 
-    def _information(self, exposures: Floats, state: _State, weights: Floats | None = None) -> Floats:
+    def _information(self, exposures: Floats, state: _State, weights: Floats | float = 1.0) -> Floats:
         """The columns' covariances in the risk sets, summed over the events with these weights."""
-        expected = self._sets.exposures((1.0 if weights is None else weights) / state.at_risk)
+        weights = weights * self._tie_weights
+        expected = self._sets.exposures(weights / state.at_risk)
         expected *= state.risks
         q = self._covariates.shape[1]
         information = np.empty((q + 1, q + 1, exposures.shape[1]))
@@ -83,8 +99,7 @@ class CoxModel:
         expected *= exposures
         information[q, :q] = information[:q, q] = self._covariates.T @ expected
         information[q, q] = np.einsum("ib,ib->b", expected, exposures)
-        weighted = state.means if weights is None else state.means * weights
-        information -= np.einsum("jeb,keb->jkb", weighted, state.means)
+        information -= np.einsum("jeb,keb->jkb", state.means * weights, state.means)
         return information
 
     def _at_events(self, exposures: Floats) -> Floats:
@@ -98,14 +113,16 @@ class CoxModel:
         count = exposures.shape[1]
         coefficients, steps = np.array(start), np.zeros_like(start)
         best, information = np.full(count, -np.inf), np.zeros(count)
-        observed, live = self._at_events(exposures).sum(axis=1), np.arange(count)
+        observed, live = self._event_weights[:, 0] @ self._at_events(exposures), np.arange(count)
         for _ in range(MOST_ITERATIONS):
             with np.errstate(all="ignore"):
                 state = self._state(exposures, self.predictor(exposures, coefficients[:, live]))
-                likelihood = (coefficients * observed).sum(axis=0)[live] - np.log(state.at_risk).sum(axis=0)
+                likelihood = (coefficients * observed).sum(axis=0)[live] - self._tie_weights[:, 0] @ np.log(
+                    state.at_risk
+                )
                 resolved = state.at_risk.min(axis=0) > LEAST_SHARE * state.risks.sum(axis=0)
                 improved = resolved & (likelihood >= best[live] - 1e-8 * self.n_events)
-                score = observed[:, live] - state.means.sum(axis=1)
+                score = observed[:, live] - self._tie_weights[:, 0] @ state.means
                 factor = Cholesky(self._information(exposures, state), scale=self.n_events)
                 step = factor.solve(score)
                 done = improved & ((score * step).sum(axis=0) < LEAST_GAIN) & (np.abs(step[-1]) < LEAST_STEP)
@@ -131,9 +148,9 @@ class CoxModel:
         """Each row's first-order effect on the log hazard ratio (dfbeta), for one exposure as a column."""
         state = self._state(exposure, self.predictor(exposure, coefficients))
         columns, means = np.hstack([self._covariates, exposure]), state.means[:, :, 0].T
-        hazard = self._sets.exposures(1 / state.at_risk)
-        scores = state.risks * (self._sets.exposures(means / state.at_risk) - columns * hazard)
-        scores[self._sets.events] += columns[self._sets.events] - self._sets.tie_means(means)
+        steps = self._tie_weights / state.at_risk
+        scores = state.risks * (self._sets.exposures(means * steps) - columns * self._sets.exposures(steps))
+        scores[self._sets.events] += self._event_weights * (columns[self._sets.events] - self._sets.tie_means(means))
         influence: Floats = Cholesky(self._information(exposure, state), scale=self.n_events).solve(scores.T)[-1]
         return influence
 

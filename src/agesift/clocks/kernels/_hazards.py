@@ -11,15 +11,14 @@ from scipy.optimize import minimize
 from scipy.special import exp1, exprel
 
 from agesift.clocks.kernels._risk_sets import RiskSets
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares
+from agesift.stats._arrays import Flags, Floats, column_squares
 
 Likelihood = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 
-# In units of about one standard error: the gradient at which to stop, roughly or precisely, and past which it failed.
-ROUGH, PRECISE, FAILED = 1e-2, 1e-7, 1e-2
-PENALTY_RATIO = 3.0
-# The search ends after this many penalties without a gain.
-PATIENCE = 2
+# In units of about one standard error: the gradient at which to stop, and past which it failed.
+PRECISE, FAILED = 1e-6, 1e-2
+# The penalties that are tried run from the first per event to the second times the largest curvature.
+LEAST_PENALTY, MOST_PENALTY, PENALTIES = 1e-3, 30.0, 100
 # Keeps a wild trial step finite, so that the line search can turn back.
 LARGEST_EXPONENT = 200.0
 
@@ -37,8 +36,6 @@ def maximise(
     n_events: int,
     penalty: float,
     further: Floats,
-    start: Floats | None = None,
-    tolerance: float = PRECISE,
 ) -> Maximum:
     """`scores` are uncorrelated, which makes the curvature nearly diagonal, and known."""
     width = scores.shape[1]
@@ -51,8 +48,8 @@ def maximise(
         gradient = np.append(by_row @ scores - penalty * coefficients, by_other)
         return float(penalty * (coefficients @ coefficients) / 2 - value), -gradient * units
 
-    position = np.append(np.zeros(width) if start is None else start, further) / units
-    found = minimize(objective, position, jac=True, method="L-BFGS-B", options={"gtol": tolerance, "ftol": 1e-15})
+    position = np.append(np.zeros(width), further) / units
+    found = minimize(objective, position, jac=True, method="L-BFGS-B", options={"gtol": PRECISE, "ftol": 1e-15})
     coefficients, others = np.split(found.x * units, [width])
     return Maximum(coefficients, others, bool(np.abs(found.jac).max() <= FAILED))
 
@@ -61,23 +58,21 @@ def cox_likelihood(sets: RiskSets) -> Likelihood:
     return lambda predictor, further: (*sets.log_likelihood(predictor), further)
 
 
-def cox_penalty(scores: Floats, entry: Floats, exit: Floats, event: Flags, folds: Indices) -> float:
-    """The ridge penalty with the best cross-validated partial likelihood (Verweij and van Houwelingen 1993)."""
-    everyone, kept = RiskSets(entry, exit, event), [folds != fold for fold in range(folds.max() + 1)]
-    # A held-out row is at risk for no time, which spares a copy of the scores.
-    trained = [RiskSets(entry, np.where(rows, exit, entry), event) for rows in kept]
-    n_events, fits = int(event.sum()), np.zeros((len(kept), scores.shape[1]))
-    penalty = 30 * n_events * float(column_squares(scores).max()) / len(scores)
-    best, stale = (-np.inf, penalty), 0
-    while penalty > 1e-3 * n_events and stale < PATIENCE:
-        value = 0.0
-        for fold, sets in enumerate(trained):
-            found = maximise(cox_likelihood(sets), scores, n_events, penalty, np.empty(0), fits[fold], ROUGH)
-            fits[fold], predictor = found.coefficients, scores @ found.coefficients
-            value += everyone.log_likelihood(predictor)[0] - sets.log_likelihood(predictor)[0]
-        best, stale = ((value, penalty), 0) if value > best[0] else (best, stale + 1)
-        penalty /= PENALTY_RATIO
-    return best[1]
+def cox_penalty(scores: Floats, sets: RiskSets) -> float:
+    """The ridge penalty with the least AIC, on the likelihood's quadratic approximation at zero weights."""
+    at_risk = sets.sums(np.ones(len(scores)))
+    expected = sets.exposures(1 / at_risk)
+    gradient = scores[sets.events].sum(axis=0) - expected @ scores
+    information = np.einsum("i,ij,ij->j", expected, scores, scores) - column_squares(
+        sets.sums(scores) / at_risk[:, None]
+    )
+    information = np.maximum(information, 0.0)
+    penalties = np.geomspace(LEAST_PENALTY * len(sets.events), MOST_PENALTY * max(information.max(), 1.0), PENALTIES)[
+        :, None
+    ]
+    kept = information / (information + penalties)
+    criterion = (2 * kept - (2 - kept) * gradient**2 / (information + penalties)).sum(axis=1)
+    return float(penalties[criterion.argmin(), 0])
 
 
 def _gompertz(log_start: Floats, shape: float, length: Floats, event: Flags) -> tuple[float, Floats, Floats, Floats]:

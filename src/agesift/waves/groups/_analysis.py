@@ -1,6 +1,5 @@
 """The groups of a cohort, each on its own and against the reference."""
 
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from agesift._errors import InputError, about_file, option
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift._wording import listing
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._labels import label_key
+from agesift.cohort._labels import control_among, label_key
 from agesift.cohort._requirements import check_small_design
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import crest_table
@@ -29,10 +28,6 @@ from agesift.waves.rivals._ladder import Ladder
 
 MOST_GROUPS = 12
 FEWEST_AT_ONE_AGE = 2
-CONTROL = re.compile(
-    r"(?!non)(?:.*\b(?:controls?|ctrl?|ctl|wt|wild.?type|vehicle|placebo|untreated|sham|healthy|saline|ad.?lib\w*)\b.*)"
-    r"|con|veh|al|hc|none|no|never|normal|chow|pbs|dmso"
-)
 
 
 def _labels(cohort: Cohort) -> tuple[list[str], list[str]]:
@@ -46,7 +41,7 @@ def _labels(cohort: Cohort) -> tuple[list[str], list[str]]:
 
 def _reference(cohort: Cohort, given: str | None, aging: Sequence[str]) -> str:
     if given is None:
-        return next((label for label in aging if CONTROL.fullmatch(label_key(label).replace("_", " "))), aging[0])
+        return control_among(aging)
     for label in aging:
         if label_key(label) == label_key(given):
             return label

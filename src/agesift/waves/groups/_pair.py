@@ -8,7 +8,7 @@ import pandas as pd
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Flags, Floats, column_squares
-from agesift.stats._linear import DEPENDENT, orthonormal
+from agesift.stats._linear import DEPENDENT, orthonormal, overlap_p
 from agesift.waves._assessment import Assessment
 from agesift.waves._curves import Curves
 from agesift.waves._effects import Effects, reach
@@ -16,7 +16,6 @@ from agesift.waves._model import RICH, TREND, Model
 from agesift.waves._question import ask, q_values
 from agesift.waves._squares import Squares, SquareSums
 from agesift.waves.groups._ages import fixed_ages, nearness
-from agesift.waves.rivals._challenge import overlap_p
 
 KINDS = ("level", "slope")
 EFFECTS = [name.format(kind) for kind in KINDS for name in ("{}_difference", "{}_low", "{}_high", "p_{}", "q_{}")]

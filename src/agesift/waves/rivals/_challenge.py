@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc
 
 from agesift._level import LEVEL
 from agesift.stats._arrays import Floats, ratio
-from agesift.stats._linear import orthonormal
+from agesift.stats._linear import orthonormal, overlap_p
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves._model import spline_dfs
 from agesift.waves._study import Study
@@ -24,20 +23,6 @@ class Challenge:
     study: Study | None = None
     age_share: float = 0.0
     is_idle: bool = False
-
-
-def overlap_p(null: Floats, columns: Floats, others: Floats) -> float:
-    """For two sets of columns that are unrelated beyond the null, by Pillai's trace."""
-    basis = orthonormal(null)
-    first, second = orthonormal(columns, against=basis), orthonormal(others, against=basis)
-    pairs, fewer, df = (
-        first.shape[1] * second.shape[1],
-        min(first.shape[1], second.shape[1]),
-        len(null) - basis.shape[1],
-    )
-    if not pairs or fewer * df <= pairs:
-        return 1.0 - bool(pairs)
-    return float(betainc((fewer * df - pairs) / 2, pairs / 2, max(1 - np.sum((first.T @ second) ** 2) / fewer, 0.0)))
 
 
 def goes_with_curvature(study: Study, columns: Floats) -> bool:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from agesift._wording import counted, listing
 from agesift.cohort._cohort import Cohort
+from agesift.cohort._design import columns_of
 from agesift.cohort._labels import is_categorical
 from agesift.cohort._requirements import DETERMINED, MOST_COVARIATE_COLUMNS, has_age_classes, has_one_unit_per_age
-from agesift.cohort._roles import nuisance_of
 from agesift.stats._arrays import Flags, Floats
 from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline, spline_knots
@@ -20,16 +20,6 @@ from agesift.waves._model import spline_dfs
 from agesift.waves._question import ask
 from agesift.waves._study import Study, indicators
 from agesift.waves.rivals._challenge import Challenge, goes_with_age, goes_with_curvature, share_of_age
-
-
-def columns_of(cohort: Cohort, kind: str) -> dict[str, "pd.Series[Any]"]:
-    """The unused columns of one kind that tell some samples apart, but not all."""
-    found = {str(name): column for name, column in sorted(cohort.annotations.items()) if nuisance_of(str(name)) == kind}
-    return {
-        name: column
-        for name, column in found.items()
-        if column.nunique(dropna=False) > 1 and (column.nunique() < column.count() or not is_categorical(column))
-    }
 
 
 def _quoted(names: list[str]) -> str:

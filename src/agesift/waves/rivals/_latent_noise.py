@@ -30,7 +30,7 @@ def _sds(study: Study, trial: Floats, skew: float, softness: float | None) -> Fl
     def step(logs: Floats) -> Floats:
         straight = Straightener(study.null, np.exp(logs), skew, softness)(trial)
         own = replace(study, values=partial(np.take, straight, axis=1), pilot=everything, n_features=len(everything))
-        moves: Floats = -np.log(Model(own).scales) - logs
+        moves: Floats = -np.log(Model(replace(own, weights=None)).scales) - logs
         centred: Floats = moves - moves.mean()
         return centred
 

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from agesift.stats._arrays import Floats, Indices, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, orthonormal
+from agesift.stats._subjects import Subjects
 
 
 class ClusteredContrasts:
@@ -22,27 +23,41 @@ class ClusteredContrasts:
         directions = np.linalg.lstsq(in_basis.T, wanted)[0]
         missed = column_squares(in_basis.T @ directions - wanted) > DEPENDENT * column_squares(wanted)
         self._estimable = ~missed & ~(contrasts[:, lengths == 0] != 0).any(axis=1)
-        self._operator = basis @ directions
+        self.operator = basis @ directions
 
-        # Each subject's (I - H)^(-1/2), by way of its small Gram matrix.
-        grams = np.stack([self._totals @ (basis * column[:, None]) for column in basis.T], axis=1)
-        leverages, vectors = np.linalg.eigh(grams)
-        stretch = np.sqrt(ratio(1.0, np.where(leverages < 1 - 1e-8, 1 - leverages, 0.0)))
-        own = (vectors * stretch[:, None, :]) @ (vectors.swapaxes(1, 2) @ directions)
-        self._adjusted = np.einsum("nq,nqc->cn", basis, own[subjects])
-        overlap = (grams @ own).transpose(2, 0, 1)
+        self._adjusted = _unshrunk(basis, self.operator, Subjects(subjects)).T
+        overlap = np.array([self._totals @ (basis * row[:, None]) for row in self._adjusted])
         sizes, shared = (self._totals @ self._adjusted.T**2).T, np.square(overlap).sum(axis=2)
         squares = (sizes**2 - 2 * sizes * shared).sum(axis=1) + np.square(overlap.swapaxes(1, 2) @ overlap).sum(
             axis=(1, 2)
         )
         self.df: Floats = ratio((sizes - shared).sum(axis=1) ** 2, squares)
 
+    def residuals(self, values: Floats) -> Floats:
+        residuals: Floats = values - self._basis @ (self._basis.T @ values)
+        return residuals
+
+    def scores(self, values: Floats) -> Floats:
+        """Contrasts x subjects x features. Their products, summed over the subjects, are the estimates' covariances."""
+        residuals = self.residuals(values)
+        return np.array([self._totals @ (row[:, None] * residuals) for row in self._adjusted])
+
     def fit(self, values: Floats) -> Floats:
         """The estimates, their standard errors and their df: 3 x contrasts x features."""
-        residuals = values - self._basis @ (self._basis.T @ values)
-        variances = np.array([column_squares(self._totals @ (row[:, None] * residuals)) for row in self._adjusted])
+        variances = column_squares(self.scores(values))
         found = np.array(
-            [self._operator.T @ values, np.sqrt(variances), np.broadcast_to(self.df[:, None], variances.shape)]
+            [self.operator.T @ values, np.sqrt(variances), np.broadcast_to(self.df[:, None], variances.shape)]
         )
-        noisy = variances > 1e-20 * column_squares(self._operator)[:, None] * column_squares(values)
+        noisy = variances > 1e-20 * column_squares(self.operator)[:, None] * column_squares(values)
         return np.where(noisy & (self._estimable & (self.df > 0))[:, None], found, np.nan)
+
+
+def _unshrunk(basis: Floats, operator: Floats, subjects: Subjects) -> Floats:
+    """Each subject's rows of an operator in the basis's span, times its (I - H)^(-1/2)."""
+    adjusted, order = np.empty(operator.shape), np.argsort(subjects.codes, kind="stable")
+    for size in np.unique(subjects.sizes):
+        rows = order[subjects.sizes[subjects.codes[order]] == size].reshape(-1, size)
+        vectors, singular, _ = np.linalg.svd(basis[rows], full_matrices=False)
+        stretch = np.sqrt(ratio(1.0, np.where(singular**2 < 1 - 1e-8, 1 - singular**2, 0.0)))
+        adjusted[rows] = (vectors * stretch[:, None]) @ (vectors.swapaxes(1, 2) @ operator[rows])
+    return adjusted

@@ -13,9 +13,11 @@ from agesift._errors import InputError, option
 from agesift._wording import listing
 from agesift.clocks._model import Clock
 from agesift.clocks._rule import unscaled
-from agesift.cohort._cohort import Cohort
+from agesift.clocks.applying._applied import Notes
+from agesift.clocks.applying._inputs import Choices
+from agesift.clocks.applying._matching import Finder
 from agesift.cohort._labels import folded
-from agesift.stats._arrays import Flags, Floats
+from agesift.stats._arrays import Floats
 
 # With this many values, their median can be held to what is usual and not only to what is possible.
 FEWEST_FOR_A_COHORT = 10
@@ -73,27 +75,21 @@ class _Published(Clock):
 
     ALIASES: ClassVar[Mapping[str, Sequence[object]]]
 
-    def _on_scale(self, cohort: Cohort, values: Floats) -> tuple[Floats, list[tuple[Flags, str]]]:
-        if cohort.transform != "none":
-            raise InputError(f"{self.method} takes its markers as they were measured. Leave out {option('transform')}.")
-        return values, []
-
     def _names(self, marker: str) -> set[str]:
         return {_plain(name) for name in (marker, *self.ALIASES.get(marker, ())) if isinstance(name, str)}
 
-    def _marker(self, name: str, keyword: str) -> str:
-        meant = [marker for marker in self.markers if _plain(name) in self._names(marker)]
-        return meant[0] if meant else super()._marker(name, keyword)
+    def marker_named(self, name: str) -> str | None:
+        return next((marker for marker in self.markers if _plain(name) in self._names(marker)), None)
 
-    def _usual_column(self, marker: str, names: Sequence[str]) -> str:
+    def find(self, marker: str, finder: Finder) -> list[int]:
         known = self._names(marker)
-        matches = [name for name in names if _plain(name) in known]
+        matches = [k for k, name in enumerate(finder.names) if _plain(name) in known]
         if len(matches) > 1:
             raise InputError(
-                f"{marker} could be any of the columns {listing(matches)}. Choose with "
+                f"{marker} could be any of the columns {listing(finder.names[k] for k in matches)}. Choose with "
                 f"{option('columns', {marker: 'COLUMN'})}."
             )
-        return matches[0] if matches else marker
+        return matches
 
 
 class PhenoAge(_Published):
@@ -104,28 +100,35 @@ class PhenoAge(_Published):
         "lymphocytes": ["lymph", "lymphocyte"],
     }
 
-    def _prepared(
-        self, values: Floats, columns: Sequence[str], units: Mapping[str, str]
-    ) -> tuple[Floats, list[tuple[Flags, str]]]:
-        declared = {self._marker(marker, "units"): unit for marker, unit in units.items()}
+    @property
+    def takes_units(self) -> bool:
+        return True
+
+    @property
+    def possible_results(self) -> tuple[float, float]:
+        """Each value is held to what is possible. In organ failure, the formula does give centuries."""
+        return -np.inf, np.inf
+
+    def prepared(self, values: Floats, names: Sequence[str], choices: Choices, notes: Notes) -> list[str]:
+        declared = {self.marker_named(marker): unit for marker, unit in choices.units.items()}
         if "crp" not in declared:
             raise InputError(
                 "CRP's values cannot tell mg/dL from mg/L, and the wrong one moves PhenoAge by 2.4 years. Add "
                 f"{option('units', {'crp': 'mg/dL'})} or {option('units', {'crp': 'mg/L'})}."
             )
-        faults = []
-        for column, name, (marker, analyte) in zip(values.T, columns, ANALYTES.items(), strict=True):
+        cautions = []
+        for column, name, (marker, analyte) in zip(values.T, names, ANALYTES.items(), strict=True):
             if NAMED_LIKE_A_LOG.match(name):
                 raise InputError(f"'{name}' is named like a logarithm, and PhenoAge takes {marker} as it was measured.")
             unit = _unit(marker, analyte, declared.get(marker))
-            _check_plausible(column, name, marker, unit)
+            cautions += _check_plausible(column, name, marker, unit)
             column *= analyte.units[unit]
             impossible = (column < analyte.possible[0]) | (column > analyte.possible[1])
-            faults.append((impossible, f"{name} is not possible in {unit}: a code for missing, or another unit?"))
+            notes.fault(impossible, f"{name} is not possible in {unit}: a code for missing, or another unit?")
             column[impossible] = np.nan
         crp = list(ANALYTES).index("crp")
         values[:, crp] = np.log(values[:, crp])
-        return values, faults
+        return cautions
 
 
 def _unit(marker: str, analyte: Analyte, declared: str | None) -> str:
@@ -135,17 +138,22 @@ def _unit(marker: str, analyte: Analyte, declared: str | None) -> str:
     raise InputError(f"The unit of {marker} must be one of {', '.join(analyte.units)}, not '{declared}'.")
 
 
-def _check_plausible(values: Floats, column: str, marker: str, unit: str) -> None:
-    """Refuses a median that is impossible, or in a cohort one that is unusual where another unit makes it usual."""
+def _check_plausible(values: Floats, column: str, marker: str, unit: str) -> list[str]:
+    """Refuses a median that is impossible, or in a cohort one that is unusual where another unit makes it usual.
+
+    CRP differs tenfold between real cohorts, so it gets only a caution.
+    """
     known, analyte = values[~np.isnan(values)], ANALYTES[marker]
     if not len(known):
-        return
+        return []
     median, (low, high) = float(np.median(known)), analyte.usual_median
     fitting = [other for other, factor in analyte.units.items() if low <= median * factor <= high]
     possible = analyte.possible[0] <= median * analyte.units[unit] <= analyte.possible[1]
     doubted = (
         len(known) >= FEWEST_FOR_A_COHORT and unit not in fitting and (fitting or marker in ("lymphocytes", "rdw"))
     )
+    if possible and doubted and marker == "crp":
+        return [f"CRP's median of {median:.3g} is unusual in {unit}, and usual in {fitting[0]}. Check its unit."]
     if not possible or doubted:
         causes = {"lymphocytes": "It may be a count, not a share.", "rdw": "It may be RDW-SD in fL, not RDW-CV."}
         cause = (
@@ -154,17 +162,14 @@ def _check_plausible(values: Floats, column: str, marker: str, unit: str) -> Non
             else causes.get(marker, f"Check {option('columns')}.")
         )
         raise InputError(f"The median of '{column}', {median:.4g}, is implausible for {marker} in {unit}. {cause}")
+    return []
 
 
 class MetaboHealth(_Published):
     ALIASES: ClassVar = METABOLITES
 
-    def _prepared(
-        self, values: Floats, columns: Sequence[str], units: Mapping[str, str]
-    ) -> tuple[Floats, list[tuple[Flags, str]]]:
-        if units:
-            raise InputError(f"MetaboHealth standardises within the cohort, so it needs no {option('units')}.")
-        table = pd.DataFrame(values, columns=list(columns))
+    def prepared(self, values: Floats, names: Sequence[str], choices: Choices, notes: Notes) -> list[str]:
+        table = pd.DataFrame(values, columns=list(names))
         if len(negative := table.columns[(table < 0).any()]):
             raise InputError(
                 f"MetaboHealth takes concentrations, not their logarithms, and {listing(negative)} go below 0."
@@ -175,7 +180,8 @@ class MetaboHealth(_Published):
                 f"Too few in {listing(scarce)}."
             )
         logs = pd.DataFrame(np.log(table + (table == 0).any()))
-        return ((logs - logs.mean()) / logs.std()).to_numpy(), []
+        values[:] = (logs - logs.mean()) / logs.std()
+        return []
 
 
 def phenoage() -> Clock:
@@ -192,7 +198,11 @@ def phenoage() -> Clock:
         markers=list(ANALYTES),
         formulas=[unscaled(weights, intercept, per_log_hazard * 0.08035356)],
         age_unit="years",
-        notes=[f"Units that are not declared are taken as published: {published}."],
+        notes=[
+            f"Units that are not declared are taken as published: {published}.",
+            "This is the paper's formula, with ln(CRP). The BioAge package takes ln(1 + CRP), which gives about 2 "
+            "years more.",
+        ],
     )
 
 

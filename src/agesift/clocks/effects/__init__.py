@@ -1,0 +1,1 @@
+"""Clocks against an exposure."""

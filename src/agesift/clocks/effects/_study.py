@@ -1,0 +1,198 @@
+"""The design that all clocks share, and each one's effects under it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from agesift._errors import InputError, option
+from agesift._level import CRITICAL_Z, LEVEL
+from agesift._options import refuse_unused
+from agesift.clocks._measures import Measure
+from agesift.clocks._replicates import replicate_codes
+from agesift.clocks.effects._adjustments import bends_of_age, technical_columns
+from agesift.clocks.effects._exposure import LEAST_OVERLAP, Exposure
+from agesift.clocks.effects._models import FEWEST_UNITS, Fits, Layout, Regression
+from agesift.clocks.effects._visits import visit_times
+from agesift.cohort._cohort import Cohort
+from agesift.cohort._design import columns_of, regressors
+from agesift.cohort._record import LeftOut
+from agesift.cohort._requirements import top_coding
+from agesift.cohort._roles import is_arm
+from agesift.parallel._chunks import Runner
+from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
+from agesift.stats._linear import orthonormal
+from agesift.stats._subjects import Subjects
+
+
+def _tests(fits: Sequence[Fits]) -> dict[str, Floats]:
+    """Of one measure."""
+    effect, se, df = (
+        np.concatenate([getattr(own, name)[:, 0] for own in fits]) for name in ("effects", "errors", "df")
+    )
+    se = np.where(np.isnan(effect), np.nan, se)
+    half = se * stdtrit(df, 1 - LEVEL / 2)
+    p = 2 * stdtr(df, -np.abs(ratio(effect, se)))
+    return {
+        "effect": effect,
+        "se": se,
+        "low": effect - half,
+        "high": effect + half,
+        "p": np.where(se > 0, p, np.nan),
+        "df": df,
+    }
+
+
+class Study:
+    def __init__(
+        self,
+        cohort: Cohort,
+        column: "pd.Series[Any]",
+        reference: str | None,
+        measures: Sequence[Measure],
+        visit: str | None,
+        trial: bool | None,
+    ) -> None:
+        self._cohort, self.labels, self.cautions = cohort, column.to_numpy(), list[str]()
+        units = self._units(str(column.name), measures)
+        self.exposure = exposure = Exposure.of(column, reference, units.codes)
+        self.known = column.notna().to_numpy()
+        self.left_out = (
+            [] if self.known.all() else [LeftOut("sample", f"no {exposure.name}", tuple(cohort.samples[~self.known]))]
+        )
+        regressed = np.nan_to_num(exposure.columns)
+        times = self._times(visit, trial)
+        is_trial = times is not None and (is_arm(exposure.name, exposure.reference) if trial is None else trial)
+        self.layout = Layout(regressed, cohort.subjects, units, cohort.sampling, times, is_trial)
+
+        # One sample of each person is enough to tell what goes with what, and more would overstate it.
+        firsts = self.known & np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples)
+        self.covariates = {
+            str(name): regressors(own) for name, own in cohort.covariates.items() if name != exposure.name
+        }
+        technical = technical_columns(cohort, regressed, exposure.name, self.known if times is None else firsts)
+        null = np.column_stack(
+            [np.ones(len(firsts)), cohort.age - cohort.age.mean(), *self.covariates.values(), *technical.values()]
+        )
+        bends = bends_of_age(cohort, regressed, null, measures, firsts)
+        self._beside = np.hstack([null[:, 1:], bends])
+        self.also_adjusted_for = [*technical, *(["a curve of age"] if bends.size else [])]
+        if found := top_coding(cohort):
+            self.cautions.append(
+                f"{found[0]} An exposure that goes with their true age gets credit for it. The age range {found[1]} "
+                "leaves them out."
+            )
+        self._regressions: dict[tuple[bytes, bool], list[Regression]] = {}
+
+    def _units(self, exposure: str, measures: Sequence[Measure]) -> Subjects:
+        """Relatives and replicates count as one, whether or not they were declared."""
+        cohort = self._cohort
+        related: dict[str, Indices] = {
+            f"share a {name}": pd.factorize(own)[0]
+            for name, own in columns_of(cohort, "related").items()
+            if name != exposure
+        }
+        related["are named like replicates"] = replicate_codes(
+            cohort, np.column_stack([own.values for own in measures])
+        )
+        units = cohort.units
+        for cause, codes in () if cohort.declared_independent or cohort.sampling else related.items():
+            if (wider := units.joined(codes)).count < units.count:
+                self.cautions.append(f"Samples that {cause} count as one, which leaves {wider.count:,}.")
+                units = wider
+        return units
+
+    def _times(self, visit: str | None, trial: bool | None) -> Floats | None:
+        """Those of the visits, if the change between them is to be compared."""
+        subjects, columns = self._cohort.subjects, pd.DataFrame(self.exposure.columns)
+        if not subjects.repeated or (columns.groupby(subjects.codes).nunique() > 1).any(axis=None):
+            refuse_unused("unless subjects were followed, each with one exposure", visit=visit, trial=trial or None)
+            return None
+        times = visit_times(self._cohort, visit)
+        followed = int((pd.Series(times).groupby(subjects.codes).nunique() > 1).sum())
+        if followed < FEWEST_UNITS and trial:
+            raise InputError(
+                f"Too few subjects were seen at more than one time: {followed}. If the ages do not tell the visits "
+                f"apart, name the column that does with {option('visit')}."
+            )
+        return times if followed >= FEWEST_UNITS else None
+
+    def _fits(self, values: Floats, rows: Flags, shares: Floats | None = None) -> list[Fits]:
+        if (key := (rows.tobytes(), shares is None)) not in self._regressions:
+            beside = self._beside if shares is None else np.hstack([self._beside, shares])
+            self._regressions[key] = self.layout.regressions(rows, beside)
+        return [regression.fit(values) for regression in self._regressions[key]]
+
+    def _rows(self, measure: Measure) -> Flags:
+        rows: Flags = self.known & ~np.isnan(measure.values)
+        return rows
+
+    def effects(self, measure: Measure, shares: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
+        """The measure's rows of the table, and their scores as columns."""
+        rows, values, cohort, kinds = self._rows(measure), measure.values[:, None], self._cohort, self.layout.kinds
+        fits, terms = self._fits(values, rows), self.exposure.terms
+        overlap = np.tile(self.exposure.overlap(cohort.age, rows) if rows.any() else [np.nan] * len(terms), len(kinds))
+        table = pd.DataFrame(
+            {
+                "clock": measure.name,
+                "term": [term if kind == "level" else f"{term}: {kind}" for kind in kinds for term in terms],
+                **_tests(fits),
+                "unit": measure.unit,
+                "level": terms * len(kinds),
+                "kind": np.repeat(kinds, len(terms)),
+                "overlap": overlap,
+                "ages_overlap": overlap >= LEAST_OVERLAP,
+                "n": int(rows.sum()),
+            }
+        )
+        if rows.sum() > FEWEST_UNITS:
+            table["effect_in_sds"] = ratio(table["effect"].to_numpy(), self._beyond_age(values[rows], rows).std())
+        if shares.size and measure.unit != "share":
+            adjusted = _tests(self._fits(values, rows & shares.notna().all(axis=1).to_numpy(), shares.to_numpy(float)))
+            table = table.assign(**{f"{name}_cells": adjusted[name] for name in ("effect", "se", "low", "high", "p")})
+        return table, np.hstack([own.scores[:, :, 0].T for own in fits])
+
+    def _beyond_age(self, values: Floats, rows: Flags) -> Floats:
+        age = self._cohort.age[rows]
+        line = orthonormal(np.column_stack([np.ones(len(age)), age - age.mean()]))
+        residuals: Floats = values - line @ (line.T @ values)
+        return residuals
+
+    def _signed(self, measure: Measure, markers: Floats) -> Floats:
+        """The markers in SDs, each rising with age. Where this cohort cannot show its sign, that is the clock's."""
+        assert measure.clock is not None
+        rows, formula = self._rows(measure), measure.clock.formulas[0]
+        own = np.nan_to_num(markers[rows] - pd.DataFrame(markers[rows]).mean().to_numpy())
+        own *= ratio(1.0, own.std(axis=0))
+        others = orthonormal(np.column_stack([np.ones(len(own)), self.layout.exposure[rows]]))
+        age = orthonormal(self._beside[rows, :1], against=others)
+        slopes = (age.T @ own).sum(axis=0)
+        noise = ratio(
+            column_squares(own) - column_squares(others.T @ own) - slopes**2, len(own) - others.shape[1] - 1.0
+        )
+        weights = formula.rule.weights.reshape(len(slopes), -1)[:, 0]
+        # Telomeres shorten: a clock that falls with age has its signs turned.
+        direction = -1.0 if (age.T @ measure.values[rows]).sum() < 0 else 1.0
+        signed = np.zeros(markers.shape)
+        signed[rows] = own * np.sign(np.where(slopes**2 > CRITICAL_Z**2 * noise, slopes, direction * weights))
+        return signed
+
+    def share_random(
+        self, measure: Measure, markers: Floats, table: pd.DataFrame, count: int, seed: int, jobs: int
+    ) -> Floats:
+        """The share of uniform random weights whose effect is at least as many standard errors from 0."""
+        t = np.abs(table["effect"] / table["se"]).to_numpy()
+        if np.isnan(t).all() or measure.unit == "share" or markers.shape[1] < 2:
+            return np.full(len(t), np.nan)
+        signed, rows = self._signed(measure, markers), self._rows(measure)
+        weights = np.random.default_rng([seed, 3]).random((markers.shape[1], count))
+
+        def beaten(draws: slice) -> Floats:
+            fits = self._fits(signed @ weights[:, draws], rows)
+            own = np.vstack([np.abs(ratio(fit.effects, fit.errors)) for fit in fits])
+            return np.asarray((own >= t[:, None] * (1 - 1e-9)).sum(axis=1))
+
+        runner = Runner(count, len(t) * len(markers), jobs)
+        return np.where(np.isnan(t), np.nan, np.sum(list(runner.each(beaten, runner.chunks())), axis=0) / count)

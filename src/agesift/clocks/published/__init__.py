@@ -1,0 +1,1 @@
+"""The clocks that can be asked for by name."""

@@ -1,0 +1,159 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+from agesift import InputError, clock_effects, clock_reliability, fit_clock, read
+from agesift.cli import main
+from agesift.clocks.effects._family import step_down
+
+
+def people(seed=0, n=200, effect=0.0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"id": np.arange(n), "case": np.arange(n) % 2, "age": rng.uniform(30, 70, n)})
+    table["age"] += 8 * table["case"]
+    return table.assign(mine=0.8 * table["age"] + effect * table["case"] + rng.normal(0, 3, n))
+
+
+def effects(table, exposure="case", reading=None, **options):
+    return clock_effects(read(table, covariates=exposure, score="mine", **reading or {}), exposure, **options)
+
+
+def trial(seed=0, n=60, effect=-2.0):
+    rng, before = np.random.default_rng(seed), people(seed, n).rename(columns={"id": "person"})
+    before = before.assign(arm=np.where(before["case"], "drug", "placebo"), mine=before["mine"] + 5 * before["case"])
+    after = before.assign(
+        age=before["age"] + 1, mine=before["mine"] + 1 + effect * before["case"] + rng.normal(0, 1, n)
+    )
+    return pd.concat([after.assign(visit="Month 12"), before.assign(visit="Baseline")], ignore_index=True).drop(
+        columns="case"
+    )
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.7, 0.9999])
+def test_family_wise_p_values_are_those_of_the_joint_normal(correlation):
+    covariance = np.full((4, 4), correlation) + (1 - correlation) * np.eye(4)
+    p = np.array([0.3, 0.004, 0.02, 1e-12])
+    found = step_down(p, np.linalg.cholesky(covariance).T)
+    for k, count in ((1, 3), (2, 2)):
+        limits = np.full(count, stats.norm.isf(p[k] / 2))
+        inside = stats.multivariate_normal.cdf(limits, cov=covariance[:count, :count], lower_limit=-limits)
+        assert found[k] == pytest.approx(1 - inside, rel=0.03)
+    assert found[0] == pytest.approx(0.3)
+    assert p[3] <= found[3] <= 4 * p[3]
+
+
+def test_age_is_in_the_model_so_an_older_group_keeps_its_whole_effect():
+    table = people(n=2000, effect=2.0)
+    row = effects(table).effects.iloc[0]
+    design = np.column_stack([table["case"], table["age"], np.ones(2000)])
+    assert row["effect"] == pytest.approx(np.linalg.lstsq(design, table["mine"])[0][0])
+    assert row["low"] < 2 < row["high"]
+
+
+def test_a_clock_that_levels_off_is_no_effect_of_being_in_the_middle_of_the_ages():
+    rng = np.random.default_rng(0)
+    table = people(n=600).assign(
+        age=lambda own: np.where(own["case"], rng.normal(55, 5, 600), rng.uniform(20, 90, 600))
+    )
+    result = effects(table.assign(mine=60 * np.log(table["age"]) + rng.normal(0, 2, 600)))
+    assert result.also_adjusted_for == ["a curve of age"]
+    assert abs(result.effects["effect"][0]) < 0.6
+
+
+def test_groups_whose_ages_do_not_overlap_get_no_verdict():
+    table = people(effect=5.0)
+    result = effects(table.assign(age=table["age"] / 2 + 30 * table["case"]))
+    assert np.isnan(result.p_any) and not result.moved
+    assert "overlap too little" in result.sentence
+
+
+def test_a_plate_that_goes_with_the_exposure_is_adjusted_for():
+    table = people()
+    table["plate"] = np.where(np.arange(200) % 10 < 2, 1 - table["case"], table["case"])
+    table["mine"] += 5 * table["plate"]
+    assert effects(table.drop(columns="plate")).moved == ["mine"]
+    assert (effects(table).also_adjusted_for, effects(table).moved) == (["plate"], [])
+    with pytest.raises(InputError, match="cannot be told from that of age and plate"):
+        effects(table.assign(plate=table["case"]))
+
+
+def test_an_effect_that_is_only_cell_shares_goes_with_them():
+    table, rng = people(), np.random.default_rng(1)
+    cells = {name: rng.uniform(0, 0.1, 200) for name in ("CD8T", "NK", "Bcell")}
+    cells["CD8T"] += 0.05 * table["case"]
+    result = effects(table.assign(**cells, mine=table["mine"] + 80 * cells["CD8T"]))
+    assert result.p_any < 0.001 and result.effects["p_cells"][0] > 0.01
+
+
+def test_a_trial_compares_change_from_baseline_whatever_orders_the_visits():
+    table = trial()
+    result = effects(table, "arm", {"subject": "person"})
+    assert result.effects["term"].tolist() == ["drug: change"]
+    after, before = table[:60].reset_index(), table[60:].reset_index()
+    design = np.column_stack([before["arm"] == "drug", before["age"], np.ones(60)])
+    expected = np.linalg.lstsq(design, after["mine"] - before["mine"])[0][0]
+    assert result.effects["effect"][0] == pytest.approx(expected)
+    at_enrolment = table.assign(age=np.tile(before["age"], 2)).sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(
+        effects(at_enrolment, "arm", {"subject": "person"}).effects[["effect", "se", "p"]],
+        result.effects[["effect", "se", "p"]],
+    )
+    observed = effects(table, "arm", {"subject": "person"}, trial=False).effects
+    assert observed["term"].tolist() == ["drug: baseline", "drug: change"]
+    assert observed["low"][0] < 5 < observed["high"][0]
+
+
+@pytest.mark.parametrize("is_specific", [True, False])
+def test_random_weights_match_a_clock_only_if_all_markers_move(is_specific):
+    rng, table = np.random.default_rng(0), people(n=400)
+    slopes = np.append(np.full(3, 0.2), np.full(27, 0.03)) if is_specific else np.linspace(0.03, 0.2, 30)
+    shifts = np.where(slopes > 0.1, 1.0, -0.1) if is_specific else np.full(30, 0.2)
+    markers = pd.DataFrame(np.outer(table["age"], slopes) + rng.normal(size=(400, 30))).add_prefix("m")
+    clock = fit_clock(read(markers.assign(age=table["age"])), "ridge")
+    cohort = read(table.drop(columns="mine").join(markers + np.outer(table["case"], shifts)), covariates="case")
+    result = clock_effects(cohort, "case", clocks=clock, n_random=200)
+    assert result.moved == ["ridge"]
+    assert (result.effects["share_random"][0] <= 0.05) == is_specific
+    pd.testing.assert_frame_equal(
+        clock_effects(cohort, "case", clocks=clock, n_random=200, jobs=1).effects, result.effects
+    )
+
+
+def replicates(seed=0, n=3000):
+    rng, table = np.random.default_rng(seed), people(seed, n).rename(columns={"id": "person"})
+    table = table.loc[table.index.repeat(rng.integers(1, 4, n))]
+    return table.assign(mine=table["mine"] + rng.normal(0, 2, len(table)))
+
+
+def test_reliability_recovers_the_noise_and_ignores_later_visits():
+    table = replicates()
+    later = table.drop_duplicates("person").assign(age=lambda own: own["age"] + 5, mine=lambda own: own["mine"] + 4)
+    row = clock_reliability(
+        read(pd.concat([table, later]), subject="person", score="mine", features=[])
+    ).reliability.iloc[0]
+    assert row["error_sd"] == pytest.approx(2, rel=0.05)
+    assert row["icc_divergence"] == pytest.approx(9 / 13, abs=0.03)
+    n, sd = row["n_per_arm"], np.sqrt(2) * row["error_sd"]
+    assert stats.nct.sf(stats.t.isf(0.025, 2 * n - 2), 2 * n - 2, np.sqrt(n / 2) / sd) == pytest.approx(0.8, abs=0.005)
+
+
+def test_the_commands_write_their_reports(saved, tmp_path):
+    name = "<b>=mine"
+    data = saved(trial().rename(columns={"mine": name}))
+    common = ["--score", name, "--subject", "person", "--quiet", "--out", str(tmp_path / "out")]
+    assert main(["clock", "effect", str(data), "--exposure", "ARM", *common]) == 0
+    assert json.loads((tmp_path / "out" / "summary.json").read_bytes())["p_any"] < 0.001
+    assert name not in (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert main(["clock", "reliability", str(data), *common]) == 2
+    without_ages = saved(replicates(n=40).drop(columns="age").rename(columns={"mine": name}))
+    assert main(["clock", "reliability", str(without_ages), *common]) == 0
+    assert pd.read_csv(tmp_path / "out" / "reliability.csv")["icc"][0] > 0.9
+
+
+def test_plots_draw_on_the_given_axes():
+    result = effects(people())
+    assert all(plot(ax=Figure().add_subplot()).has_data() for plot in (result.plot_effects, result.plot_ages))
