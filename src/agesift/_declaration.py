@@ -5,6 +5,7 @@ The command's help loads this module, so it must stay free of NumPy.
 
 import csv
 import inspect
+import os.path
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
@@ -37,6 +38,11 @@ def _names(_keyword: str, given: object) -> list[str]:
         given = next(csv.reader([given], skipinitialspace=True), [])
     texts = map(_text, given if isinstance(given, Iterable) else [given])
     return [text.strip() for text in texts if text.strip()]
+
+
+def names_or_file(keyword: str, given: str) -> list[str]:
+    """A file's name may have commas in it. Unlike pathlib, os.path takes a text that is too long for a name."""
+    return [given] if os.path.isfile(given) else _names(keyword, given)  # noqa: PTH113
 
 
 def one_of(*choices: str) -> Kind:

@@ -37,7 +37,7 @@ def trial(seed=0, n=60, effect=-2.0):
 def test_family_wise_p_values_are_those_of_the_joint_normal(correlation):
     covariance = np.full((4, 4), correlation) + (1 - correlation) * np.eye(4)
     p = np.array([0.3, 0.004, 0.02, 1e-12])
-    found = step_down(p, np.linalg.cholesky(covariance).T)
+    found = step_down(p, np.linalg.cholesky(covariance).T, np.full(4, np.inf))
     for k, count in ((1, 3), (2, 2)):
         limits = np.full(count, stats.norm.isf(p[k] / 2))
         inside = stats.multivariate_normal.cdf(limits, cov=covariance[:count, :count], lower_limit=-limits)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from agesift._declaration import NAMES
+from agesift._declaration import names_or_file
 from agesift._errors import InputError
 
 Pairs = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
@@ -52,4 +52,4 @@ APPLYING = Applying()
 
 def clock_files(clocks: str | None) -> list[Path]:
     """Those among the clocks, which no output may replace."""
-    return [Path(name) for name in (clocks, *NAMES.checked("clocks", clocks or "")) if name and Path(name).is_file()]
+    return [Path(name) for name in names_or_file("clocks", clocks or "") if Path(name).is_file()]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agesift._declaration import NAMES
+from agesift._declaration import names_or_file
 from agesift._errors import InputError, about_file, option
 from agesift._wording import listing
 from agesift.clocks._loading import load_clock
@@ -32,10 +32,9 @@ RESERVED = ("sample", "age", "note")
 
 
 def listed(given: Models | None) -> list[Model]:
-    """A text may hold several names, with commas between them, unless it is the name of a file."""
-    if isinstance(given, str) and not Path(given).is_file():
-        return [*NAMES.checked("clocks", given)]
-    if isinstance(given, str | PathLike | Clock):
+    if isinstance(given, str):
+        return [*names_or_file("clocks", given)]
+    if isinstance(given, PathLike | Clock):
         return [given]
     return [] if given is None else list(given)
 

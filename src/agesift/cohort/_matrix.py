@@ -29,6 +29,10 @@ class Matrix(ABC):
     def read(self, columns: Columns) -> Floats:
         """All rows of some columns. It may be a view, so do not write to it."""
 
+    def read_once(self, columns: Indices) -> Floats:
+        """As `read`, where no other columns will be wanted, so that nothing is worth keeping."""
+        return self.read(columns)
+
     def tiles(self) -> Iterator[tuple[slice, slice, Floats]]:
         """Rows, columns and their values, in pieces that cover the matrix."""
         width = max(CHUNK_CELLS // max(self.shape[0], 1), 1)
@@ -166,6 +170,14 @@ class Selection(Matrix):
     ) -> None:
         self._base, self._places, self._rows, self._extra = base, places, rows, extra or {}
         self.shape = (base.shape[0] if rows is None else len(rows), len(places))
+
+    def read_once(self, columns: Indices) -> Floats:
+        if self._extra:
+            return self.read(columns)
+        values = self._base.read_once(self._places[columns])
+        return (
+            values if self._rows is None or np.array_equal(self._rows, np.arange(len(values))) else values[self._rows]
+        )
 
     def read(self, columns: Columns) -> Floats:
         places = self._places[columns]

@@ -109,7 +109,7 @@ def _narrowed(table: Table, chosen: Chosen) -> Table:
         return table
     table = table.only(kept).noting(f"Did not read {counted(spared, 'probe')} that no clock needs")
     held = table.places >= 0
-    return replace(table, matrix=InMemory(table.matrix.read(table.places[held])), places=places_of(held))
+    return replace(table, matrix=InMemory(table.matrix.read_once(table.places[held])), places=places_of(held))
 
 
 def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, spool: Path | None = None) -> Table:

@@ -158,5 +158,7 @@ def _with_family(effects: pd.DataFrame, scores: Floats, study: Study) -> pd.Data
     tested = (effects["p"].notna() & effects["ages_overlap"]).to_numpy()
     effects["p_adjusted"] = np.nan
     if tested.any():
-        effects.loc[tested, "p_adjusted"] = step_down(effects["p"].to_numpy()[tested], scores[:, tested])
+        effects.loc[tested, "p_adjusted"] = step_down(
+            effects["p"].to_numpy()[tested], scores[:, tested], effects["df"].to_numpy()[tested]
+        )
     return effects.reindex(columns=COLUMNS)

@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.special import ndtri
 
+from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._linear import positive_root
 
 DRAWS = 4000
 
 
-def step_down(p: Floats, scores: Floats) -> Floats:
+def step_down(p: Floats, scores: Floats, df: Floats) -> Floats:
     """Each test against the largest |z| of those that are no more significant (Westfall and Young).
 
     `scores` is units x tests, and gives their correlation. The chance that any test passes a limit is the Bonferroni
@@ -19,6 +20,9 @@ def step_down(p: Floats, scores: Floats) -> Floats:
     order = np.argsort(p, kind="stable")
     unit = ratio(scores, np.linalg.norm(scores, axis=0))[:, order]
     correlation, rng = unit.T @ unit, np.random.default_rng(0)
+    # Near the limit, this share of a t-value's variance is its denominator's, which correlates less.
+    shares = CRITICAL_Z**2 / (CRITICAL_Z**2 + df[order])
+    correlation *= np.sqrt(np.outer(1 - shares, 1 - shares)) + np.sqrt(np.outer(shares, shares)) * np.abs(correlation)
     # A test's sign is arbitrary, and must not move the draws.
     signs = np.where(correlation[0] < 0, -1.0, 1.0)
     correlation *= np.outer(signs, signs)

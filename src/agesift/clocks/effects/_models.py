@@ -39,11 +39,11 @@ class Regression:
     ) -> None:
         self._reader, self._n_terms, self._sampling = reader, n_terms, sampling and sampling[rows]
         self._n_units = len(sampling.strata) if sampling else units.count
-        codes, self._units = pd.factorize(units.codes[rows])
+        self._codes, self._units = pd.factorize(units.codes[rows])
         self._roots = np.sqrt(self._sampling.weights)[:, None] if self._sampling else np.ones((len(rows), 1))
         self._contrasts = None
         if len(self._units) >= FEWEST_UNITS:
-            self._contrasts = ClusteredContrasts(design * self._roots, np.eye(n_terms, design.shape[1]), codes)
+            self._contrasts = ClusteredContrasts(design * self._roots, np.eye(n_terms, design.shape[1]), self._codes)
 
     def _by_design(self, sampling: Sampling, contrasts: ClusteredContrasts, values: Floats) -> tuple[Floats, Floats]:
         """The scores and the df. An estimate that rests on a few heavy units has fewer df than the design."""
@@ -51,7 +51,7 @@ class Regression:
         scores = np.array([sampling.scores(row[:, None] * residuals) for row in contrasts.operator.T])
         parts = sampling.totals(np.square(contrasts.operator * self._roots))
         effective = ratio(parts.sum(axis=0) ** 2, column_squares(parts))
-        return scores, np.maximum(effective * sampling.df / len(np.unique(sampling.units)), 1.0)
+        return scores, effective[:, None] * sampling.df / len(np.unique(sampling.units))
 
     def fit(self, values: Floats) -> Fits:
         """NaN for a term that the design cannot tell from the others."""
@@ -60,12 +60,21 @@ class Regression:
         if (contrasts := self._contrasts) is None:
             return Fits(np.full(shape, np.nan), scores, np.full(shape, np.nan))
         responses = self._reader @ np.nan_to_num(values) * self._roots
-        effects, df = contrasts.fit(responses)[0], contrasts.df
+        effects, df = contrasts.fit(responses)[0], contrasts.df[:, None]
         if self._sampling:
             scores, df = self._by_design(self._sampling, contrasts, responses)
         else:
-            scores[:, self._units] = contrasts.scores(responses)
-        return Fits(effects, scores, np.broadcast_to(df[:, None], shape))
+            scores[:, self._units] = own = contrasts.scores(responses)
+            df = df * np.array([self._welch(row, part) for row, part in zip(contrasts.operator.T, own, strict=True)])
+        return Fits(effects, scores, np.broadcast_to(np.maximum(df, 1.0), shape))
+
+    def _welch(self, operator: Floats, scores: Floats) -> Floats:
+        """The share of the df that is left if the noisier side of a contrast is also the one with fewer units."""
+        sizes, is_above = np.bincount(self._codes, operator**2), np.bincount(self._codes, operator) > 0
+        sides = np.array([is_above, ~is_above]) * 1.0
+        spreads, variances = ratio(sides @ sizes**2, (sides @ sizes) ** 2), sides @ scores**2
+        even = ratio(sizes @ sizes, sizes.sum() ** 2)
+        return np.minimum(ratio(even * variances.sum(axis=0) ** 2, spreads @ variances**2), 1.0)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Parquet files, whose columns of numbers stay on disk."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from agesift._errors import InputError
-from agesift.cohort._matrix import Columns, OnDisk
+from agesift.cohort._matrix import BLOCK_CELLS, Columns, Matrix, OnDisk
 from agesift.io._table import Request, Table, places_of
 from agesift.io.formats._choice import check_memory, visible_files
 from agesift.stats._arrays import Floats, Indices
@@ -38,6 +39,15 @@ class _Numbers(OnDisk):
         super().__init__(path, (metadata.num_rows, len(positions)))
         self._metadata, self._positions, self._single = metadata, positions, single
 
+    def read_once(self, columns: Indices) -> Floats:
+        """Each opening of a file with many columns takes seconds."""
+        return self._loaded(columns)
+
+    def rows_of(self, rows: Indices) -> Floats:
+        width = max(BLOCK_CELLS // self.shape[0] // 4, 1)
+        parts = [self._loaded(slice(start, start + width))[rows] for start in range(0, self.shape[1], width)]
+        return np.hstack(parts)
+
     def _load(self, columns: Columns) -> Floats:
         positions = self._positions[columns]
         values = np.empty((len(positions), self.shape[0]), dtype=np.float32 if self._single else float)
@@ -48,6 +58,27 @@ class _Numbers(OnDisk):
         except (pa.ArrowException, ValueError) as error:
             raise InputError(f"The file is damaged: {error}") from error
         return values.T
+
+    def transposed(self) -> Matrix:
+        return _Turned(self)
+
+
+class _Turned(Matrix):
+    """A file's columns are stored whole, so any of its rows take a pass over it. Many are therefore kept in memory."""
+
+    def __init__(self, numbers: _Numbers) -> None:
+        self._numbers, self.shape = numbers, numbers.shape[::-1]
+
+    @cached_property
+    def _whole(self) -> Matrix:
+        check_memory(self.shape)
+        return Matrix.transposed(self._numbers)
+
+    def read(self, columns: Columns) -> Floats:
+        return self._whole.read(columns)
+
+    def read_once(self, columns: Indices) -> Floats:
+        return self._numbers.rows_of(columns).T
 
 
 def read_parquet(path: Path, request: Request) -> Table:
