@@ -154,6 +154,7 @@ def effect_jobs():
     for groups in (
         Groups(100, 300),
         Groups(8, 12),
+        Groups(4, 40, noisier=3.0),
         Groups(15, 150, noisier=2.0),
         Groups(30, 120, skewed=True),
         Groups(100, 400, older=12.0, curved=True),

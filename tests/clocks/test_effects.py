@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import stats
 
-from agesift import InputError, clock_effects, clock_reliability, fit_clock, read
+from agesift import InputError, clock_effects, clock_reliability, fit_clock, read, read_for_clocks
 from agesift.cli import main
 from agesift.clocks.effects._family import step_down
 
@@ -157,3 +157,62 @@ def test_the_commands_write_their_reports(saved, tmp_path):
 def test_plots_draw_on_the_given_axes():
     result = effects(people())
     assert all(plot(ax=Figure().add_subplot()).has_data() for plot in (result.plot_effects, result.plot_ages))
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("visit", ["Day 7", "Year 1"]),
+        ("visit", ["Day -14", "Day 7"]),
+        ("phase", ["pre", "post"]),
+        ("redcap_event_name", ["baseline_arm_1", "month_12_arm_1"]),
+        ("visit", ["2019-03-01", "2020-03-01"]),
+        ("timepoint", ["T9", "T10"]),
+    ],
+)
+def test_visits_are_put_in_order_by_their_labels(column, labels):
+    table = trial()
+    expected = effects(table, "arm", {"subject": "person"}).effects["effect"]
+    table = table.drop(columns="visit").assign(
+        age=np.tile(table["age"][60:], 2), **{column: np.repeat(labels[::-1], 60)}
+    )
+    cohort = read_for_clocks(table, [], subject="person", score="mine", covariates="arm")
+    np.testing.assert_allclose(clock_effects(cohort, "arm").effects["effect"], expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda table: table.assign(arm=table["arm"].mask(table.index == 0, "drug")), "changes within 1 subject: 0"),
+        (lambda table: table.drop(columns="visit").assign(age=np.tile(table["age"][60:], 2)), "looks like a trial"),
+        (
+            lambda table: table.assign(age=np.tile(table["age"][60:], 2), visit=["x"] * 60 + ["y"] * 60),
+            "cannot be told",
+        ),
+    ],
+)
+def test_a_trial_never_turns_into_a_comparison_of_levels(change, cause):
+    with pytest.raises(InputError, match=cause):
+        effects(change(trial()), "arm", {"subject": "person"})
+
+
+def test_a_visit_after_treatment_is_no_baseline_and_a_later_plate_is_no_effect():
+    table = trial(n=120)
+    table = pd.concat([table[:180], table[:120].assign(age=table["age"] + 1, visit="Month 24")], ignore_index=True)
+    result = effects(table, "arm", {"subject": "person"})
+    assert result.effects["n"][0] == 180
+    assert result.effects["effect"][0] == pytest.approx(-2, abs=0.7)
+    table = trial(n=120, effect=0)
+    table["plate"] = np.where(
+        (table.index < 120) & (table["arm"] == "drug") & (table.index % 8 > 1), 2, table.index % 3
+    )
+    result = effects(table.assign(mine=table["mine"] + 4 * (table["plate"] == 2)), "arm", {"subject": "person"})
+    assert (result.also_adjusted_for, result.moved) == (["plate"], [])
+
+
+@pytest.mark.parametrize(
+    "labels", [("unexposed", "exposed"), ("never smoker", "current smoker"), ("hiv-", "hiv+"), ("pre", "post")]
+)
+def test_the_unexposed_are_the_reference(labels):
+    table = people()
+    assert effects(table.assign(case=np.array(labels)[table["case"]])).reference == labels[0]

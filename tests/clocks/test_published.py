@@ -232,3 +232,15 @@ def test_without_the_extra_or_with_another_table_the_message_gives_the_command(m
             load_clock("hannum")
     assert main(["clock", "list"]) == 0
     assert "Horvath 2013, Genome Biol" in capsys.readouterr().out
+
+
+def test_a_failed_array_gets_no_number_and_one_person_in_a_column_keeps_the_header(betas, saved):
+    own = betas[load_clock("horvath2013").markers + load_clock("garagnani").markers].copy()
+    expected = scored(own, "horvath2013").scores["horvath2013"]
+    own.iloc[0], own.iloc[1], own.iloc[2] = 0.0, 1 - own.iloc[1], own.iloc[2].to_numpy()[::-1]
+    found = scored(own, "horvath2013,garagnani").scores
+    assert found[["horvath2013", "garagnani"]][:3].isna().all(axis=None)
+    np.testing.assert_allclose(found["horvath2013"][3:], expected[3:])
+    clock = load_clock("horvath2013")
+    alone = clock.predict(clock.read(saved(own[3:4].T.to_csv(index_label="ID_REF"))))
+    assert (alone["sample"][0], alone["biological_age"][0]) == ("s3", pytest.approx(expected[3]))

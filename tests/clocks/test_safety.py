@@ -127,3 +127,12 @@ def test_phenoage_takes_crp_in_its_declared_unit(crp, unit):
     found = apply_clocks(load_clock("phenoage").read(table), "phenoage", units={"crp": unit})
     assert found.scores[["phenoage", "phenoage_divergence"]].notna().all(axis=None)
     assert "unusual" in found.cautions[0] and "BioAge" in found.cautions[-1]
+
+
+def test_logged_or_standardised_markers_are_refused_and_one_row_in_another_unit_is_noted(nhanes):
+    clock, table = nhanes[0], nhanes[1][:200].copy()
+    for marker, changed in (("crp", np.log(table["crp"])), ("wbc", (table["wbc"] - 7) / 2)):
+        with pytest.raises(InputError, match=f"'{marker}' has a median"):
+            predicted(clock, table.assign(**{marker: changed}))
+    table.loc[0, "creat_umol"] /= 88.4
+    assert "creat_umol" in predicted(clock, table)["note"][0]

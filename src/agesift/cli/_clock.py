@@ -171,6 +171,7 @@ def predict(
     from agesift.clocks._panel import Panel, predictions
     from agesift.clocks.applying._inputs import Choices
     from agesift.clocks.applying._reading import read_needed
+    from agesift.io._columns import NOT_NAMED
     from agesift.io._csv_writer import csv_bytes
 
     reading, choices = given(cohort, by, age_unit), Choices(**applying.keywords(), by_group=True)
@@ -192,7 +193,7 @@ def predict(
         terminal.say("  " + "; ".join(about))
     notes = table["note"][table["note"] != ""].value_counts()
     terminal.say(*(f"  {counted(count, 'row')}: {note:.300}" for note, count in notes.head().items()))
-    terminal.say(*(f"  Left out {entry}" for entry in people.source.left_out if entry.kind != "column"))
+    terminal.say(*(f"  Left out {entry}" for entry in people.source.left_out if entry.reason != NOT_NAMED))
     terminal.say(*found.cautions, style="yellow")
     terminal.say("", f"Results: {out}")
 
@@ -240,7 +241,6 @@ def effect(
         Draws of random weights for each clock.
     """
     reading, keywords = given(cohort, score, age_unit), applying.keywords()
-    reading["covariates"] = [exposure, *NAMES.checked("covariates", reading.get("covariates", ""))]
     design: dict[str, Any] = {
         "reference": reference,
         "cells": cells,
@@ -249,7 +249,7 @@ def effect(
         "n_random": random,
     }
     analysis = partial(agesift.clock_effects, exposure=exposure, clocks=clocks, **design, **keywords)
-    reader = _reader(clocks, keywords, [*NAMES.checked("cells", cells or ""), visit or ""])
+    reader = _reader(clocks, keywords, [exposure, *NAMES.checked("cells", cells or ""), visit or ""])
     analyse(analysis, data, out, reading, run, reader, clock_files(clocks))
 
 
@@ -261,6 +261,7 @@ def reliability(
     out: Path,
     clocks: str | None = None,
     score: ScoreFlags = None,
+    visit: str | None = None,
     change: float | None = None,
     applying: Applying = APPLYING,
     age_unit: UnitFlags = None,
@@ -277,12 +278,22 @@ def reliability(
         The folder for the report, tables and figures.
     clocks
         Published clocks, saved clocks, or CSVs of features and weights: A,B
+    visit
+        The column that tells visits from replicates, or none. By default one called visit, day or the like.
     change
         The effect to size a trial for, in each clock's unit. By default a year, or 0.2 SD of a score's divergence.
     """
     keywords = applying.keywords()
-    analysis = partial(agesift.clock_reliability, clocks=clocks, change=change, **keywords)
-    analyse(analysis, data, out, given(cohort, score, age_unit), run, _reader(clocks, keywords), clock_files(clocks))
+    analysis = partial(agesift.clock_reliability, clocks=clocks, visit=visit, change=change, **keywords)
+    analyse(
+        analysis,
+        data,
+        out,
+        given(cohort, score, age_unit),
+        run,
+        _reader(clocks, keywords, [visit or ""]),
+        clock_files(clocks),
+    )
 
 
 def _reader(clocks: str | None, keywords: dict[str, Any], describing: Sequence[str] = ()) -> Reader:

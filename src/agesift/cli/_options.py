@@ -28,6 +28,8 @@ FLAGS = {
 
 def as_flag(keyword: str, value: object) -> str:
     flag = "--" + FLAGS.get(keyword, keyword).replace("_", "-")
+    if value is False:
+        return "--no-" + flag[2:]
     if value is None or value is True:
         return flag
     if isinstance(value, dict):

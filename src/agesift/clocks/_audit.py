@@ -15,7 +15,7 @@ from agesift.clocks._baselines import Baselines
 from agesift.clocks._comparison import Comparison, Entrant, years_in
 from agesift.clocks._markers import marker_table, scenario
 from agesift.clocks._measures import Measure, Measures
-from agesift.clocks._methods import METHODS, check_methods
+from agesift.clocks._methods import METHODS, OUTCOME_TRAINED, check_methods
 from agesift.clocks._outcome_trained import FEWEST_EVENTS
 from agesift.clocks._panel import Models
 from agesift.clocks._people import People, checked_settings
@@ -117,6 +117,7 @@ def audit_clocks(
         chosen = _methods([] if methods is None and is_brought_only else methods, tuning, cohort.time is not None)
         settings = replace(checked_settings(cohort, tuning, seed, jobs, trains=bool(chosen)), in_sample=in_sample)
         measures, markers = _brought(measured, cohort)
+        _check_not_trained_here(measures, cohort)
         if not chosen:
             measured.require_any()
         people = People.of(cohort, impute, given=None if chosen else markers, exact_ages=exact_ages or in_sample)
@@ -155,6 +156,18 @@ def _brought(measured: Measures, cohort: Cohort) -> tuple[list[Measure], pd.Data
         if measure.clock and values is not None:
             markers |= dict(zip(measure.clock.markers, values.T, strict=True))
     return measures, pd.DataFrame(markers, range(cohort.n_samples))
+
+
+def _check_not_trained_here(measures: Sequence[Measure], cohort: Cohort) -> None:
+    for name, clock in ((own.name, own.clock) for own in measures if own.clock and own.clock.method in OUTCOME_TRAINED):
+        trained = clock.trained_on or {}
+        is_this_file = cohort.source.sha256 is not None and trained.get("sha256") == cohort.source.sha256
+        youngest, oldest = trained.get("age_range", (np.inf, -np.inf))
+        if is_this_file and np.count_nonzero((youngest <= cohort.age) & (cohort.age <= oldest)) >= trained["n_samples"]:
+            raise InputError(
+                f"'{name}' was trained on the deaths in this file, which would flatter it. Audit it on other people, "
+                f"or audit its method in folds with {option('methods', clock.method)}."
+            )
 
 
 def _built(

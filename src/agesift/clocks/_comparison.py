@@ -122,10 +122,11 @@ def years_in(unit: str | None) -> float:
 
 
 def _against_mortality(mortality: Mortality, arena: _Arena, divergence: Floats, inflation: float) -> dict[str, float]:
-    own, critical = mortality.single(divergence), float(stdtrit(mortality.df, 1 - LEVEL / 2))
-    se = own.se * np.sqrt(1 + inflation)
+    own = mortality.single(divergence)
+    se, df = own.se * np.sqrt(1 + inflation), mortality.df(own.influence)
+    critical = float(stdtrit(df, 1 - LEVEL / 2))
     found = {"log_hr": own.log_hr, "se": se, "low": own.log_hr - critical * se, "high": own.log_hr + critical * se}
-    found |= {"p": float(2 * stdtr(mortality.df, -abs(own.log_hr / se))), "n_events": mortality.model.n_events}
+    found |= {"p": float(2 * stdtr(df, -abs(own.log_hr / se))), "n_events": mortality.model.n_events}
     if np.isnan(own.log_hr):
         return found
     found["concordance"], found["concordance_gain"] = mortality.concordance_gain(divergence)
@@ -137,5 +138,5 @@ def _against_mortality(mortality: Mortality, arena: _Arena, divergence: Floats, 
         gain = own.log_hr - arena.equal.log_hr
         error = float(np.sqrt(mortality.error(own.influence - arena.equal.influence) ** 2 + inflation * own.se**2))
         found |= {"vs_equal": gain, "vs_equal_low": gain - critical * error, "vs_equal_high": gain + critical * error}
-        found["p_vs_equal"] = float(2 * stdtr(mortality.df, -abs(gain / error))) if error > 1e-9 else np.nan
+        found["p_vs_equal"] = float(2 * stdtr(df, -abs(gain / error))) if error > 1e-9 else np.nan
     return found

@@ -72,6 +72,9 @@ class Measures:
     def __init__(
         self, cohort: Cohort, clocks: Models | None, scores: Any, choices: Choices, taken: Collection[str] = ()
     ) -> None:
+        if not cohort.n_samples:
+            reasons = "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == "sample")
+            raise InputError(f"Too few samples: none is left.{reasons} Name the column of ages with {option('age')}.")
         self._cohort, self.panel, self._taken = cohort, Panel(clocks), taken
         self._scoring, self.left_out = Scoring(self.panel, cohort, choices), list[LeftOut]()
         self.scores: dict[str, Floats] = {}

@@ -80,9 +80,15 @@ class Mortality:
         """Of an estimate on which each person has this effect."""
         return float(np.linalg.norm(self.sampling.scores(influence[:, None]) if self.sampling else influence))
 
-    @property
-    def df(self) -> float:
-        return max(self.sampling.df, 1) if self.sampling else np.inf
+    def df(self, influence: Floats | None = None) -> float:
+        """A survey's, or fewer if a few of its units carry the error (Satterthwaite)."""
+        if not self.sampling:
+            return np.inf
+        squares = (
+            np.square(self.sampling.scores(np.nan_to_num(influence)[:, None])) if influence is not None else np.zeros(1)
+        )
+        effective = 2 * squares.sum() ** 2 / (len(squares) * squares.var()) if squares.var() else np.inf
+        return max(min(self.sampling.df, float(effective)), 1.0)
 
     def single(self, divergence: Floats) -> Single:
         fits = self.model.fit(divergence)

@@ -76,6 +76,11 @@ class People:
         leave_out("a later visit", ~np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples))
         outcome = None
         if cohort.time is not None and cohort.event is not None:
+            if 2 * np.count_nonzero(np.isnan(cohort.time[cohort.event == 0])) > np.count_nonzero(cohort.event == 0):
+                raise InputError(
+                    "Most of those without the event have no follow-up, and would be lost. Give each the time or the "
+                    "date at which they were last known to be without it."
+                )
             leave_out("no outcome", np.isnan(cohort.time) | np.isnan(cohort.event))
             leave_out("no follow-up time", cohort.time <= 0)
             outcome = Outcome(cohort.time, cohort.event > 0)

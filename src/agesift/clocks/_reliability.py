@@ -15,6 +15,7 @@ from agesift._result import Result, plotting
 from agesift._wording import counted
 from agesift.clocks._measures import Measure, Measures
 from agesift.clocks._panel import Models
+from agesift.clocks._visits import Visits
 from agesift.clocks.applying._inputs import Choices
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import covariate_design
@@ -89,6 +90,7 @@ def clock_reliability(
     *,
     clocks: Models | None = None,
     scores: Any = None,
+    visit: str | None = None,
     change: float | None = None,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
@@ -108,6 +110,8 @@ def clock_reliability(
         Published names or families, saved clocks, or tables of weights.
     scores : str or list of str, optional
         Columns that hold clocks computed elsewhere. By default all of the cohort's scores.
+    visit : str, optional
+        The column that tells visits from replicates, or "none". By default one called visit, day or the like.
     change : float, optional
         The effect to size a trial for, in each clock's unit. By default a year, or 0.2 SD of a score's divergence.
     columns : dict, optional
@@ -145,7 +149,7 @@ def clock_reliability(
     with working_on(cohort):
         check_plain(cohort)
         cohort = cohort.of_one_age()
-        measured, occasions, rows = Measures(cohort, clocks, scores, choices), _occasions(cohort), []
+        measured, occasions, rows = Measures(cohort, clocks, scores, choices), _occasions(cohort, visit), []
         measured.require_any()
         for done, (measure, _) in enumerate(measured, start=1):
             rows.append(_row(cohort, measure, occasions, change))
@@ -162,17 +166,24 @@ def clock_reliability(
         )
 
 
-def _occasions(cohort: Cohort) -> Indices:
+def _occasions(cohort: Cohort, visit: str | None) -> Indices:
     """A code for each subject at each age. Later visits hold real change, and are no replicates."""
     people = cohort.subjects.codes
     steps = pd.Series(cohort.age).groupby(people).diff() > SAME_AGE * np.abs(cohort.age).max(initial=0)
-    visits = pd.DataFrame({"subject": people, "visit": steps.groupby(people).cumsum()})
-    codes = visits.groupby(["subject", "visit"]).ngroup().to_numpy(np.intp)
+    named = Visits.of(cohort, visit)
+    visits = pd.DataFrame({"subject": people, "age": steps.groupby(people).cumsum()})
+    codes = (
+        visits.assign(visit=0 if named.column is None else named.times)
+        .groupby(["subject", "age", "visit"])
+        .ngroup()
+        .to_numpy(np.intp)
+    )
     if (count := int(np.sum(np.bincount(codes) > 1))) < FEWEST_REPLICATED:
+        apart = f" Nor do those of another {named}, unless you pass {option('visit', 'none')}."
         raise InputError(
             f"Too few replicates: {counted(count, 'subject')} with several samples at one age, and it takes "
             f"{FEWEST_REPLICATED}. Say whose each sample is with {option('subject')}. Visits at other ages do not "
-            "count."
+            "count." + apart * (named.column is not None)
         )
     return codes
 

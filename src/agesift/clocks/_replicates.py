@@ -19,7 +19,7 @@ LEAST_LIKENESS = 0.3
 def replicate_codes(cohort: Cohort, values: Floats) -> Indices:
     """A code that replicates share, for each sample: those with one stem, one age, and markers that are alike."""
     names, alone = pd.Series(cohort.samples, dtype=object), np.arange(cohort.n_samples)
-    if cohort.subjects.repeated or cohort.declared_independent or not values.size:
+    if cohort.subjects.repeated or cohort.declared_independent or not values.size or names.str.match(r"row \d").all():
         return alone
     stems = pd.DataFrame({"stem": names.str.extract(ENDING)[0].fillna(names), "age": cohort.age})
     codes = stems.groupby(["stem", "age"], sort=False).ngroup().to_numpy(np.intp)

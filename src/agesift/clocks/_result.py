@@ -79,6 +79,11 @@ class AuditResult(Result):
         return self._beyond_chance("log_hr", "p")
 
     @property
+    def protective(self) -> list[str]:
+        """Likewise those whose divergence goes with longer life, as that of telomere length should."""
+        return self._beyond_chance("log_hr", "p", sign=-1)
+
+    @property
     def better_than_naive(self) -> list[str]:
         """Those of them that also beat equal weights, with the same allowance, and 95% of the random weights."""
         better = self._beyond_chance("vs_equal", "p_vs_equal")
@@ -110,8 +115,7 @@ class AuditResult(Result):
                 "whether the error measures aging." + spread * bool(np.isfinite(self.least_correlation))
             )
         tested = counted(int(self.clocks["log_hr"].count()), "clock")
-        inverse = self._beyond_chance("log_hr", "p", sign=-1)
-        longer = f" It goes with longer life for {joined(inverse)}." * bool(inverse)
+        longer = f" It goes with longer life for {joined(self.protective)}." * bool(self.protective)
         if not self.predictive:
             return (
                 f"No evidence that a higher divergence goes with earlier death, for any of the {tested} tested.{longer}"

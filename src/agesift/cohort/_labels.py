@@ -29,8 +29,12 @@ NUMBER_LIKE = re.compile(r"[-+\u2212<>]?[\d.,'\u2019\s]*\d(?:[eE][-+]?\d+)?\s?%?
 
 DATE = re.compile(r"\d{1,2}\. ?\d{1,2}\. ?(?:\d\d){1,2}|\d{4}\.\d{1,2}\.\d{1,2}")
 CONTROL = re.compile(
-    r"(?!non)(?:.*\b(?:controls?|ctrl?|ctl|wt|wild.?type|vehicle|placebo|untreated|sham|healthy|saline|ad.?lib\w*)\b.*)"
+    r"(?!non|.*(?:poor|good|glyca?emic|birth) control)"
+    r"(?:.*\b(?:controls?|ctrl?|ctl|wt|wild.?type|vehicle|placebo|untreated|sham|healthy|saline|ad.?lib\w*)\b.*)"
     r"|con|veh|al|hc|none|no|never|normal|chow|pbs|dmso"
+)
+UNEXPOSED = re.compile(
+    r"(?:no|not|non|never|without)\b.*|non.*|un(?:exposed|affected|infected)|.*(?:-|negative|neg)|pre|before|baseline"
 )
 
 # A gap in a column of codes makes pandas and R write 1 as 1.0. Three zeros could be thousands.
@@ -53,7 +57,9 @@ def label_key(label: object) -> str:
 
 def control_among(labels: Sequence[str]) -> str:
     """The first that is named like a control, or else the first."""
-    return next((label for label in labels if CONTROL.fullmatch(label_key(label).replace("_", " "))), labels[0])
+    keys = {label: label_key(label).replace("_", " ") for label in labels}
+    named = (label for pattern in (CONTROL, UNEXPOSED) for label in labels if pattern.fullmatch(keys[label]))
+    return next(named, labels[0])
 
 
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -8,7 +8,7 @@ _RELATED = "cage|litter|family|twin ?pair|sibship|household|tank|vial|dam"
 _LABEL = (
     "batch|plate|lane|well|chip|slide|flowcell|run|cohort|study|site|center|centre|race|ethnicity|group|strain|"
     f"genotype|tissue|treatment|trt|diagnosis|{_RELATED}|scanner|instrument|operator|technician|kit "
-    "(?:id|no|lot)|lab"
+    "(?:id|no|lot)|lab|sentrix(?: position)?|array|pair|fam|fid|pedigree"
 )
 _HANDLING = "collection|processing|extraction|injection|acquisition|assay|run|scan|seq|sequencing|prep|storage|survey"
 _TECHNICAL_NUMBER = (
@@ -89,7 +89,7 @@ def _role_of(name: str) -> str | None:
 
 _BATCH = (
     "batch|plate|lane|chip|slide|flow ?cell|run|cohort|study|data ?set|site|center|centre|scanner|instrument|platform|"
-    "operator|technician|kit|lot|lab|sentrix|plex|hospital|clinic|facility|sequencer"
+    "operator|technician|kit|lot|lab|sentrix(?: position)?|array|plex|hospital|clinic|facility|sequencer"
 )
 _NUISANCES = {
     "related": rf"(?:\w+ )?(?:{_RELATED}|fam|twin|pair|pen|mother|pedigree){_NUMBERED}|fid",
@@ -165,7 +165,12 @@ def is_cell_share(name: str) -> bool:
 
 def is_arm(name: str, reference: str | None) -> bool:
     """Whether an exposure with this reference is that of a trial."""
-    named = re.fullmatch(
-        r"(?:\w+ )?(?:arm|treatment|treated|trt|intervention|randomi[sz]ed|allocation)(?: \w+)?", _words(name)
+    arm = (
+        r"(?:(?:study|trial|treatment) )?(?:arm|treatment|treated|trt|intervention|randomi[sz]ed|allocation)(?: group)?"
     )
-    return named is not None or _words(reference or "") in ("placebo", "sham", "vehicle")
+    return bool(re.fullmatch(arm, _words(name))) or _words(reference or "") in ("placebo", "sham", "vehicle")
+
+
+def is_visit(name: str) -> bool:
+    visit = r"visit|time ?point|tp|time|wave|session|phase|period|occasion|weeks?|months?|days?|redcap event"
+    return re.fullmatch(rf"(?:{visit}){_NUMBERED}|(?:visit|sample|collection) date", _words(name)) is not None

@@ -124,7 +124,8 @@ def split_columns(
     describing = {k for k, reason in reasons.items() if reason and chosen and chosen.describing(table.names[k])}
     described = sorted({*_worth_checking(table, groups, len(kept)), *describing})
     annotations = {names[column]: _annotation(table, column) for column in described}
-    left_out = [LeftOut("column", reason, tuple(names[k] for k in columns)) for reason, columns in groups.items()]
+    unused = {reason: tuple(names[k] for k in columns if k not in describing) for reason, columns in groups.items()}
+    left_out = [LeftOut("column", reason, own) for reason, own in unused.items() if own]
     return Columns(candidates, kept, names, pd.DataFrame(annotations, index=table.rows), left_out)
 
 

@@ -121,7 +121,7 @@ def load(source: Any, options: ReadOptions, chosen: Chosen | None, jobs: int, sp
             sheet = _with_named_index(
                 _table(options.sample_sheet, replace(of_samples, is_sample_sheet=True)), options.id
             )
-            sheet = without_summaries(sheet, age)
+            sheet = sample_sheet.with_array_names(without_summaries(sheet, age), of_samples)
         wanted = {
             label_key(name) for k in sample_sheet.id_columns(sheet, options.id) for name in sheet.text(k).dropna()
         }

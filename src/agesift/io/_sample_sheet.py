@@ -17,6 +17,7 @@ from agesift.io._table import Request, Table
 
 # Of the text columns that could hold IDs, this many are tried.
 MOST_TRIED = 30
+SENTRIX = ("Sentrix_ID", "Sentrix_Position")
 # A column of the sheet and one of the data, where None stands for the header.
 Pair = tuple[int, int | None]
 
@@ -26,6 +27,19 @@ def id_columns(table: Table, named: str | None) -> list[int]:
     if named and named in table.finder:
         return [table.finder.find(named, "id")]
     return sorted(table.own, key=lambda k: (role_of(table.names[k]) != "sample", k))[:MOST_TRIED]
+
+
+def with_array_names(sheet: Table, request: Request) -> Table:
+    """Illumina's sheet has each array's name in two columns."""
+    if not all(name in sheet.finder for name in SENTRIX):
+        return sheet
+    chip, position = (sheet.text(sheet.finder.find(name, "id")) for name in SENTRIX)
+    return replace(
+        sheet,
+        names=[*sheet.names, "Sentrix barcode"],
+        places=np.append(sheet.places, -1),
+        own={**sheet.own, len(sheet.names): chip + "_" + position},
+    )
 
 
 def _keys(ids: "pd.Series[Any]", exact: bool) -> "pd.Series[Any]":

@@ -31,6 +31,7 @@ def build(result: AuditResult) -> Report:
     scalars = (
         "sentence",
         "predictive",
+        "protective",
         "better_than_naive",
         "scenario",
         "agreement",
@@ -60,6 +61,8 @@ def build(result: AuditResult) -> Report:
 def _headline(result: AuditResult) -> str:
     if result.n_events is None:
         return "No outcome, so validity cannot be tested"
+    if result.protective and not result.predictive:
+        return f"A higher {listing(result.protective, 3)} goes with longer life"
     if not result.predictive:
         return "No evidence that these clocks predict death"
     return f"{len(result.predictive)} of {counted(result.clocks['log_hr'].count(), 'clock')} linked to death"
@@ -99,31 +102,23 @@ def _without_outcome(result: AuditResult) -> list[Section]:
 
 def _with_outcome(result: AuditResult) -> list[Section]:
     formats = {
-        "hr_per_year": ".3f",
-        "rmse": ".3g",
-        "share_random_better": ".0%",
-        "concordance_gain": "+.3f",
-        "p_proportional": ".2g",
+        "hr_per_year": ("Ratio per year", ".3f"),
+        "rmse": ("Age error", ".3g"),
+        "share_random_better": ("Random better", ".0%"),
+        "concordance_gain": ("Gain in C", "+.3f"),
+        "p_proportional": ("p, constant", ".2g"),
+        "n_events": ("Deaths", ",.0f"),
     }
+    formats = {name: shape for name, shape in formats.items() if result.clocks[name].count()}
     rows = [
         (
             row["clock"],
             "" if math.isnan(row["se"]) else "{log_hr:.3f} ({low:.3f} to {high:.3f})".format_map(row),
-            *(shown(row[name], form) for name, form in formats.items()),
-            shown(row["n_events"], ",.0f"),
+            *(shown(row[name], form) for name, (_, form) in formats.items()),
         )
         for _, row in result.clocks.iterrows()
     ]
-    header = (
-        "Clock",
-        "Log hazard ratio per SD",
-        "Ratio per year",
-        "Age error",
-        "Random better",
-        "Gain in C",
-        "p, constant",
-        "Deaths",
-    )
+    header = ("Clock", "Log hazard ratio per SD", *(heading for heading, _ in formats.values()))
     caption = (
         "Random better: the share of random weights with a higher ratio, on the same people. Gain in C: Harrell's "
         "concordance over follow-up, beyond age and the covariates. p, constant: against a ratio that changes with "

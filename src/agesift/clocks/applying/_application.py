@@ -18,6 +18,8 @@ from agesift.cohort._labels import label_key
 from agesift.cohort._transforms import Transform, per_million
 from agesift.stats._arrays import Flags, Floats, ratio
 
+CODED = "a value looks like a code for a missing one"
+
 
 class Application:
     """`values` is rows x markers. Once it has run, they are as the formula took them, with the gaps filled."""
@@ -105,17 +107,26 @@ class Application:
         self._notes.fault(~labels.isin(known).to_numpy(), f"{labels.name} is not {' or '.join(known)}")
         return [labels.isin([label]).to_numpy() for label in known]
 
-    def _check_values(self, members: list[Flags]) -> None:
+    def _check_values(self, members: list[Flags], coded: Flags) -> None:
         clock, cohort, values = self._clock, self._inputs.cohort, self.values
         refusing, impossible = "scales" not in cohort.accepted, np.zeros(values.shape, dtype=bool)
         if clock.takes_betas and cohort.transform == "none":
             impossible = plausibility.impossible_betas(values, self._names)
+            if clock.trained_on is None and refusing and clock.unit != "share":
+                failed, cautions = plausibility.unlike_methylation(self._inputs.likeness, values)
+                self._notes.fault(failed, "the sample's betas are unlike human methylation, as if its array had failed")
+                self._cautions += cautions
         if clock.trained_on is not None:
+            count = clock.trained_on.get("n_samples", 1) / len(members)
             for formula, rows in zip(clock.formulas, members, strict=True):
-                impossible[rows] |= plausibility.unlike_training(values[rows], formula, self._names, refusing=refusing)
+                impossible[rows] |= plausibility.unlike_training(
+                    values[rows], formula, self._names, count, refusing=refusing
+                )
             if refusing:
                 parts = [values[rows & ~impossible.any(axis=1)] for rows in members]
                 plausibility.check_not_swapped(parts, clock.formulas, str(clock.group_column))
+        self._notes.on_cells(impossible & coded[:, None], self._names, CODED, is_fault=True)
+        self._notes.fault(coded, CODED)
         self._notes.on_cells(impossible, self._names, "not a possible value, or in another unit", is_fault=True)
         values[impossible] = np.nan
 
@@ -172,8 +183,7 @@ class Application:
         self._put_on_scale()
         self._cautions += clock.prepared(self.values, self._names, self._choices, notes)
         members = self._members()
-        self._check_values(members)
-        notes.fault(coded, "a value looks like a code for a missing one")
+        self._check_values(members, coded)
         notes.fault(inputs.rows["outside"].to_numpy(), OUTSIDE_RANGE)
         age, impossible_age = inputs.ages(clock.age_unit)
         notes.fault(impossible_age & clock.needs_age, "the age is not possible")

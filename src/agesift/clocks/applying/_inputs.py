@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -11,14 +12,16 @@ from agesift._errors import InputError, option
 from agesift._options import check_choice
 from agesift._wording import listing
 from agesift.clocks.applying._matching import Finder
+from agesift.clocks.published import _files as files
 from agesift.cohort._choices import YEARS
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._faults import impossible_years
 from agesift.cohort._labels import folded, label_key
-from agesift.cohort._roles import is_sex
+from agesift.cohort._roles import PROBE, is_sex
 from agesift.cohort._units import OLDEST_HUMAN
 from agesift.stats._arrays import Flags, Floats, ratio
 
+FEWEST_IN_A_PROFILE, MOST_IN_A_PROFILE = 30, 2000
 SEXES = {"female": ("f", "female", "woman", "women", "w"), "male": ("m", "male", "man", "men")}
 
 
@@ -58,6 +61,25 @@ class Inputs:
             values[:, counts > 0] = np.where(measured > 0, means, np.nan)
         return values
 
+    @cached_property
+    def likeness(self) -> Floats:
+        """Each row's correlation with human methylation over some of the file's CpGs; NaN if they are too few."""
+        probes = {
+            k: match[1].lower()
+            for k, name in enumerate(self.finder.names[:MOST_IN_A_PROFILE])
+            if (match := PROBE.fullmatch(name))
+        }
+        if len(probes) < FEWEST_IN_A_PROFILE or files.folder() is None:
+            return np.full(len(self.age), np.nan)
+        usual = files.blood_betas(pd.Index(probes.values())).to_numpy()
+        betas = self.values([[k] for k in probes])
+        both = np.ma.masked_array(
+            [betas, np.broadcast_to(usual, betas.shape)], [np.isnan(betas + usual) | (np.abs(betas) > 2)] * 2
+        )
+        own, other = (both - both.mean(axis=2, keepdims=True)).filled(0.0).round(12)
+        found = ratio(np.vecdot(own, other), np.linalg.norm(own, axis=1) * np.linalg.norm(other, axis=1))
+        return np.where(both[0].count(axis=1) >= FEWEST_IN_A_PROFILE, found, np.nan)
+
     def ages(self, unit: str | None) -> tuple[Floats, Flags]:
         """In a clock's unit, which they are taken to have unless another is declared; and those that nobody has."""
         impossible, known = np.zeros(len(self.age), dtype=bool), ~np.isnan(self.age)
@@ -96,8 +118,12 @@ class Inputs:
         words = {word: sex for sex, own in SEXES.items() for word in own}
         if choices.female is not None:
             female = label_key(choices.female)
-            if len({*found, female}) > len(SEXES):
-                raise InputError(f"'{labels.name}' holds {listing(found)}: not '{female}' and one other label.")
+            # A file of men alone lacks the code, but has one of its kind.
+            is_a_code = female in found or all(label.isdecimal() for label in (*found, female))
+            if len({*found, female}) > len(SEXES) or not is_a_code:
+                raise InputError(
+                    f"'{labels.name}' holds {listing(found)}, not '{female}' and one other. Correct {option('female')}."
+                )
             return labels.map({label: "female" if label == female else "male" for label in found})
         if name in SEXES:
             other = next(sex for sex in SEXES if sex != name)

@@ -7,13 +7,19 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift._wording import joined, listing
-from agesift.clocks._rule import Formula
+from agesift.clocks._rule import Formula, Scaling
 from agesift.cohort._faults import NARROW
 from agesift.cohort._labels import label_key
 from agesift.stats._arrays import Flags, Floats, ratio
 
 # Normalisation can leave a beta this far outside 0 to 1.
 BETA_SLACK = 0.1
+# Tissues correlate with the reference's betas by more than the second, and a failed array by less than the first.
+LEAST_LIKENESS, CLEAR_LIKENESS = 0.3, 0.5
+# A marker is taken to be positive if its median is so many SDs above 0, or its mean so far above its median.
+POSITIVE_SDS, CLEAR_SKEW = 2.0, 0.2
+# No value of a positive marker with a long upper tail is this many times below its median.
+FAR_BELOW = 15
 # In training SDs: the furthest that a column's median may lie, and a single value below and above. Markers of organ
 # failure have long upper tails.
 MOST_SHIFT, MOST_BELOW, MOST_ABOVE = 5.0, 7.0, 30.0
@@ -41,6 +47,32 @@ def impossible_betas(values: Floats, names: Sequence[str]) -> Flags:
     return impossible
 
 
+def unlike_methylation(likeness: Floats, values: Floats) -> tuple[Flags, list[str]]:
+    """The failed arrays, and a caution. One minus beta lies from 0 to 1 as well, and only its profile gives it away."""
+    usual = float(pd.Series(likeness).median())
+    if usual < -CLEAR_LIKENESS:
+        raise InputError(
+            f"The values are not betas: they fall where human methylation rises (r = {usual:.2f}). They may be the "
+            "unmethylated share, one minus beta."
+        )
+    failed = (likeness < -CLEAR_LIKENESS) | ((likeness < LEAST_LIKENESS) & (usual > CLEAR_LIKENESS))
+    failed |= (np.fmax.reduce(values, axis=1) == 0) & (values.shape[1] > 1)
+    caution = f"The CpGs are unlike those of human tissue (r = {usual:.2f}). Check the probes' names."
+    return failed, [caution] * (usual < LEAST_LIKENESS)
+
+
+def _has_lost_its_sign(table: pd.DataFrame, scaling: Scaling, usual: Floats, shifts: Floats) -> Flags:
+    """A positive marker that was logged or standardised."""
+    is_skewed = scaling.means - usual > CLEAR_SKEW * scaling.sds
+    negative = (table < 0).sum().to_numpy()
+    lost: Flags = (
+        (usual > 0)
+        & (3 * negative > np.maximum(table.count().to_numpy(), FEWEST_FOR_A_SPREAD))
+        & (is_skewed | (shifts > POSITIVE_SDS))
+    )
+    return lost
+
+
 def _in_another_unit(table: pd.DataFrame, usual: Floats, sds: Floats, shifts: Floats) -> Flags:
     counts = table.count().to_numpy()
     levels, spreads = ratio(table.median().to_numpy(), usual), ratio(table.std().to_numpy(), sds)
@@ -51,7 +83,9 @@ def _in_another_unit(table: pd.DataFrame, usual: Floats, sds: Floats, shifts: Fl
     return rescaled
 
 
-def unlike_training(values: Floats, formula: Formula, names: Sequence[str], *, refusing: bool) -> Flags:
+def unlike_training(
+    values: Floats, formula: Formula, names: Sequence[str], n_trained: float, *, refusing: bool
+) -> Flags:
     """The values that nobody like the training samples could have."""
     scaling, sizes, table = formula.scaling, formula.rule.sizes, pd.DataFrame(values)
     usual = scaling.means if scaling.medians is None else scaling.medians
@@ -61,7 +95,7 @@ def unlike_training(values: Floats, formula: Formula, names: Sequence[str], *, r
     # The median of one or two people may be a patient's.
     limits = np.where(counts > 2, MOST_SHIFT, np.where(middles < usual, MOST_BELOW, MOST_ABOVE))
     rescaled = _in_another_unit(table, usual, scaling.sds, shifts) & ((counts > 2) | (middles < usual))
-    odd = ((shifts > limits) | rescaled) & (sizes > 0)
+    odd = ((shifts > limits) | rescaled | _has_lost_its_sign(table, scaling, usual, shifts)) & (sizes > 0)
     if sizes[odd].sum() < MOST_ODD_WEIGHT * sizes.sum() and not is_narrow:
         odd &= sizes * shifts > enough
     if odd.any() and refusing:
@@ -74,7 +108,11 @@ def unlike_training(values: Floats, formula: Formula, names: Sequence[str], *, r
             f"training data's unit and scale, or pass {option('accept', 'scales')} if these people do differ so much."
         )
     z = ratio(values - usual, scaling.sds) * ~odd
-    impossible: Flags = ((z < -MOST_BELOW) | (z > MOST_ABOVE)) & (sizes * np.abs(z) > (0 if is_narrow else enough))
+    # The SD of such a marker is too wide to show a value in a larger unit.
+    has_a_tail = (usual > scaling.sds) & (scaling.means - usual > 2 * scaling.sds / np.sqrt(n_trained))
+    impossible: Flags = ((has_a_tail & (FAR_BELOW * values < usual)) | (z < -MOST_BELOW) | (z > MOST_ABOVE)) & (
+        sizes * np.abs(z) > (0 if is_narrow else enough)
+    )
     return impossible
 
 

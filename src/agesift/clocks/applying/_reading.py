@@ -10,7 +10,7 @@ from agesift.clocks.applying._matching import Finder
 from agesift.clocks.published import _files as files
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import folded
-from agesift.cohort._roles import is_cell_share, is_sex
+from agesift.cohort._roles import is_cell_share, is_sex, is_visit
 from agesift.io._options import Chosen, ReadOptions
 from agesift.io._reader import read_cohort
 from agesift.parallel._settings import checked_jobs
@@ -60,16 +60,17 @@ def read_needed(
     if clocks and all(clock.transform == given.get("transform") for clock in clocks):
         given.pop("transform", None)
     given = _for_rows(clocks, given) if row_by_row else given
-    with_cells = not row_by_row and files.folder() and any(clock.takes_betas for clock in clocks)
-    cell_probes = (
-        [probe for file in files.CELL_TABLES.values() for probe in files.table(file).index] if with_cells else []
-    )
+    further: list[str] = []
+    if files.folder() and any(clock.takes_betas for clock in clocks):
+        # Horvath's CpGs show whether a sample is human methylation, however few a clock has itself.
+        tables = ["Horvath1.csv", *(() if row_by_row else files.CELL_TABLES.values())]
+        further = [probe for name in tables for probe in files.table(name).index]
     kept = {folded(name) for name in (*describing, *(clock.group_column for clock in clocks)) if name}
     chosen = Chosen(
-        _picker(clocks, choices, cell_probes),
+        _picker(clocks, choices, further),
         [*choices.columns.values(), *(marker for clock in clocks for marker in clock.markers)],
         any(clock.transform == "logcpm" for clock in clocks),
-        lambda name: folded(name) in kept or is_sex(name) or is_cell_share(name),
+        lambda name: folded(name) in kept or is_sex(name) or is_cell_share(name) or is_visit(name),
     )
     given.setdefault("transform", "none")
     return read_cohort(path, ReadOptions(**given), checked_jobs(jobs), chosen)

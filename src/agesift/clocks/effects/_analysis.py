@@ -105,9 +105,6 @@ def clock_effects(
         check_plain(cohort, takes_survey=True)
         if cohort.group is not None and cohort.group_name != exposure:
             cohort = cohort.adjusted_for_group()
-        if cohort.n_samples < FEWEST_UNITS:
-            reasons = "".join(f" Left out {entry}." for entry in cohort.left_out if entry.kind == "sample")
-            raise InputError(f"Too few samples: {cohort.n_samples}, and an effect needs {FEWEST_UNITS}.{reasons}")
         measured = Measures(cohort, clocks, scores, choices)
         measured.require_any()
         pairs = list(measured)

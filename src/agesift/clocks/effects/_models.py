@@ -22,6 +22,7 @@ class Fits:
     effects: Floats
     scores: Floats
     df: Floats
+    n_samples: int
 
     @property
     def errors(self) -> Floats:
@@ -38,6 +39,7 @@ class Regression:
         self, design: Floats, n_terms: int, reader: Any, rows: Indices, units: Subjects, sampling: Sampling | None
     ) -> None:
         self._reader, self._n_terms, self._sampling = reader, n_terms, sampling and sampling[rows]
+        self.n_samples = len(np.unique(reader.indices[reader.data != 0]))
         self._n_units = len(sampling.strata) if sampling else units.count
         self._codes, self._units = pd.factorize(units.codes[rows])
         self._roots = np.sqrt(self._sampling.weights)[:, None] if self._sampling else np.ones((len(rows), 1))
@@ -58,7 +60,7 @@ class Regression:
         shape = self._n_terms, values.shape[1]
         scores: Floats = np.zeros((self._n_terms, self._n_units, values.shape[1]))
         if (contrasts := self._contrasts) is None:
-            return Fits(np.full(shape, np.nan), scores, np.full(shape, np.nan))
+            return Fits(np.full(shape, np.nan), scores, np.full(shape, np.nan), self.n_samples)
         responses = self._reader @ np.nan_to_num(values) * self._roots
         effects, df = contrasts.fit(responses)[0], contrasts.df[:, None]
         if self._sampling:
@@ -66,7 +68,7 @@ class Regression:
         else:
             scores[:, self._units] = own = contrasts.scores(responses)
             df = df * np.array([self._welch(row, part) for row, part in zip(contrasts.operator.T, own, strict=True)])
-        return Fits(effects, scores, np.broadcast_to(np.maximum(df, 1.0), shape))
+        return Fits(effects, scores, np.broadcast_to(np.maximum(df, 1.0), shape), self.n_samples)
 
     def _welch(self, operator: Floats, scores: Floats) -> Floats:
         """The share of the df that is left if the noisier side of a contrast is also the one with fewer units."""
@@ -81,7 +83,7 @@ class Regression:
 class Layout:
     """With `times`, the exposure is constant within subjects who were followed.
 
-    The level is then that at baseline, and a second model has the change from it. Only that one counts in a `trial`.
+    The level is then that `at_baseline`, and a second model has the change from it. Only that one counts in a `trial`.
     """
 
     exposure: Floats
@@ -89,17 +91,12 @@ class Layout:
     units: Subjects
     sampling: Sampling | None
     times: Floats | None
+    at_baseline: Flags
     trial: bool
 
     @property
     def kinds(self) -> list[str]:
         return ["level"] if self.times is None else ["change"] if self.trial else ["baseline", "change"]
-
-    @property
-    def at_baseline(self) -> Flags:
-        if self.times is None:
-            return np.ones(len(self.exposure), dtype=bool)
-        return np.asarray(self.times == pd.Series(self.times).groupby(self.subjects.codes).transform("min"))
 
     def regressions(self, known: Flags, beside: Floats) -> list[Regression]:
         """One for each kind, on the `known` samples. `beside` has the columns of age and of the covariates."""

@@ -10,12 +10,13 @@ from scipy.special import stdtr, stdtrit
 from agesift._errors import InputError, option
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift._options import refuse_unused
+from agesift._wording import counted, listing
 from agesift.clocks._measures import Measure
 from agesift.clocks._replicates import replicate_codes
+from agesift.clocks._visits import Visits
 from agesift.clocks.effects._adjustments import bends_of_age, technical_columns
 from agesift.clocks.effects._exposure import LEAST_OVERLAP, Exposure
 from agesift.clocks.effects._models import FEWEST_UNITS, Fits, Layout, Regression
-from agesift.clocks.effects._visits import visit_times
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import columns_of, regressors
 from agesift.cohort._record import LeftOut
@@ -55,24 +56,30 @@ class Study:
         visit: str | None,
         trial: bool | None,
     ) -> None:
-        self._cohort, self.labels, self.cautions = cohort, column.to_numpy(), list[str]()
+        self._cohort, self.cautions = cohort, list[str]()
+        column = self._carried(column, trial)
+        self.labels = column.to_numpy()
         units = self._units(str(column.name), measures)
-        self.exposure = exposure = Exposure.of(column, reference, units.codes)
+        self.exposure = exposure = Exposure.of(column, reference, units.codes, accepts_codes="codes" in cohort.accepted)
         self.known = column.notna().to_numpy()
         self.left_out = (
             [] if self.known.all() else [LeftOut("sample", f"no {exposure.name}", tuple(cohort.samples[~self.known]))]
         )
         regressed = np.nan_to_num(exposure.columns)
-        times = self._times(visit, trial)
-        is_trial = times is not None and (is_arm(exposure.name, exposure.reference) if trial is None else trial)
-        self.layout = Layout(regressed, cohort.subjects, units, cohort.sampling, times, is_trial)
+        is_trial = is_arm(exposure.name, exposure.reference) if trial is None else trial
+        times, at_baseline = self._visits(visit, trial, is_trial=is_trial)
+        self.layout = Layout(
+            regressed, cohort.subjects, units, cohort.sampling, times, at_baseline, is_trial and times is not None
+        )
 
         # One sample of each person is enough to tell what goes with what, and more would overstate it.
         firsts = self.known & np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples)
         self.covariates = {
             str(name): regressors(own) for name, own in cohort.covariates.items() if name != exposure.name
         }
-        technical = technical_columns(cohort, regressed, exposure.name, self.known if times is None else firsts)
+        technical = technical_columns(cohort, regressed, exposure.name, self.known & at_baseline)
+        if times is not None:
+            technical |= technical_columns(cohort, regressed, exposure.name, self.known & ~at_baseline)
         null = np.column_stack(
             [np.ones(len(firsts)), cohort.age - cohort.age.mean(), *self.covariates.values(), *technical.values()]
         )
@@ -104,20 +111,51 @@ class Study:
                 units = wider
         return units
 
-    def _times(self, visit: str | None, trial: bool | None) -> Floats | None:
-        """Those of the visits, if the change between them is to be compared."""
-        subjects, columns = self._cohort.subjects, pd.DataFrame(self.exposure.columns)
-        if not subjects.repeated or (columns.groupby(subjects.codes).nunique() > 1).any(axis=None):
-            refuse_unused("unless subjects were followed, each with one exposure", visit=visit, trial=trial or None)
-            return None
-        times = visit_times(self._cohort, visit)
-        followed = int((pd.Series(times).groupby(subjects.codes).nunique() > 1).sum())
-        if followed < FEWEST_UNITS and trial:
+    def _carried(self, column: "pd.Series[Any]", trial: bool | None) -> "pd.Series[Any]":
+        """A trial's arm is often given on a subject's first row alone."""
+        by_subject = column.groupby(self._cohort.subjects.codes)
+        if not (is_arm(str(column.name), None) if trial is None else trial) or by_subject.nunique().max() > 1:
+            return column
+        carried = by_subject.transform("first")
+        if count := carried.count() - column.count():
+            self.cautions.append(f"{counted(count, 'sample')} without '{column.name}' took that of their subject.")
+        return carried
+
+    def _visits(self, visit: str | None, trial: bool | None, *, is_trial: bool) -> tuple[Floats | None, Flags]:
+        """Their times, if the change between them is to be compared; and which are the baseline."""
+        cohort, name, everyone = self._cohort, self.exposure.name, np.ones(len(self.known), dtype=bool)
+        subjects, way_out = cohort.subjects, f"To compare levels, pass {option('trial', False)}."
+        varying = (pd.DataFrame(self.exposure.columns).groupby(subjects.codes).nunique() > 1).any(axis=1).to_numpy()
+        # In a crossover, nearly all change arms.
+        if is_trial and 0 < varying.sum() < np.count_nonzero(subjects.sizes > 1) / 4:
+            who = listing(np.array(cohort.subject_names)[varying])
             raise InputError(
-                f"Too few subjects were seen at more than one time: {followed}. If the ages do not tell the visits "
-                f"apart, name the column that does with {option('visit')}."
+                f"'{name}' changes within {counted(varying.sum(), 'subject')}: {who}. Correct it. {way_out}"
             )
-        return times if followed >= FEWEST_UNITS else None
+        if not subjects.repeated or varying.any():
+            refuse_unused("unless subjects were followed, each with one exposure", visit=visit, trial=trial or None)
+            self.cautions += [f"'{name}' varies within subjects, so its effect is from all visits."] * bool(
+                varying.any()
+            )
+            return None, everyone
+        visits = Visits.of(cohort, visit)
+        at_baseline = visits.baseline(is_common=is_trial)
+        began, ended = (subjects.totals(1.0 * rows) > 0 for rows in (at_baseline, ~at_baseline))
+        if (followed := int((began & ended).sum())) < FEWEST_UNITS:
+            if is_trial:
+                raise InputError(
+                    f"'{name}' looks like a trial's arm, but only {counted(followed, 'subject')} can be seen to have a "
+                    f"later visit. Name the column of the visits with {option('visit')}. {way_out}"
+                )
+            self.cautions.append("No change is tested: a subject's samples were taken as replicates.")
+            return None, everyone
+        taken = "This was taken as a trial, so only the change from baseline is tested. " * is_trial
+        self.cautions.append(f"{taken}Visits are in the order of {visits}.")
+        if not began.all():
+            self.left_out.append(
+                LeftOut("sample", "its subject has no baseline", tuple(cohort.samples[~began[subjects.codes]]))
+            )
+        return visits.elapsed(cohort.age), at_baseline
 
     def _fits(self, values: Floats, rows: Flags, shares: Floats | None = None) -> list[Fits]:
         if (key := (rows.tobytes(), shares is None)) not in self._regressions:
@@ -140,11 +178,11 @@ class Study:
                 "term": [term if kind == "level" else f"{term}: {kind}" for kind in kinds for term in terms],
                 **_tests(fits),
                 "unit": measure.unit,
-                "level": terms * len(kinds),
+                "level": self.exposure.levels * len(kinds),
                 "kind": np.repeat(kinds, len(terms)),
                 "overlap": overlap,
                 "ages_overlap": overlap >= LEAST_OVERLAP,
-                "n": int(rows.sum()),
+                "n": np.repeat([own.n_samples for own in fits], len(terms)),
             }
         )
         if rows.sum() > FEWEST_UNITS:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from agesift._errors import InputError
 from agesift.clocks._model import Clock
 from agesift.clocks._rule import Formula, Link, unscaled
 from agesift.clocks.applying._applied import LEAST_COVERAGE, Notes, UncoveredError
@@ -16,32 +15,8 @@ from agesift.clocks.applying._plausibility import impossible_betas
 from agesift.clocks.published import _files as files
 from agesift.stats._arrays import Floats
 
-# From this many CpGs on, a sample's profile can be compared with the reference's.
-FEWEST_FOR_A_PROFILE = 30
-# Tissues correlate with the reference by more than this.
-LEAST_LIKENESS = 0.3
 # The background probes are ranked in blocks of about this many values.
 BLOCK_CELLS = 2_000_000
-
-
-class Methylation(Clock):
-    def prepared(self, values: Floats, names: Sequence[str], choices: Choices, notes: Notes) -> list[str]:
-        """One minus each beta lies from 0 to 1 as well, and only the profile gives it away."""
-        impossible_betas(values, names)
-        usual = pd.DataFrame(values).median()
-        if usual.count() < FEWEST_FOR_A_PROFILE:
-            return []
-        likeness = usual.corr(pd.Series(files.blood_betas(pd.Index(self.markers)).to_numpy())) if usual.std() else 0.0
-        if likeness < -LEAST_LIKENESS:
-            raise InputError(
-                f"The values are not betas: over the CpGs of '{self.method}' they fall where human methylation rises "
-                f"(r = {likeness:.2f}). They may be the unmethylated share, one minus beta."
-            )
-        unlike = (
-            f"The CpGs of '{self.method}' are unlike those of human tissue (r = {likeness:.2f}). Check that the "
-            "probes' names belong to their values."
-        )
-        return [unlike] if likeness < LEAST_LIKENESS else []
 
 
 def _weights(file: str) -> tuple["pd.Series[float]", float]:
@@ -49,7 +24,7 @@ def _weights(file: str) -> tuple["pd.Series[float]", float]:
     return weights.drop("intercept", errors="ignore"), float(weights.get("intercept", 0.0))
 
 
-def linear(file: str, intercept: float | None = None, link: Link = "none", kind: type[Clock] = Methylation) -> Clock:
+def linear(file: str, intercept: float | None = None, link: Link = "none", kind: type[Clock] = Clock) -> Clock:
     """`intercept` takes the place of the table's."""
     weights, listed = _weights(file)
     formula = unscaled(weights, listed if intercept is None else intercept, link=link)
@@ -61,10 +36,10 @@ def epitoc2() -> Clock:
     table = files.table("EpiTOC2.csv")
     weights = 2 / (table["delta"] * (1 - table["beta0"])) / len(table)
     formula = unscaled(weights, -float(weights @ table["beta0"]))
-    return Methylation(method="epitoc2", output="score", markers=list(table.index), formulas=[formula])
+    return Clock(method="epitoc2", output="score", markers=list(table.index), formulas=[formula])
 
 
-class GrimAge(Methylation):
+class GrimAge(Clock):
     @property
     def takes_sex(self) -> bool:
         return True
@@ -89,7 +64,7 @@ def grimage(file: str) -> Clock:
     return GrimAge(method=file, output="score", markers=list(probes.index), formulas=formulas, age_unit="years")
 
 
-class DunedinPace(Methylation):
+class DunedinPace(Clock):
     """Each sample's 20,000 background probes are given the quantiles of the Dunedin Study's means."""
 
     @property

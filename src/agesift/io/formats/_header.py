@@ -7,6 +7,7 @@ from itertools import accumulate, zip_longest
 
 from agesift._errors import InputError
 from agesift.cohort._labels import MISSING, NUMBER_LIKE, folded
+from agesift.cohort._roles import PROBE
 from agesift.io.formats._units import is_unit
 
 SEPARATORS = (",", "\t", ";", "|")
@@ -47,7 +48,8 @@ def _separators(lines: Sequence[str]) -> Sequence[str]:
 def _is_row_of_values(cells: Sequence[str]) -> bool:
     """One name, and then numbers."""
     filled = [cell for cell in cells if cell not in MISSING]
-    return len(filled) > 3 and all(cell[0].isdigit() or cell[0] in "-(" for cell in filled[1:])
+    is_long = len(filled) > 3 or (len(filled) > 1 and PROBE.fullmatch(filled[0]) is not None)
+    return is_long and all(cell[0].isdigit() or cell[0] in "-(" for cell in filled[1:])
 
 
 def _header(lines: Sequence[str], anchors: set[str]) -> tuple[str, int, list[str]]:
