@@ -18,7 +18,7 @@ BETA_SLACK = 0.1
 LEAST_LIKENESS, CLEAR_LIKENESS = 0.3, 0.5
 # A marker is taken to be positive if its median is so many SDs above 0, or its mean so far above its median.
 POSITIVE_SDS, CLEAR_SKEW = 2.0, 0.2
-# No value of a positive marker with a long upper tail is this many times below its median.
+# No value of a plainly positive marker is this many times below its median.
 FAR_BELOW = 15
 # In training SDs: the furthest that a column's median may lie, and a single value below and above. Markers of organ
 # failure have long upper tails.
@@ -108,9 +108,10 @@ def unlike_training(
             f"training data's unit and scale, or pass {option('accept', 'scales')} if these people do differ so much."
         )
     z = ratio(values - usual, scaling.sds) * ~odd
-    # The SD of such a marker is too wide to show a value in a larger unit.
+    # A value in a much larger unit lies near 0, which may be only a few SDs away.
     has_a_tail = (usual > scaling.sds) & (scaling.means - usual > 2 * scaling.sds / np.sqrt(n_trained))
-    impossible: Flags = ((has_a_tail & (FAR_BELOW * values < usual)) | (z < -MOST_BELOW) | (z > MOST_ABOVE)) & (
+    is_far_from_0 = has_a_tail | (usual > MOST_BELOW / 2 * scaling.sds)
+    impossible: Flags = ((is_far_from_0 & (FAR_BELOW * values < usual)) | (z < -MOST_BELOW) | (z > MOST_ABOVE)) & (
         sizes * np.abs(z) > (0 if is_narrow else enough)
     )
     return impossible
