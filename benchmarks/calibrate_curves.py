@@ -85,7 +85,7 @@ def jobs():
         yield f"{label(scenario)}: clusters", [(clusters, scenario, 0)]
     yield f"{label(PLANTED)}: clusters", [(clusters, PLANTED, 0.8)]
     yield f"{label(PLANTED)}: linear null", [(power_of_linear, PLANTED, 0.8)]
-    yield f"{label(PLANTED)}: shuffle after LOESS", [(power_after_smoothing, PLANTED, 0.8)]
+    yield f"{label(PLANTED)}: shuffle after LOESS", [(power_after_smoothing, PLANTED, 0)]
 
 
 if __name__ == "__main__":

@@ -30,8 +30,8 @@ from .papers._reproduction import reproduce as reproduce
 from .parallel._dask import on_cluster as on_cluster
 from .planning._method_check import MethodCheck as MethodCheck
 from .planning._method_check import check_method as check_method
-from .planning._power import PowerResult as PowerResult
 from .planning._power import power as power
+from .planning._power_result import PowerResult as PowerResult
 from .replication._analysis import replicate as replicate
 from .replication._result import ReplicationResult as ReplicationResult
 from .smoothing._analysis import loess as loess

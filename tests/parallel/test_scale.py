@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from agesift import InputError, cluster_trajectories, convert, deswan, find_waves, loess, on_cluster, read
+from agesift import InputError, check_method, cluster_trajectories, convert, deswan, find_waves, loess, on_cluster, read
 from agesift.cohort import _matrix as matrix
 from agesift.io.formats import _delimited as delimited
 from agesift.parallel import _chunks as chunks
@@ -47,7 +47,7 @@ def results(path, **run):
 @pytest.mark.filterwarnings("ignore")
 def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_agree(table, tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CELLS", 40_000)
-    path, killed = tmp_path / "cohort.parquet", []
+    path, killed, here = tmp_path / "cohort.parquet", [], os.getpid()
     table.to_parquet(path)
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, on_cluster(cluster.scheduler_address):
@@ -59,6 +59,10 @@ def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_agree(table, tmp_pat
 
         remote = results(path, progress=kill_a_worker_once)
         assert cluster.scheduler.n_tasks > 20
+        pids = check_method(
+            lambda _: 1.0 * (os.getpid() != here), scenarios={"any": Scenario(n_features=2)}, n_cohorts=8
+        )
+    assert pids.rates["n_rejected"][0] == 0
     assert killed
     for alone, threaded, spread in zip(results(path, jobs=1), results(path, jobs=2), remote, strict=True):
         pd.testing.assert_frame_equal(alone, threaded, rtol=1e-9, atol=1e-12)

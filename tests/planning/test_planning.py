@@ -86,3 +86,26 @@ def test_check_method_passes_a_valid_test_and_catches_an_invalid_one(tmp_path):
     assert len(check_method(lambda cohort: isinstance(cohort, Cohort) / 2, n_cohorts=1).rates) == 9
     with pytest.raises(InputError, match="must return one p-value"):
         check_method(least_p, scenarios=even, n_cohorts=2)
+
+
+def test_a_small_design_gets_the_power_of_a_change_as_a_t_test_has_it():
+    # One feature with Gaussian noise has a closed form.
+    result = power([3] * 5 + [24] * 5, sizes=[], n_features=1, factors=0, share=1, runs=150, jobs=1)
+    assert result.claim == "change"
+    assert 0.55 < stats.nct.sf(stats.t.isf(0.025, 8), 8, result.detectable["effect"][0] * np.sqrt(2.5)) < 0.99
+    assert "True changes" in result._report().html()
+
+
+def test_a_lookalike_keeps_cages_and_batches():
+    cohort = Scenario(n_samples=36, n_features=20).draw(0).cohort
+    columns = pd.DataFrame({"cage": np.arange(36) // 3, "batch": np.arange(36) % 2})
+    rng, caged = np.random.default_rng(0), Cohort(cohort.chunk(slice(None)), cohort.age, annotations=columns)
+    drawn = Lookalike(caged, rng).draw(rng, 72)
+    assert (drawn.units.count, list(drawn.annotations)) == (24, ["batch"])
+
+
+def test_a_larger_second_cohort_has_more_power_to_replicate():
+    cohort = Scenario(n_samples=100, n_features=30, slope_sd=0.006).draw(0).cohort
+    table = power(cohort, claim="change", sizes=[], replication=[15, 100], runs=20, jobs=1).replication
+    small, large = table["power"][table["part"] == "slopes"]
+    assert 0.05 < small < 0.8 < large

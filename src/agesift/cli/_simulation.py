@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import agesift
 from agesift._errors import InputError
@@ -10,10 +10,12 @@ from agesift._options import refuse_unused
 from agesift.cli._commands import conclude, files_among, read_cohort, start
 from agesift.cli._options import (
     SEEDED_RUN,
+    SPREAD_RUN,
     CohortFlags,
     MayStartWithMinus,
     OutcomeFlags,
     SeededRun,
+    SpreadRun,
     given,
 )
 from agesift.cli._terminal import Terminal
@@ -161,14 +163,16 @@ def power(
     *,
     out: Path,
     ages: Ages = None,
+    claim: Literal["wave", "change"] | None = None,
     at: Ages = None,
     sizes: str | None = None,
+    replication: str | None = None,
     share: float = 0.2,
     runs: int = 80,
     n_features: int | None = None,
     factors: int | None = None,
     cohort: CohortFlags = None,
-    run: SeededRun = SEEDED_RUN,
+    run: SpreadRun = SPREAD_RUN,
 ) -> None:
     """The smallest wave that a design can find, and the false waves that DE-SWAN would draw for it.
 
@@ -180,10 +184,14 @@ def power(
         The folder for the report, tables and figures.
     ages
         In place of a file, the samples' ages: 3,3,12,12,... or 20:80:0.5
+    claim
+        What to find; by default a wave, or a change if the design has under 12 subjects or 4 ages.
     at
         The ages at which to plant a wave; by default seven.
     sizes
         Other numbers of subjects; by default half, twice and four times as many.
+    replication
+        Sizes of second cohorts, for their power to replicate this one's pattern.
     share
         Of the features that take part in the wave.
     runs
@@ -201,7 +209,17 @@ def power(
         refuse_unused("without a cohort's file", **unused)
     terminal = start(Output.folder(out, files_among(data, _file(ages), *reading.values())), run)
     samples = read_cohort(data, reading, run, terminal) if data else None
-    search = partial(agesift.power, at=at, sizes=sizes, share=share, runs=runs, n_features=n_features, factors=factors)
+    search = partial(
+        agesift.power,
+        claim=claim,
+        at=at,
+        sizes=sizes,
+        replication=replication,
+        share=share,
+        runs=runs,
+        n_features=n_features,
+        factors=factors,
+    )
     conclude(partial(search, samples or _ages(ages or "", reading.get("age"))), out, run, terminal, samples)
 
 

@@ -237,11 +237,13 @@ def _is_pile(counts: Indices, k: int) -> bool:
     return bool(min(chances) < 5e-5)
 
 
-def check_age_copies(misfits: pd.DataFrame) -> None:
+def check_age_copies(misfits: pd.DataFrame, age: Floats) -> None:
     """From the share of each feature's variance that a line of age leaves, and that a spline leaves."""
     line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
     # A spline also fits a gene that is seen only in the one oldest animal; a line does not.
-    is_copy = _stands_alone(line, 0.01) | (_stands_alone(curve, 1e-4) & (line < 0.25))
+    is_copy = _stands_alone(curve, 1e-4) & (line < 0.25)
+    # Between two ages, any gene that changes much lies on a line.
+    is_copy |= _stands_alone(line, 0.01 if len(np.unique(age)) >= FEWEST_AGES else 1e-4)
     for k in np.flatnonzero(line < 0.1).tolist():
         is_copy[k] |= NAMED_LIKE_AGE.search(misfits.index[k]) is not None
     if is_copy.any():
@@ -260,7 +262,7 @@ def check_for_copies_of_age(values: Floats, age: Floats, markers: "pd.Index[str]
     design = np.column_stack([np.ones(len(mask)), age[rows] - age.mean()])
     flat, line = (Projector(orthonormal(design[:, :width])).fit(shifted, mask) for width in (1, 2))
     misfit = np.where((flat.rss > 0) & (line.df >= FEWEST_SUBJECTS), ratio(line.rss, flat.rss), 1.0)
-    check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0}, index=markers))
+    check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0}, index=markers), age)
 
 
 def _stands_alone(misfit: Floats, limit: float) -> Flags:

@@ -76,7 +76,7 @@ def _guarded(client: Any, scheduler: str, work: Callable[[slice], Part], chunks:
 
 @contextmanager
 def on_cluster(scheduler: str | None) -> Iterator[None]:
-    """Send the analyses' chunks of features to a Dask cluster, inside a `with` block.
+    """Send the analyses' chunks of features, and the simulations, to a Dask cluster, inside a `with` block.
 
     Workers read a Parquet or .h5ad file for themselves, so they must see it at the same path. Other cohorts are sent to
     them. The results are the same as on one machine.

@@ -1,12 +1,12 @@
 """Many small, independent analyses. Threads would spend their time waiting for the interpreter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
 from joblib import Parallel, delayed
 
-from agesift.parallel._chunks import Progress, tuned_for_chunks
+from agesift.parallel._chunks import ELSEWHERE, Progress, tuned_for_chunks
 
 Item = TypeVar("Item")
 Part = TypeVar("Part")
@@ -17,12 +17,16 @@ def _tuned(work: Callable[[Item], Part], item: Item) -> Part:
         return work(item)
 
 
+def _here(jobs: int, work: Callable[[Item], Part], items: Sequence[Item]) -> Iterator[Part]:
+    yield from Parallel(jobs, return_as="generator")(map(delayed(partial(_tuned, work)), items))
+
+
 def in_processes(
     stage: str, work: Callable[[Item], Part], items: Sequence[Item], jobs: int, progress: Progress | None
 ) -> list[Part]:
-    """The function's results, in the order of the items."""
+    """The function's results, in the order of the items. Inside `on_cluster`, its workers run them."""
     parts = []
-    for part in Parallel(jobs, return_as="generator")(map(delayed(partial(_tuned, work)), items)):
+    for part in (ELSEWHERE.get() or partial(_here, jobs))(work, items):
         parts.append(part)
         if progress:
             progress(stage, len(parts), len(items))

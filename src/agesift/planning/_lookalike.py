@@ -1,26 +1,59 @@
 """New cohorts with a real one's ages, covariates, gaps, straight lines and noise, and nothing nonlinear."""
 
 import numpy as np
+import pandas as pd
+from scipy.special import polygamma
 
 from agesift.cohort._choices import ACCEPTABLE
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._design import covariate_design, load_pair
+from agesift.cohort._design import columns_of, load_pair
+from agesift.cohort._requirements import DETERMINED, ConfoundedError
 from agesift.stats._arrays import Floats, Indices, Mask, ratio
 from agesift.stats._linear import Projector, orthonormal
+from agesift.waves._assessment import Assessment
 from agesift.waves._model import FLAT, LINES, RICH, Model
 from agesift.waves._study import Study
-from agesift.waves.kernels._weights import factor_loadings
+from agesift.waves._tuning import TINY_STUDY
+from agesift.waves.kernels._weights import effective_features, factor_loadings
+from agesift.waves.rivals._catalogue import RIVALS
+
+# Mixtures are made of up to about so many samples.
+MOST_MIXED = 2000
+# The kinds of unused columns that a lookalike keeps. Each has a rival of its name.
+NUISANCES = ("technical", "composition")
+
+
+def _adjusted(cohort: Cohort) -> Study:
+    """With the batches and the cages that the verdict would allow for."""
+    study = Study.of(cohort)
+    for name in (*NUISANCES, "related"):
+        challenge = RIVALS[name].challenge(cohort, Assessment(study, asked=()))
+        if challenge.age_share > DETERMINED:
+            raise ConfoundedError(f"No effect of any size can be shown. {challenge.note}")
+        study = challenge.study or study
+    return study
+
+
+def _true_spread(sds: Floats, df: Floats) -> Floats:
+    """Their logarithms are drawn together, to scatter as the true ones do."""
+    logs, chance = np.log(sds[sds > 0]), float(np.mean(polygamma(1, np.maximum(df, 1) / 2))) / 4
+    shrunk = np.zeros(len(sds))
+    shrunk[sds > 0] = np.exp(logs.mean() + (logs - logs.mean()) * np.sqrt(1 - chance / max(logs.var(), chance)))
+    return shrunk
 
 
 class Lookalike:
-    """Flipping each subject's residuals keeps the features' correlation and each sample's variance."""
+    """Flipping each unit's residuals keeps the features' correlation and each sample's variance."""
 
     def __init__(self, cohort: Cohort, rng: np.random.Generator, *, with_lines: bool = True) -> None:
-        self._cohort = cohort
-        model, (values, mask) = Model(Study.of(cohort)), load_pair(cohort, slice(None))
+        self._cohort, study = cohort, _adjusted(cohort)
+        self._units = units = study.units
+        # A few residuals say little of a feature's SD, and nothing of its distribution.
+        self._is_gaussian = units.count < TINY_STUDY and not units.repeated
+        model, (values, mask) = Model(study), load_pair(cohort, slice(None))
         scales = model.scales[model.rows, None]
         designs = [
-            np.hstack([covariate_design(cohort), *(block[model.rows] for block in model.blocks[FLAT + 1 : level + 1])])
+            np.hstack([study.flat, *(block[model.rows] for block in model.blocks[FLAT + 1 : level + 1])])
             for level in (FLAT, LINES, RICH)
         ]
         level_only, linear, flexible = (Projector(orthonormal(design * scales)) for design in designs)
@@ -33,11 +66,13 @@ class Lookalike:
         self.sds: Floats = np.sqrt(ratio(np.square(unshrunk).sum(axis=0), counts)) * (smooth.rss > 0)
         self._gaps = None if mask is None else mask == 0
         probes = model.study.samples[model.probes]
-        loadings, _ = factor_loadings(unshrunk * ratio(1.0, self.sds), smooth.basis.shape[1], cohort.subjects, probes)
+        loadings, _ = factor_loadings(unshrunk * ratio(1.0, self.sds), smooth.basis.shape[1], units, probes)
         self._set_noise(unshrunk * ratio(1.0, self.sds), mask, loadings)
+        scores = orthonormal(self._shared @ loadings, against=smooth.basis) if loadings.size else smooth.basis[:, :0]
+        self._set_mixture(residuals * ratio(1.0, self.sds), np.hstack([smooth.basis, scores]), scales, probes)
         # The spline took some noise with it, from all features alike. Unless that is made up for, neighbouring
         # samples are correlated across features, which costs power.
-        flips = rng.choice([-1.0, 1.0], cohort.subjects.count)[cohort.subjects.codes, None]
+        flips = rng.choice([-1.0, 1.0], units.count)[units.codes, None]
         spare = self._further_noise(np.arange(len(values)), rng) * flips * scales
         spare = spare if mask is None else spare * mask
         taken = (spare - flexible.fit(spare, mask).residuals()) / scales
@@ -49,6 +84,8 @@ class Lookalike:
         mean_f = float(np.mean(((flat.rss - line.rss) * smooth.inverse_sd**2)[smooth.rss > 0]))
         kept = with_lines * np.sqrt(1 - 1 / max(mean_f, 1.0))
         self._means = (level + kept * (line.basis @ line.coefficients - level)) / scales
+        if self._is_gaussian:
+            self.sds = _true_spread(self.sds, smooth.df)
 
     def _set_noise(self, noise: Floats, mask: Mask, loadings: Floats) -> None:
         self._noise, self._shared = noise, np.zeros_like(noise)
@@ -57,14 +94,35 @@ class Lookalike:
                 loadings @ Projector(loadings).fit(noise.T, None if mask is None else mask.T).coefficients
             ).T
 
+    def _set_mixture(self, residuals: Floats, taken: Floats, scales: Floats, probes: Indices) -> None:
+        """Factors that are too weak to be seen singly still correlate the features, and cost power.
+
+        Mixtures of the samples have the features' sample covariance, which overstates that. They get the share of the
+        noise at which the mean squared correlation is the true one.
+        """
+        rest = residuals * scales
+        rest -= taken @ (taken.T @ rest)
+        count, df = max(int(np.count_nonzero(self.sds)), 1), max(self._units.count - taken.shape[1], 1)
+        excess = max(1 / effective_features(rest, taken, probes) - 1 / count, 0.0)
+        self._mixed_share = float(np.sqrt(excess / (excess + 1 / df)))
+        rest = rest[:: max(len(rest) // MOST_MIXED, 1)]
+        self._mixed = rest * ratio(1.0, np.sqrt(np.square(rest).sum() / count))
+
     def _further_noise(self, rows: Indices, rng: np.random.Generator) -> Floats:
         """For subjects that are used again. A mere copy would look like correlation between the features.
 
-        Each keeps its share of the common factors, and gets fresh signs on the rest.
+        Each keeps its share of the common factors. The rest is in part its own with fresh signs, and in part a mixture.
         """
-        subjects = self._cohort.subjects
-        signs = rng.integers(0, 2, (subjects.count, self._noise.shape[1]), dtype=np.int8)[subjects.codes[rows]]
-        noise: Floats = self._shared[rows] + (self._noise[rows] - self._shared[rows]) * (2 * signs - 1)
+        units, rest = self._units, self._noise[rows] - self._shared[rows]
+        sds, codes = np.sqrt(np.square(rest).mean(axis=1, keepdims=True)), units.codes[rows]
+        if self._is_gaussian:
+            rest = sds * rng.standard_normal(rest.shape)
+        else:
+            rest *= 2 * rng.integers(0, 2, (units.count, rest.shape[1]), dtype=np.int8)[codes] - 1
+        mixtures = sds * (rng.standard_normal((units.count, len(self._mixed))) @ self._mixed)[codes]
+        noise: Floats = (
+            self._shared[rows] + np.sqrt(1 - self._mixed_share) * rest + np.sqrt(self._mixed_share) * mixtures
+        )
         return noise
 
     def draw(
@@ -73,23 +131,43 @@ class Lookalike:
         n_subjects: int | None = None,
         shape: Floats | None = None,
         sizes: Floats | None = None,
+        *,
+        anew: bool = False,
     ) -> Cohort:
-        """`shape` has an entry for each sample, and is added to each feature times its entry of `sizes`, in SDs."""
-        cohort, subjects = self._cohort, self._cohort.subjects
-        whole, part = divmod(n_subjects or subjects.count, subjects.count)
-        some = np.flatnonzero(np.isin(subjects.codes, rng.permutation(subjects.count)[:part]))
-        copies = [np.arange(cohort.n_samples)] * whole + [some] * bool(part)
-        noise = np.vstack([self._further_noise(rows, rng) if k else self._noise[rows] for k, rows in enumerate(copies)])
-        rows = np.concatenate(copies)
-        subject = subjects.codes[rows] + subjects.count * np.repeat(
-            np.arange(len(copies)), [len(rows) for rows in copies]
-        )
-        noise *= rng.choice([-1.0, 1.0], subject.max() + 1)[subject, None]
+        """`shape` has an entry for each sample, and is added to each feature times its entry of `sizes`, in SDs.
+
+        `anew` keeps even a small one from having the cohort's own noise.
+        """
+        cohort, units, subjects = self._cohort, self._units, self._cohort.subjects
+        whole, part = divmod(round((n_subjects or subjects.count) * units.count / subjects.count), units.count)
+        # Units are in the order of their ages, so even steps keep the design.
+        chosen = ((np.arange(part) + rng.random()) * units.count / max(part, 1)).astype(np.intp)
+        copies = [np.arange(cohort.n_samples)] * whole + [np.flatnonzero(np.isin(units.codes, chosen))] * bool(part)
+        # A mixture would be like the very samples that it is made of.
+        is_new = len(copies) > 1 or self._is_gaussian or anew
+        noise = np.vstack([self._further_noise(rows, rng) if is_new else self._noise[rows] for rows in copies])
+        rows, copy = np.concatenate(copies), np.repeat(np.arange(len(copies)), [len(rows) for rows in copies])
+        subject, unit = (own.codes[rows] + own.count * copy for own in (subjects, units))
+        noise *= rng.choice([-1.0, 1.0], unit.max() + 1)[unit, None]
         if shape is not None and sizes is not None:
-            # Sizes are in true SDs, from which a real cohort's estimates stray as a resample's do from these.
-            resampled = np.square(self._noise[rng.integers(cohort.n_samples, size=len(rows))]).mean(axis=0)
-            noise += np.outer(shape[rows], sizes * np.sqrt(ratio(np.square(self._noise).mean(axis=0), resampled)))
+            if not self._is_gaussian:
+                # Sizes are in true SDs, from which a real cohort's estimates stray as a resample's do from these.
+                resampled = np.square(self._noise[rng.integers(cohort.n_samples, size=len(rows))]).mean(axis=0)
+                sizes = sizes * np.sqrt(ratio(np.square(self._noise).mean(axis=0), resampled))
+            noise += np.outer(shape[rows], sizes)
         values = self._means[rows] + noise * self.sds
         if self._gaps is not None:
             values[self._gaps[rows]] = np.nan
-        return Cohort(values, cohort.age[rows], cohort.covariates.iloc[rows], subject, accept=ACCEPTABLE)
+        kept = pd.DataFrame(
+            {name: own for kind in NUISANCES for name, own in columns_of(cohort, kind).items()},
+            cohort.annotations.index,
+        )
+        return Cohort(
+            pd.DataFrame(values, columns=cohort.features, copy=False),
+            cohort.age[rows],
+            cohort.covariates.iloc[rows].reset_index(drop=True),
+            subject,
+            related=unit if units.count < subjects.count else None,
+            annotations=kept.iloc[rows].reset_index(drop=True),
+            accept=ACCEPTABLE,
+        )

@@ -1,11 +1,10 @@
 """`power`: the false waves that a design invites, and the smallest true wave that it can show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from numpy.typing import ArrayLike
 from agesift import _grids as grids
 from agesift import _options as options
 from agesift._errors import InputError, option
-from agesift._result import Result, plotting
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import check_plain, working_on
@@ -22,18 +20,16 @@ from agesift.parallel._chunks import Progress
 from agesift.parallel._processes import in_processes
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.planning._lookalike import Lookalike
+from agesift.planning._power_result import LEAST_EFFECT, MOST_EFFECT, PowerResult
+from agesift.planning._second_cohort import COLUMNS, replication_power
 from agesift.planning._staircase import Threshold, find_threshold
 from agesift.simulate._scenarios import Scenario, wave
 from agesift.smoothing._smoother import SpanError
-from agesift.waves._analysis import supported_crests
+from agesift.waves._analysis import supported_change, supported_crests
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST
 from agesift.windows._analysis import deswan
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 POWER = 0.8
-LEAST_EFFECT, MOST_EFFECT = 0.02, 20.0
 # Shares of the age range: the step's logistic scale, and how near a crest must be to count. 2 and 6 years in 60.
 SCALE, TOLERANCE = 1 / 30, 1 / 10
 AGE_QUANTILES = (0.1, 0.9)
@@ -46,80 +42,13 @@ USUAL_FEATURES, USUAL_FACTORS = 1000, 5
 MOST_CELLS = 50_000_000
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class PowerResult(Result):
-    """What a design can and cannot show. docs/simulation.md describes every column.
-
-    Attributes
-    ----------
-    detectable : DataFrame
-        The smallest wave found with 80% power, at each age and number of subjects.
-    power_curves : DataFrame
-        The predicted power at half to twice that size.
-    false_waves : DataFrame
-        The counts that DE-SWAN draws from straight lines, and LOESS + DE-SWAN from noise.
-    from_cohort : bool
-        Whether the noise is a real cohort's, or simulated for a list of ages.
-    """
-
-    REPORT = "power"
-
-    detectable: pd.DataFrame
-    power_curves: pd.DataFrame
-    false_waves: pd.DataFrame
-    from_cohort: bool
-    share: float
-    scale: float
-    half_width: float
-    runs: int
-
-    @property
-    def by_age(self) -> pd.DataFrame:
-        """The rows of `detectable` for this cohort's size."""
-        return self.detectable[self.detectable["n_subjects"] == self.record.n_subjects].sort_values("age")
-
-    @property
-    def sentence(self) -> str:
-        table = self.by_age
-        best, worst = (table.iloc[pick(table["effect"])] for pick in (np.argmin, np.argmax))
-        if np.isinf(best["effect"]):
-            return f"This design does not reach 80% power for a wave of up to {MOST_EFFECT:g} SDs at any age tried."
-        hardest = "none reaches that" if np.isinf(worst["effect"]) else f"it takes {worst['effect']:.2g} SDs"
-        return (
-            f"With 80% power, this design finds a step of {best['effect']:.2g} SDs in {self.share:.0%} of the features "
-            f"at age {best['age']:.3g}{f'; at {worst.age:.3g} {hardest}' * (len(table) > 1)}. A finding of no wave "
-            "says little about smaller ones."
-        )
-
-    @property
-    def cautions(self) -> list[str]:
-        simulated = (
-            "Only ages were given, so the noise is simulated: Gaussian, of equal variance, and with the correlation "
-            "that was asked for. Real noise usually leaves less power."
-        )
-        return [] if self.from_cohort else [simulated]
-
-    @plotting()
-    def plot_by_age(self, ax: "Axes | None" = None) -> "Axes":
-        """The smallest detectable wave at each age."""
-        return self._plot("by_age", ax)
-
-    @plotting()
-    def plot_by_size(self, ax: "Axes | None" = None) -> "Axes":
-        """The smallest detectable wave for each number of subjects."""
-        return self._plot("by_size", ax)
-
-    @plotting(smoothed=("bool, default False", "Draw the counts after LOESS."))
-    def plot_false_waves(self, smoothed: bool = False, ax: "Axes | None" = None) -> "Axes":
-        """DE-SWAN's counts on straight lines, or LOESS + DE-SWAN's on noise."""
-        return self._plot("false_waves", ax, smoothed)
-
-
 def power(
     design: Cohort | Scenario | ArrayLike | str,
     *,
+    claim: str | None = None,
     at: ArrayLike | str | None = None,
     sizes: Sequence[int] | str | None = None,
+    replication: Sequence[int] | str | None = None,
     share: float = 0.2,
     runs: int = 80,
     n_features: int | None = None,
@@ -137,10 +66,15 @@ def power(
     ----------
     design : Cohort, Scenario or array_like
         A cohort, whose own residuals are then the noise; or only its ages.
+    claim : {'wave', 'change'}, optional
+        What to find: a step, or a steady change from the youngest age to the oldest. By default a wave, unless the
+        design has under 12 subjects or 4 ages.
     at : array_like or str, optional
         The wave's ages. By default seven, from the 10th to the 90th percentile.
     sizes : list of int, optional
         Other numbers of subjects, tried at the middle one of those ages. By default half, twice and four times.
+    replication : list of int, optional
+        Sizes of second cohorts, for their power to replicate this one's pattern.
     share : float, default 0.2
         Of the features that take part in the wave.
     runs : int, default 80
@@ -176,16 +110,30 @@ def power(
     real = design if isinstance(design, Cohort) and design.n_features else None
     if real or isinstance(design, Scenario):
         options.refuse_unused("unless only ages are given", n_features=n_features, factors=factors)
+    options.check_choice("claim", claim, (None, "wave", "change"))
+    if not real:
+        options.refuse_unused("without a cohort's own values", replication=replication)
     cohort = real or _stand_in(design.age if isinstance(design, Cohort) else design, n_features, factors, rng)
     if isinstance(design, Cohort):
         cohort.source = design.source
     with working_on(cohort):
-        check_plain(cohort, takes_related=False)
-        cells = _cells(cohort, at, sizes)
-        false_waves, half_width = _false_waves(cohort, seed, jobs, progress)
+        check_plain(cohort)
+        requirements.check_small_design(cohort)
+        is_large = (
+            cohort.subjects.count >= requirements.FEWEST_SUBJECTS
+            and len(np.unique(cohort.age)) >= FEWEST_AGES_FOR_A_CREST
+        )
+        claim = claim or ("wave" if is_large else "change")
+        cells, lookalike = _cells(cohort, claim, at, sizes), Lookalike(cohort, rng, with_lines=claim == "wave")
+        second_sizes = _sizes(cohort, replication or [], "replication")
+        false_waves, half_width = (
+            _false_waves(cohort, seed, jobs, progress) if claim == "wave" else (pd.DataFrame(), np.nan)
+        )
         scale = SCALE * float(np.ptp(cohort.age))
-        search = partial(_threshold, cohort, Lookalike(cohort, rng), share, runs, seed)
-        found = dict(zip(cells, in_processes("Planting waves", search, cells, jobs, progress), strict=True))
+        search = partial(_threshold, cohort, lookalike, claim, share, runs, seed)
+        found = dict(zip(cells, in_processes("Planting effects", search, cells, jobs, progress), strict=True))
+        second = partial(replication_power, cohort, lookalike, seed)
+        replicated = in_processes("Trying second cohorts", second, second_sizes, jobs, progress)
     detectable = [(*cell, one.effect, one.low, one.high) for cell, one in sorted(found.items())]
     curves = [
         (*cell, *point) for cell, one in sorted(found.items()) for point in zip(one.effects, one.powers, strict=True)
@@ -194,6 +142,8 @@ def power(
         detectable=pd.DataFrame(detectable, columns=["n_subjects", "age", "effect", "low", "high"]),
         power_curves=pd.DataFrame(curves, columns=["n_subjects", "age", "effect", "power"]),
         false_waves=false_waves,
+        replication=pd.concat(replicated, ignore_index=True) if replicated else pd.DataFrame(columns=COLUMNS),
+        claim=claim,
         from_cohort=real is not None,
         share=share,
         scale=scale,
@@ -220,8 +170,27 @@ def _stand_in(
     return replace(scenario, ages=drawn.tolist(), slope_sd=1 / float(np.ptp(drawn))).draw(rng).cohort
 
 
-def _cells(cohort: Cohort, at: ArrayLike | str | None, sizes: Sequence[int] | str | None) -> list[tuple[int, float]]:
-    """The numbers of subjects and the ages to try, the slowest first."""
+def _limits(cohort: Cohort) -> tuple[int, int]:
+    """The fewest subjects and the most that can be simulated."""
+    own = cohort.subjects.count
+    fewest = min(requirements.FEWEST_SUBJECTS + 2 * len(cohort.covariates.columns), own)
+    fewest = max(fewest, -(-requirements.FEWEST_UNITS * own // cohort.units.count))
+    return fewest, MOST_CELLS * own // (cohort.n_samples * cohort.n_features)
+
+
+def _sizes(cohort: Cohort, given: Sequence[int] | str, keyword: str) -> list[int]:
+    counts: list[int] = grids.numbers(keyword, given).astype(int).tolist() if len(given) else []
+    fewest, most = _limits(cohort)
+    if min(counts, default=fewest) < fewest or max([cohort.subjects.count, *counts]) > most:
+        raise InputError(
+            f"With these features and covariates, power can be simulated for {fewest} to {most:,} subjects "
+            f"({MOST_CELLS:,} values). Change {option(keyword)}, or take some of the features with "
+            f"{option('features')}."
+        )
+    return counts
+
+
+def _wave_ages(cohort: Cohort, at: ArrayLike | str | None) -> list[float]:
     requirements.check_design(cohort)
     if len(np.unique(cohort.age)) < FEWEST_AGES_FOR_A_CREST:
         raise InputError(f"No wave of any size can be shown with under {FEWEST_AGES_FOR_A_CREST} distinct ages.")
@@ -229,19 +198,20 @@ def _cells(cohort: Cohort, at: ArrayLike | str | None, sizes: Sequence[int] | st
     ages = np.linspace(low, high, N_AGES) if at is None else np.unique(grids.numbers("at", at))
     if ages[0] < cohort.age[0] or ages[-1] > cohort.age[-1]:
         raise InputError(f"A wave must lie among the ages, which run from {cohort.age[0]:g} to {cohort.age[-1]:g}.")
-    own = cohort.subjects.count
-    fewest = requirements.FEWEST_SUBJECTS + 2 * len(cohort.covariates.columns)
-    most = MOST_CELLS * own // (cohort.n_samples * cohort.n_features)
+    return list(map(float, ages))
+
+
+def _cells(
+    cohort: Cohort, claim: str, at: ArrayLike | str | None, sizes: Sequence[int] | str | None
+) -> list[tuple[int, float]]:
+    """The numbers of subjects and the ages to try, the slowest first. A change is complete at the oldest age."""
+    if claim == "change":
+        options.refuse_unused("where only a change is sought, as it is in a design too small for waves", at=at)
+    ages = _wave_ages(cohort, at) if claim == "wave" else [float(cohort.age[-1])]
+    own, (fewest, most) = cohort.subjects.count, _limits(cohort)
     usual = [count for factor in SIZES if fewest <= (count := round(factor * own)) <= most]
-    counts = usual if sizes is None else grids.numbers("sizes", sizes).astype(int).tolist() if len(sizes) else []
-    if min(counts, default=fewest) < fewest or max([own, *counts]) > most:
-        raise InputError(
-            f"With these features and covariates, power can be simulated for {fewest} to {most:,} subjects "
-            f"({MOST_CELLS:,} values). Change {option('sizes')}, or take some of the features with "
-            f"{option('features')}."
-        )
-    cells = {(own, float(age)) for age in ages} | {(count, float(ages[len(ages) // 2])) for count in counts}
-    return sorted(cells, reverse=True)
+    counts = _sizes(cohort, usual if sizes is None else sizes, "sizes")
+    return sorted({(own, age) for age in ages} | {(count, ages[len(ages) // 2]) for count in counts}, reverse=True)
 
 
 def _false_waves(cohort: Cohort, seed: int, jobs: int, progress: Progress | None) -> tuple[pd.DataFrame, float]:
@@ -262,16 +232,18 @@ def _false_waves(cohort: Cohort, seed: int, jobs: int, progress: Progress | None
 
 
 def _threshold(
-    cohort: Cohort, lookalike: Lookalike, share: float, runs: int, seed: int, cell: tuple[int, float]
+    cohort: Cohort, lookalike: Lookalike, claim: str, share: float, runs: int, seed: int, cell: tuple[int, float]
 ) -> Threshold:
     n_subjects, crest = cell
     rng = np.random.default_rng([seed, n_subjects, int(np.float64(crest).view(np.uint64))])
     extent, p = float(np.ptp(cohort.age)), cohort.n_features
-    shape = wave(cohort.age, crest, SCALE * extent)
+    shape = wave(cohort.age, crest, SCALE * extent) if claim == "wave" else (cohort.age - cohort.age[0]) / extent
 
     def detects(effect: float) -> bool:
         sizes = effect * (rng.permutation(p) < max(round(share * p), 1)) * rng.choice([-1, 1], p)
-        found = supported_crests(lookalike.draw(rng, n_subjects, shape, sizes))
-        return any(abs(other.age - crest) <= TOLERANCE * extent for other in found)
+        drawn = lookalike.draw(rng, n_subjects, shape, sizes)
+        if claim == "change":
+            return supported_change(drawn)
+        return any(abs(other.age - crest) <= TOLERANCE * extent for other in supported_crests(drawn))
 
     return find_threshold(detects, POWER, LEAST_EFFECT, MOST_EFFECT, runs)

@@ -29,6 +29,8 @@ from agesift.waves.rivals._catalogue import RIVALS, Kind, chosen_rivals
 from agesift.waves.rivals._ladder import Ladder
 
 MOST_ADJUSTMENTS = 5
+# A simulated cohort has exact ages, and a subject that it uses again stands for another person.
+_SIMULATED_RIVALS = [name for name in chosen_rivals(None, exact_ages=True) if name != "hidden-groups"]
 
 
 def find_waves(
@@ -141,11 +143,17 @@ def change_test(
     return ChangeTest(p, model.scales[model.rows], ladder.weakened if p > LEVEL else [])
 
 
-def supported_crests(cohort: Cohort) -> tuple[Crest, ...]:
-    """Those of a simulated cohort. Its ages are exact, and a subject that it uses again stands for another person."""
+def supported_change(cohort: Cohort) -> bool:
+    """As `supported_crests`, for any change."""
     given = Assessment(Study.of(cohort))
-    rivals = [name for name in chosen_rivals(None, exact_ages=True) if name != "hidden-groups"]
-    return Ladder(cohort, given, rivals).claim.crests if given.first_crests else ()
+    rivals = [name for name in _SIMULATED_RIVALS if RIVALS[name].kind == Kind.ANY_CHANGE]
+    return given.p_age <= LEVEL and Ladder(cohort, given, rivals).claim.p_age <= LEVEL
+
+
+def supported_crests(cohort: Cohort) -> tuple[Crest, ...]:
+    """Those of a simulated cohort."""
+    given = Assessment(Study.of(cohort))
+    return Ladder(cohort, given, _SIMULATED_RIVALS).claim.crests if given.first_crests else ()
 
 
 def _adjusted(

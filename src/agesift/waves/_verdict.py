@@ -35,7 +35,7 @@ def challenged(
     notes, names = given.features["note"], cohort.features if features is None else cohort.features[features]
     varying = (notes == 0) | (notes == NOTES.index("a straight line of age"))
     misfits = pd.DataFrame(given.features["misfit"].T, names, ["line_misfit", "curve_misfit"])
-    requirements.check_age_copies(misfits[varying & (given.features["n"] >= requirements.FEWEST_SUBJECTS)])
+    requirements.check_age_copies(misfits[varying & (given.features["n"] >= requirements.FEWEST_SUBJECTS)], cohort.age)
     if (notes != 0).all():
         raise InputError(f"No feature can be tested. Left out {listing(untested(names, given))}.")
     if np.isnan(given.p_age):
