@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint calibration speed
+.PHONY: demo test lint docs calibration speed
 
 demo: $(VENV)/installed
 	$(BIN)/agesift demo --out agesift-demo
@@ -15,10 +15,13 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs site
+
 calibration: $(VENV)/installed
 	status=0; for script in benchmarks/calibrate_*.py; do $(BIN)/python $$script || status=1; done; exit $$status
 
-speed: $(VENV)/installed
+speed: $(VENV)/installed-dev
 	for script in benchmarks/speed_*.py; do $(BIN)/python $$script || exit 1; done
 
 $(VENV)/installed: pyproject.toml constraints.txt

@@ -2,14 +2,16 @@ import re
 import shlex
 from pathlib import Path
 
+from matplotlib import pyplot
+
 from agesift.cli import main
 from agesift.simulate import Scenario
 
 ROOT = Path(__file__).parents[1]
 
 
-# The other pages use the cohorts that the tutorial's first command writes.
-PAGES = sorted(ROOT.glob("docs/*.md"), key=lambda page: page.stem != "tutorial")
+# The other pages use the files that the first two write.
+PAGES = sorted(ROOT.glob("docs/*.md"), key=lambda page: (page.stem != "tutorial", page.stem != "examples"))
 
 
 def test_the_examples_run_as_written(tmp_path, monkeypatch, capsys):
@@ -28,6 +30,7 @@ def test_the_examples_run_as_written(tmp_path, monkeypatch, capsys):
         else:
             assert all(main(shlex.split(line)[1:]) == 0 for line in code.splitlines())
         printed = capsys.readouterr().out
+        pyplot.close("all")
 
 
 def test_links_between_pages_lead_somewhere():

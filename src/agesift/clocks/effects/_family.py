@@ -1,9 +1,9 @@
 """Family-wise p-values from the joint distribution of correlated tests."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
-from agesift._level import CRITICAL_Z
+from agesift._level import LEVEL
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._linear import positive_root
 
@@ -21,7 +21,8 @@ def step_down(p: Floats, scores: Floats, df: Floats) -> Floats:
     unit = ratio(scores, np.linalg.norm(scores, axis=0))[:, order]
     correlation, rng = unit.T @ unit, np.random.default_rng(0)
     # Near the limit, this share of a t-value's variance is its denominator's, which correlates less.
-    shares = CRITICAL_Z**2 / (CRITICAL_Z**2 + df[order])
+    squares = stdtrit(df[order], LEVEL / 2 / len(p)) ** 2
+    shares = squares / (squares + 2 * df[order])
     correlation *= np.sqrt(np.outer(1 - shares, 1 - shares)) + np.sqrt(np.outer(shares, shares)) * np.abs(correlation)
     # A test's sign is arbitrary, and must not move the draws.
     signs = np.where(correlation[0] < 0, -1.0, 1.0)
