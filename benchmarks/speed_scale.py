@@ -58,6 +58,8 @@ def biobank(folder):
 def methylation(folder):
     path = write_anndata(folder / "cohort.h5ad", 1000, 850_000)
     run(folder, "`waves`, 1,000 x 850,000 from `.h5ad`", 120, "waves", path)
+    taken, peak = command("clock", "fit", path, "--method", "elastic-net", "--quiet", "--out", folder / "clock.json")
+    show("`clock fit --method elastic-net`, the same", taken, 300, peak=peak)
 
 
 def single_cells(folder):

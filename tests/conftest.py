@@ -11,6 +11,12 @@ from agesift.simulate import Scenario
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+@pytest.fixture(autouse=True)
+def few_splits(monkeypatch):
+    """Only the test of an audit's steadiness needs them all."""
+    monkeypatch.setattr("agesift.clocks._scoring.MOST_REPEATS", 2)
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not (SHARED / "data").is_dir():

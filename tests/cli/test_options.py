@@ -11,7 +11,6 @@ from agesift.cli._options import as_flag
 LOCAL = [
     "pace x",
     "convert x",
-    "power x",
     "simulate none",
     "reproduce all",
     "demo",
@@ -33,7 +32,9 @@ def test_options_for_reading_are_refused_without_a_file(words, tmp_path, capsys)
 
 
 def test_every_option_that_a_message_names_is_a_flag():
-    names = [[command.__name__] for command in COMMANDS] + [["clock", name] for name in ("audit", "fit", "predict")]
+    names = [[command.__name__] for command in COMMANDS] + [
+        ["clock", name] for name in ("audit", "fit", "predict", "effect")
+    ]
     commands = [(_clock.app if len(name) > 1 else app)[name[-1]] for name in names]
     flags = {flag for command in commands for one in command.assemble_argument_collection() for flag in one.names}
     calls = [

@@ -18,11 +18,6 @@ OUTCOME = {"time": "years", "time_unit": "years", "event": "status"}
 SMALL = ClockScenario(n_samples=300, n_features=8, mean_age=72, slope_sd=0.06)
 
 
-@pytest.fixture(autouse=True)
-def few_splits(monkeypatch):
-    monkeypatch.setattr(scoring, "MOST_REPEATS", 3)
-
-
 def rebuilt(table, **changes):
     parts = {name: table[name] for name in ("age", "time", "event")}
     return Cohort(table.filter(like="feature"), **parts | changes)

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from agesift import Cohort, InputError, clocks, fit_clock, read
+from agesift.clocks import _working_set as working_set
 from agesift.clocks.kernels import _ridge as ridge_module
 from agesift.clocks.kernels._components import Components, short_gram
 from agesift.clocks.kernels._elastic_net import elastic_net
@@ -94,7 +95,7 @@ def test_ridge_and_elastic_net_match_scikit_learn_on_every_fold(n, p, monkeypatc
     rivals = (refitted(linear_model.Ridge(penalty * factor))[1] for factor in (0.1, 10))
     assert all(np.var(held_out - target) <= np.var(rival - target) * 1.001 for rival in rivals)
 
-    weights, held_out, penalty = elastic_net(z, target, folds, 0.5, gram if n > p else None, RUNNER)
+    weights, held_out, penalty, _ = elastic_net(z, target, folds, 0.5, gram if n > p else None, RUNNER)
     expected = refitted(linear_model.ElasticNet(penalty, tol=1e-10, max_iter=100_000))
     np.testing.assert_allclose(weights, expected[0], atol=1e-3)
     np.testing.assert_allclose(held_out, expected[1], atol=2e-3)
@@ -190,3 +191,21 @@ def test_a_clock_is_refused_where_its_data_cannot_give_one():
         fit_clock(Cohort(noise, age, time=rng.exponential(age**3 / 1e5), event=np.ones(200)), "gompertz")
     with pytest.raises(InputError, match="nearly age itself"):
         fit_clock(Cohort(np.column_stack([noise, 2000 - age]), age), "ridge")
+
+
+def test_the_elastic_net_on_a_working_set_is_that_on_all_markers(monkeypatch):
+    table = (
+        ClockScenario(n_samples=80, n_features=2000, slope_sd=0.02)
+        .draw(0)
+        .cohort.to_frame()
+        .filter(regex="age|feature")
+    )
+    cohort = read(table.mask((np.random.default_rng(0).random(table.shape) < 0.01) & (table.columns != "age")))
+    whole = fit_clock(cohort, "elastic-net", impute="median")
+    for name, value in {"MOST_HELD": 0, "FIRST_MARKERS": 100, "ADDED_MARKERS": 150}.items():
+        monkeypatch.setattr(working_set, name, value)
+    streamed = fit_clock(cohort, "elastic-net", impute="median")
+    assert streamed.notes != whole.notes
+    np.testing.assert_allclose(
+        *(clock.predict(cohort, impute="median")["biological_age"] for clock in (whole, streamed)), atol=0.05
+    )

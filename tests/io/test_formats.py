@@ -8,7 +8,7 @@ import pytest
 from anndata import AnnData
 from scipy import sparse
 
-from agesift import InputError, convert, find_waves, read
+from agesift import InputError, convert, read
 from agesift.cli import main
 from agesift.cohort import _matrix as matrix
 from agesift.io.formats import _delimited as delimited
@@ -149,21 +149,18 @@ def test_files_that_other_programs_and_earlier_releases_wrote(name, options):
 
 
 def test_plasma_gives_one_result_in_every_format(real_data, tmp_path):
-    def result(source, options):
-        return find_waves(read(source, covariates="Sex,Cohort", **options))
+    def analysed(source, options):
+        """All that an analysis sees, in its order."""
+        return read(source, covariates="Sex,Cohort", **options).to_frame().drop(columns="sample")
 
     table = pd.read_csv(real_data / "plasma.csv").copy()
-    expected = result(real_data / "plasma.csv", {})
+    expected = analysed(real_data / "plasma.csv", {})
     table.insert(0, "sample", [f"S{k}" for k in range(len(table))])
     for source in [
         (real_data / "plasma.rda", {}),
         *(write(table, tmp_path) for write in (as_excel, as_parquet, as_h5ad, as_genes_in_rows, as_long)),
     ]:
-        found = result(*source)
-        assert (found.verdict, found.p_age, found.p_nonlinear) == pytest.approx(
-            (expected.verdict, expected.p_age, expected.p_nonlinear)
-        )
-        pd.testing.assert_frame_equal(found.features, expected.features)
+        pd.testing.assert_frame_equal(analysed(*source), expected, check_like=True)
 
 
 def test_the_vendors_and_repositories_own_files(real_data, tmp_path):

@@ -70,10 +70,15 @@ def elastic_net(training: Training) -> Rule:
 
     gram, folds = training.gram if training.n >= training.p else None, training.folds(CV_FOLDS)
     l1_ratio = training.settings.tuning.l1_ratio or USUAL_L1_RATIO
-    weights, held_out, _ = fit(training.z, training.standard_age, folds, l1_ratio, gram, training.runner)
+    weights, held_out, _, pressures = fit(training.z, training.standard_age, folds, l1_ratio, gram, training.runner)
     if not weights.any():
         raise UntrainableError("No marker predicts age.")
-    return Rule(training.sd_age * weights, training.mean_age, held_out=training.mean_age + training.sd_age * held_out)
+    return Rule(
+        training.sd_age * weights,
+        training.mean_age,
+        held_out=training.mean_age + training.sd_age * held_out,
+        pressures=pressures,
+    )
 
 
 def principal_component(training: Training) -> Rule:

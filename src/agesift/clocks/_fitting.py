@@ -14,10 +14,11 @@ from agesift.clocks._people import People, checked_settings
 from agesift.clocks._rule import Formula, Scaling, age_line
 from agesift.clocks._training import Settings, Training
 from agesift.clocks._tuning import Tuning
+from agesift.clocks._working_set import needs_working_set, with_enough_markers
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import check_plain, working_on
 from agesift.parallel._settings import Seed
-from agesift.stats._arrays import Flags
+from agesift.stats._arrays import Flags, Floats
 
 
 @takes(Tuning)
@@ -67,8 +68,7 @@ def fit_clock(
                 "Ranks and log-ratios depend on what else is in the file, so a clock cannot be saved on them. "
                 f"Use {option('transform', 'log')}."
             )
-        people = People.of(cohort.sample_by_sample(), impute)
-        formulas = [_formula(people, number, method, settings) for number in range(len(people.group_names))]
+        people, formulas = _trained(cohort.sample_by_sample(), method, impute, settings)
     used = np.any([formula.rule.sizes for formula in formulas], axis=0)
     notes = [ASSUMPTION] * (method in CROSS_SECTIONAL) + people.cautions
     notes += [
@@ -98,6 +98,19 @@ def fit_clock(
     )
 
 
+def _trained(cohort: Cohort, method: str, impute: str | None, settings: Settings) -> tuple[People, list[Formula]]:
+    formulas: list[Formula] = []
+
+    def train(people: People) -> list[Floats]:
+        formulas[:] = [_formula(people, number, method, settings) for number in range(len(people.group_names))]
+        return [formula.rule.pressures for formula in formulas if formula.rule.pressures is not None]
+
+    if needs_working_set(cohort, method):
+        return with_enough_markers(cohort, impute, train, settings.jobs), formulas
+    train(people := People.of(cohort, impute))
+    return people, formulas
+
+
 def _formula(people: People, group: int, method: str, settings: Settings) -> Formula:
     rows, name = people.groups == group, people.group_names[group]
     with about_file(name and f"group '{name}'"):
@@ -111,4 +124,6 @@ def _formula(people: People, group: int, method: str, settings: Settings) -> For
 def _on_markers(formula: Formula, used: Flags) -> Formula:
     means, sds, medians = formula.scaling.means, formula.scaling.sds, formula.scaling.medians
     scaling = Scaling(means[used], sds[used], None if medians is None else medians[used])
-    return replace(formula, scaling=scaling, rule=replace(formula.rule, weights=formula.rule.weights[used]))
+    return replace(
+        formula, scaling=scaling, rule=replace(formula.rule, weights=formula.rule.weights[used], pressures=None)
+    )

@@ -1,6 +1,7 @@
 """The rows and markers of a cohort that a clock can use, and the account of those it cannot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -54,112 +55,141 @@ class People:
     outcome: Outcome | None
     groups: Indices
     group_names: list[str | None]
-    n_imputed: int
     record: Record
-    cautions: list[str]
+    top_coded: list[str]
 
     @classmethod
     def of(
-        cls, cohort: Cohort, impute: str | None, *, given: pd.DataFrame | None = None, exact_ages: bool = True
+        cls,
+        cohort: Cohort,
+        impute: str | None,
+        *,
+        features: Indices | slice = slice(None),
+        given: pd.DataFrame | None = None,
+        exact_ages: bool = True,
     ) -> "People":
         """`given` markers take the place of the cohort's features. There may be none, and their gaps are imputed."""
         options.check_choice("impute", impute, (None, "median"))
         if given is None:
             requirements.check_not_empty(cohort)
-        kept, left_out = np.ones(cohort.n_samples, dtype=bool), []
+        choice = _Choice(cohort)
+        outcome, top_coded = choice.with_outcomes(), choice.without_top_coding(exact_ages=exact_ages)
+        if given is None:
+            values, names = cohort.chunk(features), cohort.features[features]
+            if not impute:
+                choice.without_gaps(values, names)
+        else:
+            values, names = given.to_numpy(float), given.columns
+        rows = choice.rows(values)
+        values = values if np.array_equal(rows, np.arange(len(values))) else values[rows]
 
-        def leave_out(reason: str, rows: Flags) -> None:
-            if (rows & kept).any():
-                left_out.append(LeftOut("sample", reason, tuple(cohort.samples[rows & kept])))
-            kept[rows] = False
-
-        leave_out("a later visit", ~np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples))
-        outcome = None
-        if cohort.time is not None and cohort.event is not None:
-            if 2 * np.count_nonzero(np.isnan(cohort.time[cohort.event == 0])) > np.count_nonzero(cohort.event == 0):
-                raise InputError(
-                    "Most of those without the event have no follow-up, and would be lost. Give each the time or the "
-                    "date at which they were last known to be without it."
-                )
-            leave_out("no outcome", np.isnan(cohort.time) | np.isnan(cohort.event))
-            leave_out("no follow-up time", cohort.time <= 0)
-            outcome = Outcome(cohort.time, cohort.event > 0)
-        top_coded = requirements.top_coding(cohort)
-        if top_coded and not exact_ages:
-            leave_out("a top-coded age", cohort.age > age_bounds(top_coded[1])[1])
-        values, features = (
-            (cohort.chunk(slice(None)), cohort.features) if given is None else (given.to_numpy(float), given.columns)
-        )
-        gaps = np.isnan(values)
-        if given is None and not impute:
-            _check_losses(gaps[kept], cohort.features)
-            leave_out("a missing marker", np.asarray(gaps.any(axis=1)))
-        # Their sums do not depend on the order of the columns, as the cohort's own order does among equal ages.
-        order = np.lexsort((np.nansum(values, axis=1).astype(np.float32), cohort.age))
-        alike = values[:, cohort.some_features(MOST_COMPARED)] if given is None else values[:, :MOST_COMPARED]
-        people = pd.Series(replicate_codes(cohort, alike if alike.size else cohort.scores.to_numpy(float)))
-        leave_out(
-            "named like a replicate of another",
-            people[order[kept[order]]].duplicated().reindex(people.index, fill_value=False).to_numpy(),
-        )
-        if kept.sum() < FEWEST_PEOPLE:
-            reasons = "".join(
-                f" Left out {entry}." for entry in (*cohort.left_out, *left_out) if entry.kind == "sample"
-            )
-            raise InputError(f"Too few samples: {kept.sum()}, and a clock needs at least {FEWEST_PEOPLE}.{reasons}")
-
-        rows = order[kept[order]]
-        values = values if np.array_equal(rows, np.arange(len(kept))) else values[rows]
         varies = np.fmax.reduce(values) > np.fmin.reduce(values)
         if not varies.all():
-            left_out.append(LeftOut("feature", "constant or empty in the samples used", tuple(features[~varies])))
+            choice.left_out.append(LeftOut("feature", "constant or empty in the samples used", tuple(names[~varies])))
             values = values[:, varies]
-        if given is None and not varies.any():
-            raise InputError("No marker varies among the samples that can be used.")
-        markers, age = features[varies], cohort.age[rows]
         if given is None:
-            requirements.check_for_copies_of_age(values, age, markers)
-        names, groups = np.unique(
+            if not varies.any():
+                raise InputError("No marker varies among the samples that can be used.")
+            requirements.check_for_copies_of_age(values, cohort.age[rows], names[varies])
+        labels, groups = np.unique(
             np.zeros(len(rows)) if cohort.group is None else cohort.group[rows], return_inverse=True
         )
-        if len(names) > MOST_GROUPS:
-            raise InputError(f"'{cohort.group_name}' has {len(names):,} groups, and the limit is {MOST_GROUPS}.")
-
-        n_imputed = int(np.isnan(values).sum())
-        cautions = [f"{counted(n_imputed, 'missing value')} took the training median."] * bool(n_imputed)
-        if top_coded and not exact_ages:
-            cautions.append(
-                f"{top_coded[0]} A clock would get credit for seeing their true age, so they were left out."
-            )
-        elif top_coded:
-            cautions.append(
-                f"{top_coded[0]} They are older than recorded, so a clock gets credit for seeing their true age. "
-                f"The age range {top_coded[1]} leaves them out."
-            )
+        if len(labels) > MOST_GROUPS:
+            raise InputError(f"'{cohort.group_name}' has {len(labels):,} groups, and the limit is {MOST_GROUPS}.")
         return cls(
             rows=rows,
-            markers=markers,
+            markers=names[varies],
             values=values,
-            age=age,
+            age=cohort.age[rows],
             outcome=outcome[rows] if outcome else None,
             groups=groups,
-            group_names=[None] if cohort.group is None else list(names),
-            n_imputed=n_imputed,
-            record=cohort.record(len(markers), left_out, rows),
-            cautions=cautions,
+            group_names=[None] if cohort.group is None else list(labels),
+            record=cohort.record(int(varies.sum()), choice.left_out, rows),
+            top_coded=top_coded,
         )
 
+    @cached_property
+    def n_imputed(self) -> int:
+        return int(np.count_nonzero(np.isnan(self.values)))
 
-def _check_losses(gaps: Flags, markers: "pd.Index[str]") -> None:
-    """Refuses to lose over half the rows, and names the markers whose removal would keep half."""
-    lost = int(gaps.any(axis=1).sum())
-    if 2 * lost <= len(gaps):
-        return
+    @property
+    def cautions(self) -> list[str]:
+        imputed = f"{counted(self.n_imputed, 'missing value')} took the training median."
+        return [imputed] * bool(self.n_imputed) + self.top_coded
+
+    def with_markers(self, cohort: Cohort, features: Indices) -> "People":
+        values, names = cohort.chunk(features)[self.rows], cohort.features[features]
+        requirements.check_for_copies_of_age(values, self.age, names)
+        return replace(self, values=values, markers=names)
+
+
+class _Choice:
+    """The first sample of each subject, less those that each method leaves out."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self._cohort, self._kept, self.left_out = cohort, np.ones(cohort.n_samples, dtype=bool), list[LeftOut]()
+        self._leave_out("a later visit", ~np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples))
+
+    def _leave_out(self, reason: str, rows: Flags) -> None:
+        if (rows & self._kept).any():
+            self.left_out.append(LeftOut("sample", reason, tuple(self._cohort.samples[rows & self._kept])))
+        self._kept[rows] = False
+
+    def with_outcomes(self) -> Outcome | None:
+        time, event = self._cohort.time, self._cohort.event
+        if time is None or event is None:
+            return None
+        if 2 * np.count_nonzero(np.isnan(time[event == 0])) > np.count_nonzero(event == 0):
+            raise InputError(
+                "Most of those without the event have no follow-up, and would be lost. Give each the time or the date "
+                "at which they were last known to be without it."
+            )
+        self._leave_out("no outcome", np.isnan(time) | np.isnan(event))
+        self._leave_out("no follow-up time", time <= 0)
+        return Outcome(time, event > 0)
+
+    def without_top_coding(self, *, exact_ages: bool) -> list[str]:
+        """Returns the caution, if there is one."""
+        if (found := requirements.top_coding(self._cohort)) is None:
+            return []
+        if exact_ages:
+            return [
+                f"{found[0]} They are older than recorded, so a clock gets credit for seeing their true age. The age "
+                f"range {found[1]} leaves them out."
+            ]
+        self._leave_out("a top-coded age", self._cohort.age > age_bounds(found[1])[1])
+        return [f"{found[0]} A clock would get credit for seeing their true age, so they were left out."]
+
+    def without_gaps(self, values: Floats, names: "pd.Index[str]") -> None:
+        """In any feature. `values` may be only some of them."""
+        lacking = ~self._cohort.is_complete
+        if 2 * lacking[self._kept].sum() > self._kept.sum():
+            raise _losses(int(lacking[self._kept].sum()), np.isnan(values)[self._kept], names)
+        self._leave_out("a missing marker", lacking)
+
+    def rows(self, values: Floats) -> Indices:
+        """One of each set of replicates, in an order that does not depend on that of the columns."""
+        cohort, step = self._cohort, max(values.shape[1] // MOST_COMPARED, 1)
+        order = np.lexsort((np.sum(values, axis=1, where=~np.isnan(values)).astype(np.float32), cohort.age))
+        people = replicate_codes(cohort, values[:, ::step] if values.size else cohort.scores.to_numpy(float))
+        kept = order[self._kept[order]]
+        later = kept[pd.Series(people[kept]).duplicated()]
+        self._leave_out("named like a replicate of another", np.isin(np.arange(len(order)), later))
+        if (count := self._kept.sum()) < FEWEST_PEOPLE:
+            reasons = "".join(
+                f" Left out {entry}." for entry in (*cohort.left_out, *self.left_out) if entry.kind == "sample"
+            )
+            raise InputError(f"Too few samples: {count}, and a clock needs at least {FEWEST_PEOPLE}.{reasons}")
+        return order[self._kept[order]]
+
+
+def _losses(lost: int, gaps: Flags, markers: "pd.Index[str]") -> InputError:
+    """Over half the rows would be lost. It names the markers whose removal would keep half."""
     counts = gaps.sum(axis=0)
     best_first = np.argsort(counts, kind="stable")
     losses = np.logical_or.accumulate(gaps[:, best_first], axis=1).sum(axis=0)
-    blamed = best_first[2 * losses > len(gaps)][::-1]
-    raise InputError(
+    blamed = best_first[2 * losses > min(len(gaps), losses[-1] * 2 - 1)][::-1]
+    return InputError(
         f"{lost:,} of {len(gaps):,} samples lack a marker, so over half would be lost. The markers responsible are "
         f"{listing((f'{markers[k]} ({counts[k] / len(gaps):.0%} missing)' for k in blamed), 12)}. Leave them out "
         f"with {option('exclude')}, or pass {option('impute')} median."

@@ -56,7 +56,7 @@ class Rule:
     """The sum `z @ weights + intercept + age_weight * age`, through a link.
 
     For a distance, `weights` is markers x axes and the result is the sum's length. `held_out` has the training
-    rows' cross-validated results, where their own would be overfitted.
+    rows' cross-validated results, where their own would be overfitted. `pressures` are the elastic net's.
     """
 
     weights: Floats
@@ -65,6 +65,7 @@ class Rule:
     link: Link | Survival = "none"
     notes: tuple[str, ...] = ()
     held_out: Floats | None = field(default=None, repr=False)
+    pressures: Floats | None = field(default=None, repr=False)
 
     @property
     def needs_age(self) -> bool:

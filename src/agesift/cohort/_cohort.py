@@ -324,7 +324,8 @@ class Cohort:
         order = np.lexsort(keys[::-1])
         self._rows = rows = order[kept[order]]
 
-        self.has_gaps = bool((self._scan.measured[rows] < self.n_features).any())
+        self.is_complete: Flags = self._scan.measured[rows] == self.n_features
+        self.has_gaps = not self.is_complete.all()
         self.samples = self._samples[rows]
         self.age = ages[rows]
         self.covariates = self._covariates.iloc[rows].reset_index(drop=True)

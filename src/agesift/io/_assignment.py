@@ -47,7 +47,7 @@ def _with_carried(options: ReadOptions, settings: Mapping[str, Any]) -> ReadOpti
     }
     if "categorical" in carried:
         given["categorical"] = [*carried["categorical"], *given.get("categorical", ())]
-    cancelled = {name: None for name in CARRIED if isinstance(given.get(name), str) and not given[name]}
+    cancelled = {name: None for name in CARRIED if given.get(name) == "" and name != "age"}
     return ReadOptions(**carried | given | cancelled)
 
 

@@ -84,7 +84,7 @@ def _crests_of(curve: RateCurve, sampled_ages: Floats, level: float) -> list[Cre
         peak = int(candidates[np.argmax(height[candidates])])
         plausible = between[height[peak] - height[between] <= CRITICAL_Z * np.sqrt(variance[peak, between])]
         low, high = curve.ages[plausible[0] - 1], curve.ages[plausible[-1] + 1]
-        age = summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2])
+        age = float(summit(curve.ages[peak - 1 : peak + 2], height[peak - 1 : peak + 2]))
         # Change cannot be placed more finely than between two sampled ages.
         low = np.max(sampled_ages[sampled_ages < age], initial=sampled_ages[0]).clip(max=low)
         high = np.min(sampled_ages[sampled_ages > age], initial=sampled_ages[-1]).clip(min=high)
@@ -115,11 +115,11 @@ def longest_chain(above: Floats) -> Indices:
     return np.array(chain[::-1])
 
 
-def summit(ages: Floats, heights: Floats) -> float:
-    """The top of the parabola through three grid points."""
-    bend = heights[0] - 2 * heights[1] + heights[2]
-    offset = (heights[0] - heights[2]) / (2 * bend) if bend < 0 else 0.0
-    return float(np.interp(np.clip(offset, -0.5, 0.5), [-1, 0, 1], ages))
+def summit(ages: Floats, heights: Floats) -> Floats:
+    """The top of the parabola through three grid points, which lie along the first axis."""
+    offset = ratio(heights[2] - heights[0], 2 * (2 * heights[1] - heights[0] - heights[2])).clip(-0.5, 0.5)
+    top: Floats = ages[1] + offset * np.where(offset > 0, ages[2] - ages[1], ages[1] - ages[0])
+    return top
 
 
 def crest_table(crests: Sequence[Crest]) -> pd.DataFrame:

@@ -102,10 +102,8 @@ class _Shapes:
         )
         p_wave = np.minimum(2 * np.minimum(self._p_rise(own.z(by_pairs.max(axis=(0, 2)))), p_sides), 1.0)
         cresting = np.maximum(by_pairs, by_sides)
-        crests = [
-            self._crest((-1) ** down * own.slopes[j], (-1) ** down * above[j], cresting[down, j])
-            for j, down in enumerate(cresting.max(axis=2).argmax(axis=0))
-        ]
+        down = cresting.max(axis=2).argmax(axis=0)
+        crests = self._crests(own.slopes, above, 1 - 2 * down[:, None], cresting[down, np.arange(len(down))])
 
         net, gain = own.t_values(self._halves).T
         p_up, p_down = (_p_anywhere(own.z(t.max(axis=1)), self._operator) for t in signed)
@@ -114,18 +112,19 @@ class _Shapes:
         p_pace = 2 * ndtr(-own.z(np.minimum(abs(net), abs(gain))))
         return np.column_stack([p_wave, np.maximum(p_up, p_down), p_pace, p_against, net * gain > 0, crests])
 
-    def _crest(self, slopes: Floats, above: Floats, cresting: Floats) -> tuple[float, float, float]:
-        """The age of the fastest rise among those that crest, and the run of ages that are not clearly slower."""
-        if cresting.max() < CRITICAL_Z:
-            return np.nan, np.nan, np.nan
-        peak = int(np.argmax(np.where(cresting >= CRITICAL_Z, slopes, -np.inf)))
-        slower = np.flatnonzero(above[peak] >= CRITICAL_Z)
-        low, high = self._ages[
-            [slower[slower < peak].max(initial=0), slower[slower > peak].min(initial=len(slopes) - 1)]
-        ]
-        age = summit(self._ages[peak - 1 : peak + 2], slopes[peak - 1 : peak + 2])
-        after = int(np.searchsorted(self._sampled, age))
-        return age, min(low, self._sampled[after - 1]), max(high, self._sampled[after])
+    def _crests(self, slopes: Floats, above: Floats, signs: Indices, cresting: Floats) -> Floats:
+        """The age of the fastest change among those that crest, and the run that is not clearly slower."""
+        slopes, places, each = signs * slopes, np.arange(len(self._ages)), np.arange(len(slopes))
+        peaks = np.where(cresting >= CRITICAL_Z, slopes, -np.inf).argmax(axis=1).clip(1, places[-2])
+        slower, around = signs * above[each, peaks] >= CRITICAL_Z, peaks + np.array([[-1], [0], [1]])
+        low = self._ages[np.where(slower & (places < peaks[:, None]), places, 0).max(axis=1)]
+        high = self._ages[np.where(slower & (places > peaks[:, None]), places, places[-1]).min(axis=1)]
+        ages = summit(self._ages[around], slopes[each, around])
+        after = np.searchsorted(self._sampled, ages)
+        found = np.column_stack(
+            [ages, np.minimum(low, self._sampled[after - 1]), np.maximum(high, self._sampled[after])]
+        )
+        return np.where(cresting.max(axis=1, keepdims=True) >= CRITICAL_Z, found, np.nan)
 
 
 def _tested(frame: Assessment, features: Indices) -> pd.DataFrame:

@@ -21,6 +21,8 @@ PATIENCE = 5
 TOLERANCE = 1e-7
 MOST_SWEEPS = 10_000
 FEWEST_ADDED = 100
+# A column joins if it is pulled this many times as hard as the lasso holds it.
+THRESHOLD = 1.001
 
 
 @compiled(reordered=True)
@@ -60,7 +62,7 @@ class _Fit:
     def admit(self, pulls: Floats, lasso: float) -> bool:
         """Takes in the columns that are pulled hardest past the threshold, and says whether there are any."""
         pulls[self.active] = 0.0
-        new = np.flatnonzero(pulls > lasso * 1.001)
+        new = np.flatnonzero(pulls > lasso * THRESHOLD)
         if not len(new):
             return False
         new = new[np.argsort(-pulls[new])[: max(FEWEST_ADDED, len(self.active) // 2)]]
@@ -81,20 +83,24 @@ class _Fit:
 
 def elastic_net(
     values: Floats, target: Floats, folds: Indices, l1_ratio: float, gram: Floats | None, runner: Runner
-) -> tuple[Floats, Floats, float]:
-    """The weights for standardised values and target, the held-out predictions, and the chosen penalty.
+) -> tuple[Floats, Floats, float, Floats]:
+    """The weights for standardised values and target, the held-out predictions, the chosen penalty, and the pressures.
+
+    Those are rows x fits. A column would join a fit if its product with that fit's were beyond 1.
 
     `gram` is values' values, if there are no more columns than rows.
     """
     columns, n_folds = np.ascontiguousarray(values.T), folds.max() + 1
     fits = [_Fit(columns, target, folds != fold, gram) for fold in range(n_folds + 1)]
 
+    def pressures() -> Floats:
+        return np.array([fit.pressure() for fit in fits]).T
+
     def pulls() -> Floats:
         if gram is not None:
             return np.zeros((len(fits), len(columns)))
-        pressures = np.array([fit.pressure() for fit in fits]).T
-        blocks = np.array_split(columns, len(columns) // 4096 + 1)
-        sizes: Floats = np.abs(np.vstack(list(runner.each(lambda block: block @ pressures, blocks))).T, order="C")
+        blocks, now = np.array_split(columns, len(columns) // 4096 + 1), pressures()
+        sizes: Floats = np.abs(np.vstack(list(runner.each(lambda block: block @ now, blocks))).T, order="C")
         return sizes
 
     def advance(lasso: float, ridge: float, pulled: Floats, new_penalty: bool, number: int) -> bool:
@@ -115,5 +121,5 @@ def elastic_net(
         if error < least_error:
             weights = np.zeros(len(columns))
             weights[fits[-1].active] = fits[-1].weights
-            least_error, stale, best = error, 0, (weights, target - errors, penalty)
+            least_error, stale, best = error, 0, (weights, target - errors, penalty, pressures() / (penalty * l1_ratio))
     return best
