@@ -176,6 +176,7 @@ def test_the_stated_error_of_filling_covers_the_real_one(lehne):
             found = scored(
                 table.drop(columns=rng.choice(clock.markers, len(clock.markers) // 16, replace=False)), clock
             )
+            assert "may move it by" in found.scores["note"][0]
             assert 0.8 < found.clocks["coverage"][0] < 1
             covered.append(np.mean(np.abs(found.scores[name] - whole) <= found.clocks["fill_error"][0]))
     assert 0.85 < np.mean(covered) < 0.999

@@ -71,7 +71,7 @@ class Application:
         )
         size = f" That may move a result by up to about {error:.2g} {self._clock.unit}".rstrip() + "."
         self._cautions.append(
-            f"The file lacks {lacking}, with {1 - coverage:.1%} of its weight. They were filled from "
+            f"The file lacks {lacking}, with {1 - coverage:.1%} of its weight. The filling is from "
             f"{reference.name}.{size * bool(np.isfinite(error))}"
         )
         return coverage, error
@@ -197,6 +197,10 @@ class Application:
             if line := formula.age_line:
                 divergences[rows] = (results - line.intercept - line.slope * age)[rows]
         self._check_results(results, age)
+        notes.remark(
+            np.full(len(age), fill_error > 0),
+            f"the absent markers may move it by {fill_error:.2g} {clock.unit}".strip(),
+        )
         results[notes.failed], divergences[notes.failed] = np.nan, np.nan
         return Applied(
             results=results,

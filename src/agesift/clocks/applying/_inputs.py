@@ -11,6 +11,7 @@ import pandas as pd
 from agesift._errors import InputError, option
 from agesift._options import check_choice
 from agesift._wording import listing
+from agesift.clocks.applying._applied import UncoveredError
 from agesift.clocks.applying._matching import Finder
 from agesift.clocks.published import _files as files
 from agesift.cohort._choices import YEARS
@@ -113,7 +114,7 @@ class Inputs:
         """'female' or 'male'. Numbers are never guessed at, since every coding is in use."""
         labels = self._labels(list(filter(is_sex, self._described.columns)), choices.by_group)
         if labels is None:
-            raise InputError("This clock needs each person's sex, in a column called sex or gender.")
+            raise UncoveredError("This clock needs each person's sex, in a column called sex or gender.")
         found, name = sorted(labels.dropna().unique()), folded(str(labels.name))
         words = {word: sex for sex, own in SEXES.items() for word in own}
         if choices.female is not None:

@@ -56,7 +56,7 @@ def unlike_methylation(likeness: Floats, values: Floats) -> tuple[Flags, list[st
             "unmethylated share, one minus beta."
         )
     failed = (likeness < -CLEAR_LIKENESS) | ((likeness < LEAST_LIKENESS) & (usual > CLEAR_LIKENESS))
-    failed |= (np.fmax.reduce(values, axis=1) == 0) & (values.shape[1] > 1)
+    failed |= (np.fmax.reduce(values, axis=1) == 0) & ~np.isnan(likeness)
     caution = f"The CpGs are unlike those of human tissue (r = {usual:.2f}). Check the probes' names."
     return failed, [caution] * (usual < LEAST_LIKENESS)
 

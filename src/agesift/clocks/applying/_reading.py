@@ -37,7 +37,7 @@ def _for_rows(clocks: Sequence[Definition], given: dict[str, Any]) -> dict[str, 
     refuse_unused("on a clock that is already built", **{name: given.get(name) for name in unused})
     cancelled = dict.fromkeys(("by", "weights", "strata", "psu"), "")
     defaults: dict[str, Any] = {
-        "age": "age" if any(clock.needs_age for clock in clocks) else None,
+        "age": "age" if all(clock.needs_age for clock in clocks) else None,
         "subject": "none",
         "covariates": [],
     }
