@@ -38,6 +38,16 @@ def test_the_cases_that_have_a_result(shared):
         )
 
 
+@pytest.mark.parametrize("first", ["gene", "A0"])
+def test_the_first_probe_is_not_taken_for_the_header(first, shared, tmp_path):
+    weights, array = shared / "cases" / "cpg_weights.csv", pd.read_csv(shared / "cases" / "betas_in_rows.csv")
+    array["gene"] = "ELOVL2"
+    array[[first, *array.columns.drop(first)]].to_csv(tmp_path / "moved.csv", index=False)
+    np.testing.assert_allclose(
+        predicted(weights, tmp_path / "moved.csv")["biological_age"][:2], [34.114, 33.983], atol=1e-3
+    )
+
+
 @pytest.fixture(scope="module")
 def nhanes(shared):
     third, fourth = (pd.read_csv(shared / "data" / f"nhanes{number}.csv.gz") for number in (3, 4))

@@ -46,10 +46,15 @@ def _separators(lines: Sequence[str]) -> Sequence[str]:
 
 
 def _is_row_of_values(cells: Sequence[str]) -> bool:
-    """One name, and then numbers."""
+    """One name, and then numbers; or one probe, wherever it stands, with a number beside it."""
     filled = [cell for cell in cells if cell not in MISSING]
-    is_long = len(filled) > 3 or (len(filled) > 1 and PROBE.fullmatch(filled[0]) is not None)
-    return is_long and all(cell[0].isdigit() or cell[0] in "-(" for cell in filled[1:])
+    if len(filled) > 3 and all(map(_is_value, filled[1:])):
+        return True
+    return sum(PROBE.fullmatch(cell) is not None for cell in filled) == 1 and any(map(_is_value, filled))
+
+
+def _is_value(cell: str) -> bool:
+    return cell[0].isdigit() or cell[0] in "-("
 
 
 def _header(lines: Sequence[str], anchors: set[str]) -> tuple[str, int, list[str]]:
