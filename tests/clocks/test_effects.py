@@ -216,3 +216,10 @@ def test_a_visit_after_treatment_is_no_baseline_and_a_later_plate_is_no_effect()
 def test_the_unexposed_are_the_reference(labels):
     table = people()
     assert effects(table.assign(case=np.array(labels)[table["case"]])).reference == labels[0]
+
+
+def test_genotypes_that_differ_in_letter_case_stay_apart():
+    table = people(n=300).assign(genotype=["AA", "Aa", "aa", "AA", "aA", "aa"] * 50)
+    table["mine"] += 6 * (table["genotype"] == "AA")
+    found = effects(table, "genotype", reference="aa").effects.set_index("term")["effect"]
+    assert found.to_dict() == pytest.approx({"AA": 6, "Aa": 0}, abs=1.3)

@@ -39,6 +39,7 @@ UNEXPOSED = re.compile(
 
 # A gap in a column of codes makes pandas and R write 1 as 1.0. Three zeros could be thousands.
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)[.,](?!000$)0+")
+_TWO_ALLELES = re.compile(r"([a-z])/?\1")
 
 
 def folded(name: str) -> str:
@@ -53,6 +54,22 @@ def label_key(label: object) -> str:
     text = folded(str(label))
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def column_keys(labels: Sequence[str]) -> list[str]:
+    """`label_key` of a column's labels. In genotypes such as AA, Aa and aa, the letter case is the meaning."""
+    keys = list(map(label_key, labels))
+    kinds = {key for key, label in zip(keys, labels, strict=True) if label not in MISSING}
+    if len(kinds) != 1 or not _TWO_ALLELES.fullmatch(kinds.pop()):
+        return keys
+    genotypes = (label.strip() for label in labels)
+    return [key if text in MISSING else min(text, text[::-1]) for key, text in zip(keys, genotypes, strict=True)]
+
+
+def label_meant(given: object, labels: Sequence[str]) -> str | None:
+    """The label that is spelt as given, or else the first of which that is a spelling."""
+    spellings = [label for label in labels if label_key(label) == label_key(given)]
+    return str(given) if given in spellings else next(iter(spellings), None)
 
 
 def control_among(labels: Sequence[str]) -> str:
@@ -89,7 +106,7 @@ def as_labels(column: "pd.Series[Any]") -> tuple["pd.Series[Any]", list[str]]:
     codes, found = pd.factorize(column)
     sizes = np.bincount(codes[codes >= 0], minlength=len(found)).tolist()
     texts = as_text(pd.Series(np.asarray(found))).tolist()
-    keys = list(map(label_key, texts))
+    keys = column_keys(texts)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for key, text, size in zip(keys, texts, sizes, strict=True):
         spellings[key][text] += size

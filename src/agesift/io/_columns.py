@@ -10,7 +10,7 @@ import pandas as pd
 
 from agesift._errors import InputError, option
 from agesift._wording import listing
-from agesift.cohort._labels import distinct_names, folded, holds_labels, label_key
+from agesift.cohort._labels import column_keys, distinct_names, folded, holds_labels
 from agesift.cohort._record import LeftOut
 from agesift.cohort._roles import is_bookkeeping, role_of
 from agesift.io._impostors import EDGE, OMICS, UNLIKE
@@ -42,7 +42,8 @@ def variable(table: Table, column: int, categorical: bool = False) -> "pd.Series
         if not holds_labels(name, numbers):
             return numbers
     text = table.text(column)
-    return text.map({cell: label_key(cell) for cell in text.dropna().unique()}).astype("category")
+    cells = text.dropna().unique().tolist()
+    return text.map(dict(zip(cells, column_keys(cells), strict=True))).astype("category")
 
 
 def identifiers(table: Table, named: int | None, subject: int | None, taken: Collection[int]) -> int | None:

@@ -11,7 +11,7 @@ from agesift._level import LEVEL
 from agesift._options import refuse_unused
 from agesift._wording import listing
 from agesift.cohort._faults import rows_with_codes
-from agesift.cohort._labels import as_text, control_among, is_categorical, label_key
+from agesift.cohort._labels import as_text, control_among, is_categorical, label_meant
 from agesift.stats._arrays import Flags, Floats
 
 MOST_LEVELS = 12
@@ -52,16 +52,12 @@ class Exposure:
         if len(levels) > MOST_LEVELS:
             raise InputError(f"The exposure '{name}' has {len(levels):,} categories, and the limit is {MOST_LEVELS}.")
         _check_sizes(name, labels, people)
-        meant = [
-            level
-            for level in levels
-            if label_key(level) == label_key(control_among(levels) if reference is None else reference)
-        ]
-        if not meant:
+        meant = control_among(levels) if reference is None else label_meant(reference, levels)
+        if meant is None:
             raise InputError(f"{option('reference')} must be one of {listing(levels, MOST_LEVELS)}, not '{reference}'.")
-        terms = [level for level in levels if level != meant[0]]
+        terms = [level for level in levels if level != meant]
         indicators = np.column_stack([labels.isin([term]) for term in terms])
-        return cls(name, terms, terms, np.where(labels.isna().to_numpy()[:, None], np.nan, indicators), meant[0])
+        return cls(name, terms, terms, np.where(labels.isna().to_numpy()[:, None], np.nan, indicators), meant)
 
     def overlap(self, age: Floats, rows: Flags) -> Floats:
         """For each term, the larger share of a group within the other's ages. A measurement is split at its mean."""

@@ -10,7 +10,7 @@ from agesift._errors import InputError, about_file, option
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift._wording import listing
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._labels import control_among, label_key
+from agesift.cohort._labels import control_among, label_meant
 from agesift.cohort._requirements import check_small_design
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import crest_table
@@ -42,9 +42,8 @@ def _labels(cohort: Cohort) -> tuple[list[str], list[str]]:
 def _reference(cohort: Cohort, given: str | None, aging: Sequence[str]) -> str:
     if given is None:
         return control_among(aging)
-    for label in aging:
-        if label_key(label) == label_key(given):
-            return label
+    if (label := label_meant(given, aging)) is not None:
+        return label
     raise InputError(
         f"{option('reference')} must be a group of '{cohort.group_name}' that has more than one age: "
         f"{listing(aging, MOST_GROUPS)}. It is '{given}'."
