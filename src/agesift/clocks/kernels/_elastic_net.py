@@ -25,6 +25,12 @@ FEWEST_ADDED = 100
 THRESHOLD = 1.001
 
 
+@compiled()
+def _shrunk(pull: float, variance: float, lasso: float, ridge: float) -> float:
+    excess = abs(pull) - lasso
+    return (excess if pull > 0 else -excess) / (variance + ridge) if excess > 0 else 0.0
+
+
 @compiled(reordered=True)
 def descend(gram: Floats, moments: Floats, weights: Floats, lasso: float, ridge: float, tolerance: float) -> None:
     """Coordinate descent on w'Gw/2 - w'm + lasso |w| + ridge w'w/2, from and into `weights`."""
@@ -34,29 +40,55 @@ def descend(gram: Floats, moments: Floats, weights: Floats, lasso: float, ridge:
             row, pull = gram[j], moments[j] + gram[j, j] * weights[j]
             for k in range(len(weights)):
                 pull -= row[k] * weights[k]
-            excess = abs(pull) - lasso
-            weight = (excess if pull > 0 else -excess) / (gram[j, j] + ridge) if excess > 0 else 0.0
+            weight = _shrunk(pull, gram[j, j], lasso, ridge)
             largest = max(largest, gram[j, j] * (weight - weights[j]) ** 2)
             weights[j] = weight
         if largest < tolerance:
             return
 
 
+@compiled(reordered=True)
+def descend_on_errors(
+    columns: Floats,
+    active: Indices,
+    means: Floats,
+    variances: Floats,
+    shares: Floats,
+    errors: Floats,
+    weights: Floats,
+    lasso: float,
+    ridge: float,
+) -> None:
+    """The same steps without a Gram matrix, which would outgrow the values. `errors` follow the weights."""
+    for _ in range(MOST_SWEEPS):
+        largest = 0.0
+        for j in range(len(weights)):
+            column, pull = columns[active[j]], variances[j] * weights[j]
+            for row in range(len(errors)):
+                pull += column[row] * shares[row] * errors[row]
+            weight = _shrunk(pull, variances[j], lasso, ridge)
+            step, mean = weight - weights[j], means[j]
+            if step:
+                for row in range(len(errors)):
+                    errors[row] -= step * (column[row] - mean)
+            largest = max(largest, variances[j] * step**2)
+            weights[j] = weight
+        if largest < TOLERANCE:
+            return
+
+
 class _Fit:
     """One fold's weights, on the columns that have been called on so far. `columns` is columns x rows."""
 
-    def __init__(self, columns: Floats, target: Floats, used: Flags, gram: Floats | None) -> None:
-        self._columns, self._target, self._used, self._size = columns, target, used, np.count_nonzero(used)
-        self._centred_target = used * (target - target[used].mean())
-        self.active = np.arange(0 if gram is None else len(columns))
-        self._gram = np.empty((0, 0)) if gram is None else gram_without(columns.T, gram, ~used) / self._size
-        self._own = columns[:0] if gram is None else columns
-        self.weights, self._moments = np.zeros(len(self.active)), self._own @ self._centred_target / self._size
-        self.errors = target - target[used].mean()
+    def __init__(self, columns: Floats, target: Floats, used: Flags) -> None:
+        self._columns, self._shares = columns, used / np.count_nonzero(used)
+        self.active = np.arange(0)
+        self.weights, self._means, self._variances = np.zeros((3, 0))
+        self.errors = target - self._shares @ target
 
     def pressure(self) -> Floats:
         """Its product with a column is the pull on that column's weight."""
-        pressure: Floats = self.errors * self._used / self._size
+        pressure: Floats = self.errors * self._shares
         return pressure
 
     def admit(self, pulls: Floats, lasso: float) -> bool:
@@ -67,18 +99,30 @@ class _Fit:
             return False
         new = new[np.argsort(-pulls[new])[: max(FEWEST_ADDED, len(self.active) // 2)]]
         added = self._columns[new]
-        self.active, self._own = np.append(self.active, new), np.vstack([self._own, added])
-        centred = self._used * (added - added[:, self._used].mean(axis=1, keepdims=True)) / self._size
-        cross = centred @ self._own.T
-        self._gram = np.block([[self._gram, cross[:, : len(self._gram)].T], [cross]])
-        self._moments = np.append(self._moments, centred @ self._target)
+        means = added @ self._shares
+        self.active, self._means = np.append(self.active, new), np.append(self._means, means)
+        self._variances = np.append(self._variances, (added - means[:, None]) ** 2 @ self._shares)
         self.weights = np.append(self.weights, np.zeros(len(new)))
         return True
 
     def solve(self, lasso: float, ridge: float) -> None:
+        moments = self._means, self._variances
+        descend_on_errors(self._columns, self.active, *moments, self._shares, self.errors, self.weights, lasso, ridge)
+
+
+class _TallFit(_Fit):
+    """With no more columns than rows, all are active from the start, and their Gram matrix is the smaller."""
+
+    def __init__(self, columns: Floats, target: Floats, used: Flags, gram: Floats) -> None:
+        super().__init__(columns, target, used)
+        self._target, self._moments = target, columns @ self.pressure()
+        self._gram = gram_without(columns.T, gram, ~used) / np.count_nonzero(used)
+        self.active, self.weights = np.arange(len(columns)), np.zeros(len(columns))
+
+    def solve(self, lasso: float, ridge: float) -> None:
         descend(self._gram, self._moments, self.weights, lasso, ridge, TOLERANCE)
-        self.errors = self._target - self.weights @ self._own
-        self.errors -= self.errors[self._used].mean()
+        self.errors = self._target - self.weights @ self._columns
+        self.errors -= self._shares @ self.errors
 
 
 def elastic_net(
@@ -91,7 +135,10 @@ def elastic_net(
     `gram` is values' values, if there are no more columns than rows.
     """
     columns, n_folds = np.ascontiguousarray(values.T), folds.max() + 1
-    fits = [_Fit(columns, target, folds != fold, gram) for fold in range(n_folds + 1)]
+    trained_on = [folds != fold for fold in range(n_folds + 1)]
+    fits = [
+        _Fit(columns, target, used) if gram is None else _TallFit(columns, target, used, gram) for used in trained_on
+    ]
 
     def pressures() -> Floats:
         return np.array([fit.pressure() for fit in fits]).T
