@@ -1,8 +1,7 @@
 """The validated input that every analysis takes."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,20 +10,19 @@ from numpy.typing import ArrayLike
 
 from agesift._errors import InputError, option
 from agesift._options import refuse_unused
-from agesift._wording import listing
 from agesift.cohort import _faults as faults
 from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
 from agesift.cohort._choices import accepted, age_bounds
 from agesift.cohort._copies import spare_copies
-from agesift.cohort._feature_annotation import FeatureAnnotation
-from agesift.cohort._independence import MOST_LOOKED_AT, check_ids, check_not_subjects, check_visit_ages, named_age
+from agesift.cohort._feature_annotation import checked_annotation
+from agesift.cohort._independence import check_independence
 from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled, numbers_if_meant
-from agesift.cohort._labels import as_labels, as_text, distinct_names, folded, holds_labels, is_categorical
+from agesift.cohort._labels import as_labels, distinct_names, folded, holds_labels, is_categorical
 from agesift.cohort._matrix import InMemory, Selection
 from agesift.cohort._preparation import prepare
-from agesift.cohort._record import MOST_NAMED, LeftOut, Record, Source
-from agesift.cohort._roles import is_personal_id, role_of
+from agesift.cohort._record import MOST_NAMED, LeftOut, Record, Source, covariate_kind
+from agesift.cohort._roles import is_personal_id
 from agesift.cohort._sampling import Sampling
 from agesift.cohort._scan import scan
 from agesift.cohort._units import age_unit_of, check_age_scale
@@ -135,7 +133,7 @@ class Cohort:
     ) -> None:
         self.source = source or Source()
         self._given = given = labelled(values)
-        self.about = _about(feature_annotations)
+        self.about = checked_annotation(feature_annotations)
         self._values, self.features = given.matrix, pd.Index(given.features, dtype=str)
         index = pd.RangeIndex(given.matrix.shape[0]) if given.samples is None else given.samples
         self._samples = np.array([str(label) for label in index], dtype=object)
@@ -164,7 +162,8 @@ class Cohort:
         for name, column in self._covariates.select_dtypes("number").items():
             finite_numbers(column, f"covariate '{name}'")
         if not independent:
-            self._check_independence(index)
+            ages = pd.Series(self._age, name=self.age_name)
+            check_independence(given, index, ages, self._subject, self._annotations, has_scores=not self._scores.empty)
         self._outcome = self._follow_up(time, event, time_unit)
         self._sampling = self._survey(weights, strata, psu)
 
@@ -209,39 +208,11 @@ class Cohort:
                 self._merged += merged
         return table
 
-    def _leading_features(self, wanted: Callable[[str], bool]) -> Iterator[tuple[str, "pd.Series[float]"]]:
-        for position, name in enumerate(self.features[:MOST_LOOKED_AT]):
-            if wanted(name):
-                yield name, pd.Series(self._values.read(np.array([position]))[:, 0])
-
-    def _check_independence(self, samples: "pd.Index[Any]") -> None:
-        check_ids(samples, self._subject)
-        ages, annotations = pd.Series(self._age), {str(name): column for name, column in self._annotations.items()}
-        if self._subject is not None:
-            numeric = [(name, column) for name, column in annotations.items() if not is_categorical(column)]
-            others = chain(numeric, self._leading_features(named_age)) if self._scores.empty else ()
-            check_visit_ages(self.age_name, ages, self._subject, others)
-            return
-        levels = samples.to_frame(index=False).rename(columns=str) if samples.nlevels > 1 else pd.DataFrame()
-        ids = self._leading_features(lambda name: role_of(name) in ("subject", "sample"))
-        for name, column in chain(annotations.items(), levels.items(), ids):
-            check_not_subjects(str(name), column, ages, numeric=not is_categorical(column))
-
     def _follow_up(self, time: Any, event: Any, time_unit: str | None) -> tuple[Floats, Floats] | None:
-        if (time is None) != (event is None):
-            raise InputError(
-                f"An outcome needs both the follow-up ({option('time')}) and how it ended ({option('event')})."
-            )
-        if time is None:
+        if (outcome := follow_up.given_outcome(self._given, self._inputs, time, event)) is None:
             refuse_unused("without an outcome", time_unit=time_unit)
             return None
-        lengths = finite_numbers(self._inputs.column(time, "time"), "time")
-        ends = finite_numbers(self._inputs.column(event, "event"), "event")
-        named = self.features.intersection([str(getattr(given, "name", "")) for given in (time, event)])
-        designed = self._leading_features(lambda name: role_of(name) == "design")
-        copies = [name for name, column in designed if any(column.equals(pd.Series(own)) for own in (lengths, ends))]
-        for name in [*named, *copies][:1]:
-            raise InputError(f"'{name}' cannot be both the outcome and a feature. Take it out of the values.")
+        lengths, ends = outcome
         follow_up.check_outcome(lengths, ends, self._samples)
         lengths = follow_up.in_age_units(lengths, time_unit, self.age_unit)
         left, ends = follow_up.remaining(self._age, lengths, ends, self._subject)
@@ -482,7 +453,7 @@ class Cohort:
         self, n_features: int | None = None, left_out: Sequence[LeftOut] = (), rows: Indices | slice = slice(None)
     ) -> Record:
         """What the cohort holds. An analysis passes the features and rows it could use, and what it could not."""
-        covariates = {str(name): _kind(column) for name, column in self.covariates.iloc[rows].items()}
+        covariates = {str(name): covariate_kind(column) for name, column in self.covariates.iloc[rows].items()}
         age = self.age[rows]
         return Record(
             n_samples=len(age),
@@ -506,22 +477,6 @@ class Cohort:
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.record().lines()[0]}>"
-
-
-def _about(given: pd.DataFrame | None) -> FeatureAnnotation:
-    if given is None or (isinstance(given, pd.DataFrame) and given.empty):
-        return FeatureAnnotation()
-    if not isinstance(given, pd.DataFrame) or not given.index.is_unique or not given.columns.is_unique:
-        raise InputError("feature_annotations must be a DataFrame with one row for each feature's name.")
-    return FeatureAnnotation(given.apply(as_text).astype(object).rename(index=str, columns=str))
-
-
-def _kind(column: "pd.Series[Any]") -> str:
-    """Categories come with their sizes, where a misspelt one stands out."""
-    if not is_categorical(column):
-        return "numeric"
-    sizes = column.astype(str).value_counts().sort_index()
-    return "categories: " + listing((f"{size:,} {label}" for label, size in sizes.items()), 6)
 
 
 def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -9,7 +9,8 @@ from itertools import chain
 
 import pandas as pd
 
-from agesift.cohort._labels import folded
+from agesift._errors import InputError
+from agesift.cohort._labels import as_text, folded
 from agesift.cohort._roles import is_identifier_heading, is_symbol_heading
 
 # What a reader adds to a name to keep it apart, and an Ensembl ID's version.
@@ -56,3 +57,11 @@ class FeatureAnnotation:
         headings = self.table.columns if table[key].is_unique else [self._symbol_column] * bool(self._symbol_column)
         found = self.table[[name for name in headings if name not in table]].reindex(table[key])
         return pd.concat([table, found.set_axis(table.index)], axis=1)
+
+
+def checked_annotation(given: pd.DataFrame | None) -> FeatureAnnotation:
+    if given is None or (isinstance(given, pd.DataFrame) and given.empty):
+        return FeatureAnnotation()
+    if not isinstance(given, pd.DataFrame) or not given.index.is_unique or not given.columns.is_unique:
+        raise InputError("feature_annotations must be a DataFrame with one row for each feature's name.")
+    return FeatureAnnotation(given.apply(as_text).astype(object).rename(index=str, columns=str))

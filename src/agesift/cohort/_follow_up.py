@@ -8,6 +8,9 @@ import pandas as pd
 from agesift._errors import InputError, option
 from agesift._options import check_choice
 from agesift.cohort._choices import YEARS
+from agesift.cohort._independence import leading_features
+from agesift.cohort._inputs import Labelled, Rows, finite_numbers
+from agesift.cohort._roles import role_of
 from agesift.cohort._units import OLDEST_HUMAN
 from agesift.stats._arrays import Floats
 
@@ -53,3 +56,21 @@ def check_exits(age: Floats, time: Floats, age_unit: str | None) -> None:
         raise InputError(f"Follow-up would take someone to {last:,.4g}, far beyond all the ages. {fix}")
     if age_unit is not None and last * YEARS[age_unit] > OLDEST_EXIT:
         raise InputError(f"With ages in {age_unit}, someone would reach {last * YEARS[age_unit]:,.0f} years. {fix}")
+
+
+def given_outcome(values: Labelled, inputs: Rows, time: Any, event: Any) -> tuple[Floats, Floats] | None:
+    """The lengths of follow-up and how they ended. Neither may be among the features."""
+    if (time is None) != (event is None):
+        raise InputError(
+            f"An outcome needs both the follow-up ({option('time')}) and how it ended ({option('event')})."
+        )
+    if time is None:
+        return None
+    lengths = finite_numbers(inputs.column(time, "time"), "time")
+    ends = finite_numbers(inputs.column(event, "event"), "event")
+    named = [name for given in (time, event) if (name := str(getattr(given, "name", ""))) in values.features]
+    designed = leading_features(values, lambda name: role_of(name) == "design")
+    copies = [name for name, column in designed if any(column.equals(pd.Series(own)) for own in (lengths, ends))]
+    for name in [*named, *copies][:1]:
+        raise InputError(f"'{name}' cannot be both the outcome and a feature. Take it out of the values.")
+    return lengths, ends

@@ -1,13 +1,15 @@
 """Whether rows that are taken for different people are repeats of one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agesift._errors import InputError, option
-from agesift.cohort._labels import label_key
+from agesift.cohort._inputs import Labelled
+from agesift.cohort._labels import is_categorical, label_key
 from agesift.cohort._roles import NAMED_LIKE_AGE, nuisance_of, role_of
 
 # Columns that are looked at for their values alone.
@@ -74,3 +76,32 @@ def check_visit_ages(
 
 def named_age(name: str) -> bool:
     return "age" in name.lower() and NAMED_LIKE_AGE.search(name) is not None
+
+
+def leading_features(given: Labelled, wanted: Callable[[str], bool]) -> Iterator[tuple[str, "pd.Series[float]"]]:
+    """Those among the first whose names are wanted. A design's column that was left among the values stands there."""
+    for position, name in enumerate(given.features[:MOST_LOOKED_AT]):
+        if wanted(name):
+            yield name, pd.Series(given.matrix.read(np.array([position]))[:, 0])
+
+
+def check_independence(
+    given: Labelled,
+    samples: "pd.Index[Any]",
+    ages: "pd.Series[float]",
+    subject: "pd.Series[Any] | None",
+    annotations: pd.DataFrame,
+    *,
+    has_scores: bool,
+) -> None:
+    check_ids(samples, subject)
+    columns = [(str(name), column) for name, column in annotations.items()]
+    if subject is not None:
+        numeric = [(name, column) for name, column in columns if not is_categorical(column)]
+        others = () if has_scores else chain(numeric, leading_features(given, named_age))
+        check_visit_ages(str(ages.name), ages, subject, others)
+        return
+    levels = samples.to_frame(index=False).rename(columns=str) if samples.nlevels > 1 else pd.DataFrame()
+    ids = leading_features(given, lambda name: role_of(name) in ("subject", "sample"))
+    for name, column in chain(columns, levels.items(), ids):
+        check_not_subjects(str(name), column, ages, numeric=not is_categorical(column))

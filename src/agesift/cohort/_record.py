@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from agesift._wording import counted, listing
 from agesift.cohort._choices import SCALES
 from agesift.cohort._feature_annotation import FeatureAnnotation
+from agesift.cohort._labels import is_categorical
 
 MOST_NAMED = 40
 
@@ -101,3 +104,11 @@ class Record:
 
 # For results that rest on many simulated cohorts.
 NO_COHORT = Record(0, 0, 0, "age", None, False, {}, (), Source())
+
+
+def covariate_kind(column: "pd.Series[Any]") -> str:
+    """Categories come with their sizes, where a misspelt one stands out."""
+    if not is_categorical(column):
+        return "numeric"
+    sizes = column.astype(str).value_counts().sort_index()
+    return "categories: " + listing((f"{size:,} {label}" for label, size in sizes.items()), 6)
