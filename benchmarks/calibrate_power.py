@@ -10,14 +10,21 @@ import pandas as pd
 from measures import LEVEL
 from rates import print_table
 
-from agesift import Cohort, power
+from agesift import Cohort, power, replicate
+from agesift.planning._lookalike import Lookalike
 from agesift.planning._power import SCALE, TOLERANCE
+from agesift.planning._second_cohort import replication_power
 from agesift.simulate._scenarios import wave
 from agesift.waves._verdict import challenged
 from agesift.waves.rivals._catalogue import chosen_rivals
 
 MULTIPLES = (1, 2, 4)
 COLUMNS = {f"found {multiple}": (f"{multiple} x the size", 0.7, 0.9) for multiple in MULTIPLES}
+REPLICATION_COLUMNS = {
+    "predicted": ("Predicted", 0, 1),
+    "replicated": ("Replicated", 0, 1),
+    "excess": ("Too hopeful by", -0.1, 0.1),
+}
 # Each prediction has an error of its own, so a design's cohorts are shared among those from this many pilot cohorts.
 PILOTS = 3
 
@@ -104,5 +111,39 @@ def jobs():
     return ((str(design), [(directly, design, 0)]) for design in DESIGNS)
 
 
+@dataclass(frozen=True)
+class Replication:
+    design: Design
+    effect: float
+    size: int
+    part: str
+
+    def __repr__(self):
+        return f"{self.design}: the {self.part}, in {self.size}"
+
+
+def in_a_second_cohort(trial, rng):
+    """Among first cohorts that claim that part. The second has the same truth, and evenly chosen ages of theirs."""
+    count, both = len(trial.design.ages), trial.design.draw(rng, 2, trial.effect)
+    first = both.only(both.input_rows < count)
+    parts = replication_power(first, Lookalike(first, rng), int(rng.integers(2**31)), trial.size)
+    predicted = parts["power"][[name.startswith(trial.part) for name in parts["part"]]].mean()
+    chosen = count + ((np.arange(trial.size) + rng.random()) * count / trial.size).astype(int)
+    result = replicate(first, both.only(np.isin(both.input_rows, chosen)), exact_ages=True, jobs=1)
+    held = result.crests["replicated"].mean() if trial.part == "crest" else getattr(result, trial.part).p <= LEVEL
+    held = np.nan if np.isnan(predicted) else held
+    return {"predicted": predicted, "replicated": held, "excess": predicted - held}
+
+
+def replication_jobs():
+    for trial in (
+        Replication(DESIGNS[4], 0.5, 6, "slopes"),
+        Replication(DESIGNS[3], 1.6, 12, "curvature"),
+        Replication(DESIGNS[0], 1.3, 20, "crest"),
+    ):
+        yield str(trial), [(in_a_second_cohort, trial, 0)]
+
+
 if __name__ == "__main__":
-    sys.exit(print_table(__doc__, COLUMNS, jobs(), cohorts=200))
+    status = print_table(__doc__, COLUMNS, jobs(), cohorts=200)
+    sys.exit(status | print_table(__doc__, REPLICATION_COLUMNS, replication_jobs(), cohorts=200))

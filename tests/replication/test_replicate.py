@@ -8,6 +8,7 @@ from scipy import stats
 from agesift import Cohort, InputError, replicate
 from agesift.cli import main
 from agesift.parallel import _chunks as chunks
+from agesift.replication._agreement import Pattern, share_beyond_luck
 from agesift.simulate._scenarios import wave
 
 NAMES = [f"g{k}" for k in range(100)]
@@ -136,3 +137,18 @@ def test_mice_of_nearly_the_same_ages_replicate_at_full_size():
     result = replicate(*(Cohort(np.outer(age / 21, sizes) + rng.normal(size=(8, 2000)), age) for age in ages))
     assert (result.verdict, result.n_samples, result.discovery_record.n_samples) == ("change", 8, 8)
     assert result.slopes.size == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize(("count", "df"), [(1, 8.0), (4, 25.0), (4, 1000.0)])
+def test_noise_in_estimated_sds_promises_no_agreement(count, df):
+    rng, n = np.random.default_rng(0), 400_000
+    seen = rng.normal(size=(n, count)) / np.sqrt(rng.chisquare(df, (n, 1)) / df)
+    floor = count * df / (df - 2)
+    assert Pattern.of(seen, np.full(n, floor), df).expected.mean() / floor == pytest.approx(0, abs=0.006)
+
+
+def test_the_luck_of_a_claim_is_the_mean_of_a_truncated_normal():
+    z = stats.norm.isf(0.02)
+    luck = stats.truncnorm.mean(stats.norm.isf(0.05) - z, np.inf)
+    assert share_beyond_luck(0.02) == pytest.approx(1 - luck / z)
+    assert share_beyond_luck(0.3) == share_beyond_luck(0.0) == 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr
+from scipy.special import fdtri, ndtr, ndtri, stdtr, stdtrit
 
 from agesift._level import LEVEL
 from agesift.parallel._chunks import Additive
@@ -13,6 +13,7 @@ from agesift.waves._readings import Read
 
 # With fewer features, only their own directions are tested, and not whether unrelated ones could agree as well.
 FEWEST_FOR_A_PATTERN = 5
+QUANTILES = 4000
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,31 @@ class Pattern:
     expected: Floats
 
     @classmethod
-    def of(cls, seen: Floats, floors: Floats) -> Self:
-        """Each feature is shrunk by the share of its squares that noise would give (James and Stein)."""
-        squares = row_products(seen, seen)
-        kept = np.maximum(1 - ratio(floors, squares), 0.0) * (squares > 0)
-        # Stein's lemma takes out the luck that made a feature count.
-        expected = kept * (squares - floors) - (kept > 0) * 2 * floors * ratio(floors, squares) / seen.shape[1]
-        return cls(seen * kept[:, None], expected)
+    def of(cls, seen: Floats, floors: Floats, df: float) -> Self:
+        """Each feature is shrunk by the share of its squares that noise would give (James and Stein).
+
+        `df` is that of the SDs in which the readings are given.
+        """
+        count = seen.shape[1]
+        kept, expected = _shrunk(row_products(seen, seen), floors, count)
+        # Estimated SDs give noise longer tails than the lemma allows for, which adds up over many idle features.
+        of_noise = fdtri(count, df, (np.arange(QUANTILES) + 0.5) / QUANTILES) * (df - 2) / df
+        spurious = _shrunk(of_noise, np.ones(QUANTILES), count)[1].mean()
+        return cls(seen * kept[:, None], expected - spurious * floors)
+
+
+def share_beyond_luck(p: float) -> float:
+    """A claim is made when luck has helped it past the level, which on average adds an inverse Mills ratio to its z."""
+    if not 0 < p <= LEVEL:
+        return 1.0
+    z, excess = -ndtri(p), ndtri(LEVEL) - ndtri(p)
+    return float(1 - np.exp(-(excess**2) / 2) / np.sqrt(2 * np.pi) / ndtr(excess) / z)
+
+
+def _shrunk(squares: Floats, floors: Floats, count: int) -> tuple[Floats, Floats]:
+    """The share that is kept, and the agreement to expect. Stein's lemma takes out the luck that made it count."""
+    kept = np.maximum(1 - ratio(floors, squares), 0.0) * (squares > 0)
+    return kept, kept * (squares - floors) - (kept > 0) * 2 * floors * ratio(floors, squares) / count
 
 
 @dataclass(frozen=True)
@@ -71,7 +90,7 @@ class Agreement:
     p_first: float = np.nan
 
     @classmethod
-    def of(cls, sums: AgreementSums, operator: Floats, residual_df: float, most_df: float) -> Self:
+    def of(cls, sums: AgreementSums, operator: Floats, residual_df: float, most_df: float, level: float) -> Self:
         """It must exceed both the sampling of people, and what a pattern of other features would reach by chance.
 
         `most_df` is infinite unless samples are related, in which case the model's variance does not hold.
@@ -89,8 +108,13 @@ class Agreement:
             total_df = (sampling + chance) ** 2 / (sampling**2 / df + chance**2 / (sums.features - 1))
         p = float(stdtr(total_df, -statistic / np.sqrt(sampling + chance)))
         size = statistic / sums.expected if sums.expected > 0 else np.nan
-        return cls(p, size, float(ndtr(max(sums.expected, 0.0) / np.sqrt(sampling) + ndtri(LEVEL))), p)
+        needed = -stdtrit(total_df, level) * np.sqrt(sampling + chance)
+        return cls(p, size, float(ndtr((max(sums.expected, 0.0) - needed) / np.sqrt(sampling))), p)
 
     def beside(self, other: "Agreement") -> "Agreement":
-        """Both must hold. The size stays this one's."""
+        """The same test under another rival. Both must hold, and the size stays this one's."""
         return replace(self, p=float(np.fmax(self.p, other.p)), power=float(np.fmin(self.power, other.power)))
+
+    def together_with(self, other: "Agreement") -> "Agreement":
+        """Another test that must hold too, and that can fail by bad luck of its own."""
+        return replace(self.beside(other), power=self.power * other.power)

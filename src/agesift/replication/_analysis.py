@@ -100,6 +100,8 @@ def replicate(
 
     slopes, curvature = (agreements.get(name, Agreement()) for name in ("slopes", "curvature"))
     crests = [agreements.get(f"crest {k}", Agreement()) for k in range(len(first.claim.crests))]
+    # A crest counts only if the curvature replicates too.
+    crests = [replace(own, power=own.power * curvature.power) for own in crests]
     placed = [places.get(f"crest {k}", (np.nan, False)) for k in range(len(crests))]
     holds = [own.p * len(crests) <= LEVEL and same for own, (_, same) in zip(crests, placed, strict=True)]
     claim = _supported(first.claim, slopes, curvature, holds, confounded=second.claim.confounded)

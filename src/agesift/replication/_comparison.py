@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri, poch, stdtr
+from scipy.special import ndtr, poch, stdtr, stdtrit
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Additive
-from agesift.replication._agreement import Agreement, AgreementSums, Pattern
+from agesift.replication._agreement import Agreement, AgreementSums, Pattern, share_beyond_luck
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances
@@ -21,9 +21,13 @@ from agesift.waves.kernels._sides import Sides
 from agesift.waves.rivals._ladder import Ladder
 
 
-def _inverse_moments(model: Model, prior_df: float = 0.0) -> tuple[float, float]:
+def _residual_df(model: Model, prior_df: float = 0.0) -> float:
+    return max(len(model.scales) - model.models.widths[RICH] + prior_df, 3)
+
+
+def _inverse_moments(df: float) -> tuple[float, float]:
     """By how much one over an estimated SD, and one over an estimated variance, are too large on average."""
-    half = max(len(model.scales) - model.models.widths[RICH] + prior_df, 3) / 2
+    half = df / 2
     return float(np.sqrt(half) / poch(half - 0.5, 0.5)), half / (half - 1)
 
 
@@ -38,7 +42,8 @@ class Discovery:
         self._prior = frame.model.prior(frame.model.models, RICH)
         self.zoom, self.bandwidth = frame.study.zoom, frame.model.kernel.bandwidth
         self._coefficients = np.hstack(list(frame.runner.map("Fitting the first cohort", self._work)))
-        self.inverse_sd, self.inverse_variance = _inverse_moments(frame.model, self._prior.df)
+        self.df = _residual_df(frame.model, self._prior.df)
+        self.inverse_sd, self.inverse_variance = _inverse_moments(self.df)
         self._inflation = ratio(len(frame.model.scales), ladder.adjusted.features["n"]) * self._coefficients.any(axis=0)
         self._inflation *= self.inverse_variance
 
@@ -52,9 +57,14 @@ class Discovery:
         fitted: Floats = chunk.fit.coefficients(RICH) * inverse_sd
         return fitted
 
+    def readers(self, model: Model, operator: Floats) -> Floats:
+        """The operator on the curves' coefficients, whose errors are independent and alike."""
+        readers: Floats = (operator * model.scales) @ self._curves.readers(model.study.age)
+        return readers
+
     def read(self, model: Model, operator: Floats) -> tuple[Floats, Floats]:
         """What an operator of the second cohort's model would read from the curves, and the noise in each reading."""
-        readers = (operator * model.scales) @ self._curves.readers(model.study.age)
+        readers = self.readers(model, operator)
         return (readers @ self._coefficients).T, np.outer(self._inflation, row_products(readers, readers))
 
     def summed(self, model: Model, weights: Floats) -> Floats:
@@ -68,15 +78,17 @@ def _crest_test(discovery: Discovery, model: Model, local: RateEstimator, number
     ages, peak = local.ages, int(np.argmin(np.abs(local.ages - crests[number])))
     contrast = local.operator[peak] - averaging(ages, local.operator, discovery.bandwidth)[peak] @ local.operator
     seen, floors = discovery.read(model, contrast[None])
-    pattern = Pattern.of(seen, floors[:, 0])
+    pattern = Pattern.of(seen, floors[:, 0], discovery.df)
     expected = discovery.summed(model, pattern.weights[:, 0])
     own = np.abs(ages[1:, None] - crests).argmin(axis=1) == number
     if not (own[:peak].any() and own[peak:].any()):
         return []
     rows = Sides(local.operator).of(expected, peak, own) @ local.operator
-    return [
-        (row, replace(pattern, expected=pattern.expected * ratio(row @ expected, contrast @ expected))) for row in rows
-    ]
+    # The luck that earned a feature its weight is in each side's reading too, as far as their errors go together.
+    weights, readers = pattern.weights[:, 0], discovery.readers(model, np.vstack([contrast, rows]))
+    luck, carried = weights * seen[:, 0] - pattern.expected, ratio(readers[1:] @ readers[0], readers[0] @ readers[0])
+    sides = weights[:, None] * discovery.read(model, rows)[0] - np.outer(luck, carried)
+    return [(row, replace(pattern, expected=side)) for row, side in zip(rows, sides.T, strict=True)]
 
 
 def _own_crest(
@@ -118,7 +130,7 @@ class Comparison:
         seen, floors = discovery.read(model, stacked)
         # Each test's name, its rows of the operator, and its pattern.
         self._tests = [
-            (name, rows, Pattern.of(seen[:, rows], floors[:, rows].sum(axis=1)))
+            (name, rows, Pattern.of(seen[:, rows], floors[:, rows].sum(axis=1), discovery.df))
             for name, rows in (("slopes", slice(len(line))), ("curvature", slice(len(line), len(stacked))))
             if len(stacked[rows])
         ]
@@ -135,14 +147,15 @@ class Comparison:
         parts, totals = frame.runner.gather("Testing the second cohort", self._work)
         self.features, self.agreements = np.hstack(parts), dict[str, Agreement]()
         df = max(len(model.scales) - model.models.widths[RICH], 1)
-        scale = discovery.inverse_sd * _inverse_moments(model)[0] / discovery.inverse_variance
+        scale = discovery.inverse_sd * _inverse_moments(_residual_df(model))[0] / discovery.inverse_variance
         for (name, tested, _), sums, summed in zip(self._tests, totals.tests, totals.summed, strict=True):
+            claimed = discovery.claim.p_age if name == "slopes" else discovery.claim.p_nonlinear
+            level, fair = LEVEL, replace(sums, expected=scale * share_beyond_luck(claimed) * sums.expected)
             if name.startswith("crest"):
+                level /= len(discovery.claim.crests)
                 self.crests[name] = _own_crest(discovery, model, local, int(name.split()[1]), summed, sums.residuals[0])
-            own = Agreement.of(
-                replace(sums, expected=scale * sums.expected), stacked[tested], df, self._readings.most_df
-            )
-            self.agreements[name] = self.agreements.get(name, own).beside(own)
+            own = Agreement.of(fair, stacked[tested], df, self._readings.most_df, level)
+            self.agreements[name] = self.agreements[name].together_with(own) if name in self.agreements else own
 
     def _work(self, features: Columns) -> tuple[Floats, _Sums]:
         chunk = self._model.chunk(features)
@@ -160,5 +173,5 @@ class Comparison:
         errors = np.sqrt(guarded(plain * read.variances, sandwich, self._model))
         p = stdtr(read.df, -ratio(row_products(own, read.estimates[:, :count]), errors))
         expected = np.maximum(row_products(own, own) - self._own_floors[features], 0.0)
-        power = ndtr(ratio(expected, errors) + ndtri(LEVEL))
+        power = ndtr(ratio(expected, errors) + stdtrit(read.df, LEVEL))
         return np.where(errors > 0, [p, power], np.nan), _Sums(tuple(sums), summed)
