@@ -58,6 +58,7 @@ def descend_on_errors(
     weights: Floats,
     lasso: float,
     ridge: float,
+    tolerance: float,
 ) -> None:
     """The same steps without a Gram matrix, which would outgrow the values. `errors` follow the weights."""
     for _ in range(MOST_SWEEPS):
@@ -73,7 +74,7 @@ def descend_on_errors(
                     errors[row] -= step * (column[row] - mean)
             largest = max(largest, variances[j] * step**2)
             weights[j] = weight
-        if largest < TOLERANCE:
+        if largest < tolerance:
             return
 
 
@@ -106,8 +107,8 @@ class _Fit:
         return True
 
     def solve(self, lasso: float, ridge: float) -> None:
-        moments = self._means, self._variances
-        descend_on_errors(self._columns, self.active, *moments, self._shares, self.errors, self.weights, lasso, ridge)
+        columns = self._columns, self.active, self._means, self._variances
+        descend_on_errors(*columns, self._shares, self.errors, self.weights, lasso, ridge, TOLERANCE)
 
 
 class _TallFit(_Fit):
