@@ -24,6 +24,9 @@ def step_down(p: Floats, scores: Floats, df: Floats) -> Floats:
     squares = stdtrit(df[order], LEVEL / 2 / len(p)) ** 2
     shares = squares / (squares + 2 * df[order])
     correlation *= np.sqrt(np.outer(1 - shares, 1 - shares)) + np.sqrt(np.outer(shares, shares)) * np.abs(correlation)
+    # A few units often agree by chance, and the correlation would then excuse too many tests.
+    trust = np.sqrt(1 - 1 / np.maximum(df[order], 1.0))
+    correlation = correlation * np.outer(trust, trust) + np.diag(1 - trust**2) * np.diag(correlation)
     # A test's sign is arbitrary, and must not move the draws.
     signs = np.where(correlation[0] < 0, -1.0, 1.0)
     correlation *= np.outer(signs, signs)
