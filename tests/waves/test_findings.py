@@ -171,11 +171,14 @@ def test_sets_rise_fall_and_take_part_in_a_crest():
 def test_a_reading_is_its_influences_times_the_measured_values(seed):
     age, _, values = drawn(seed, 60, [SHAPES["wave"]], 5)
     rng = np.random.default_rng(seed)
-    values[rng.random(values.shape) < 0.15] = np.nan
+    values[rng.random(values.shape) < 0.15 * seed] = np.nan
     model = Model(Study.of(Cohort(values, age)))
     chunk = model.chunk(slice(None))
-    found = Readings(model, rng.standard_normal((3, 60))).of(chunk)
-    expected = np.einsum("jki,ij->jk", found.influences, chunk.fit.values * chunk.fit.inverse_sd(RICH))
+    readings = Readings(model, rng.standard_normal((3, 60)))
+    found = readings.of(chunk)
+    influences, scores = readings.parts(found)
+    assert_allclose(readings.covariances(found)[1], np.einsum("jai,jbi->jab", scores, scores))
+    expected = np.einsum("jki,ij->jk", influences, chunk.fit.values * chunk.fit.inverse_sd(RICH))
     assert_allclose(found.estimates, expected, atol=1e-8)
 
 

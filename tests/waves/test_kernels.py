@@ -11,7 +11,7 @@ from scipy import stats
 from agesift.stats._linear import TALL, Projector, orthonormal
 from agesift.stats._subjects import Subjects, numbered
 from agesift.waves._crests import longest_chain
-from agesift.waves._drivers import any_age_p
+from agesift.waves._drivers import any_age_p, path_length
 from agesift.waves._question import simes
 from agesift.waves._tuning import MOST_VARIANCE_RATIO
 from agesift.waves.kernels._blocks import Similarity, close_pairs, reassigned
@@ -193,7 +193,7 @@ def test_search_over_ages_is_bounded_tightly():
     x = np.sort(rng.uniform(0, 10, 60))
     operator = Kernel(x, np.linspace(0, 10, 41), 1.0).slopes(np.ones(60))[1]
     z = (operator / np.linalg.norm(operator, axis=1, keepdims=True)) @ rng.normal(size=(60, 100_000))
-    p = any_age_p(2 * stats.norm.sf(np.abs(z).max(axis=0)), operator)
+    p = any_age_p(2 * stats.norm.sf(np.abs(z).max(axis=0)), path_length(operator))
     assert 0.008 < np.mean(p <= 0.01) < 0.011
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -27,6 +27,7 @@ ELSEWHERE: ContextVar[Callable[..., Iterator[Any]] | None] = ContextVar("elsewhe
 # Small enough for the processor's cache, large enough to hide Python's overhead.
 CHUNK_CELLS = 700_000
 NARROWEST_CHUNK = 16
+WORTH_A_THREAD = 2000
 
 
 @cache
@@ -90,9 +91,9 @@ class Runner:
                 self.progress(stage, chunk.stop, self.n_features)
             yield part
 
-    def among(self, features: Any, stage: str, work: Callable[[Any], Part], cost: int = 1) -> Iterator[Part]:
-        """Like `map`, on chunks of these positions, each of which takes `cost` times the usual memory."""
-        some = replace(self, n_features=len(features), cells_per_feature=cost * self.cells_per_feature)
+    def among(self, features: Any, stage: str, work: Callable[[Any], Part], cells: int = 0) -> Iterator[Part]:
+        """Like `map`, on chunks of these positions, each of which takes so many `cells` more than usual."""
+        some = replace(self, n_features=len(features), cells_per_feature=self.cells_per_feature + cells)
         return some.map(stage, partial(_on_positions, work, features))
 
     def gather(self, stage: str, work: Callable[[slice], tuple[Part, Sums]]) -> tuple[list[Part], Sums]:
@@ -108,6 +109,11 @@ class Runner:
     def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
         """The function's results on any items, in their order, on this machine."""
         return in_threads(work, items, min(self.jobs, len(items)))
+
+    def together(self, tasks: Sequence[Callable[[], Part]]) -> list[Part]:
+        """The results of steps whose cost is set by the samples. For a few samples, threads would only slow them."""
+        jobs = min(self.jobs, len(tasks)) if self.cells_per_feature >= WORTH_A_THREAD else 1
+        return list(in_threads(lambda task: task(), tasks, jobs))
 
 
 def _on_positions(work: Callable[[Any], Part], positions: Any, chunk: slice) -> Part:

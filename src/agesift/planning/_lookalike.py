@@ -103,7 +103,7 @@ class Lookalike:
         rest = residuals * scales
         rest -= taken @ (taken.T @ rest)
         count, df = max(int(np.count_nonzero(self.sds)), 1), max(self._units.count - taken.shape[1], 1)
-        excess = max(1 / effective_features(rest, taken, probes) - 1 / count, 0.0)
+        excess = max(1 / effective_features(rest[probes], taken[probes]) - 1 / count, 0.0)
         self._mixed_share = float(np.sqrt(excess / (excess + 1 / df)))
         rest = rest[:: max(len(rest) // MOST_MIXED, 1)]
         self._mixed = rest * ratio(1.0, np.sqrt(np.square(rest).sum() / count))

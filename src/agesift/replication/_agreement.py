@@ -1,6 +1,7 @@
 """How well a second cohort's readings agree with a pattern that was fixed in advance (20)."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -31,10 +32,14 @@ class Pattern:
         """
         count = seen.shape[1]
         kept, expected = _shrunk(row_products(seen, seen), floors, count)
-        # Estimated SDs give noise longer tails than the lemma allows for, which adds up over many idle features.
-        of_noise = fdtri(count, df, (np.arange(QUANTILES) + 0.5) / QUANTILES) * (df - 2) / df
-        spurious = _shrunk(of_noise, np.ones(QUANTILES), count)[1].mean()
-        return cls(seen * kept[:, None], expected - spurious * floors)
+        return cls(seen * kept[:, None], expected - _spurious(count, df) * floors)
+
+
+@cache
+def _spurious(count: int, df: float) -> float:
+    """Estimated SDs give noise longer tails than Stein's lemma allows for, which adds up over many idle features."""
+    of_noise = fdtri(count, df, (np.arange(QUANTILES) + 0.5) / QUANTILES) * (df - 2) / df
+    return float(_shrunk(of_noise, np.ones(QUANTILES), count)[1].mean())
 
 
 def share_beyond_luck(p: float) -> float:
@@ -68,8 +73,8 @@ class AgreementSums(Additive):
     noise: Floats
 
     @classmethod
-    def of(cls, weights: Floats, expected: Floats, read: Read, rows: slice) -> Self:
-        readings, scores = read.estimates[:, rows], read.scores[:, rows]
+    def of(cls, weights: Floats, expected: Floats, read: Read, scores: Floats, rows: slice) -> Self:
+        readings, scores = read.estimates[:, rows], scores[:, rows]
         used = np.asarray(scores.any(axis=(1, 2)))
         weights = weights * used[:, None]
         by_unit, noise = np.tensordot(weights, scores, 2), (scores @ scores.swapaxes(1, 2)).sum(axis=0)

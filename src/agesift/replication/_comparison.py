@@ -162,14 +162,13 @@ class Comparison:
         read, own = self._readings.of(chunk), self._own[features]
         weights = np.array([pattern.weights[features, 0] for _, _, pattern in self._tests])
         summed = (weights * chunk.usable * chunk.fit.inverse_sd(RICH)) @ chunk.fit.coefficients(RICH).T
+        influences, scores = self._readings.parts(read)
         sums = [
-            AgreementSums.of(pattern.weights[features], pattern.expected[features], read, rows)
+            AgreementSums.of(pattern.weights[features], pattern.expected[features], read, scores, rows)
             for _, rows, pattern in self._tests
         ]
         count = own.shape[1]
-        plain, sandwich = (
-            np.square(own[:, None] @ part[:, :count]).sum(axis=(1, 2)) for part in (read.influences, read.scores)
-        )
+        plain, sandwich = (np.square(own[:, None] @ part[:, :count]).sum(axis=(1, 2)) for part in (influences, scores))
         errors = np.sqrt(guarded(plain * read.variances, sandwich, self._model))
         p = stdtr(read.df, -ratio(row_products(own, read.estimates[:, :count]), errors))
         expected = np.maximum(row_products(own, own) - self._own_floors[features], 0.0)

@@ -1,6 +1,6 @@
 """Array types, and the division that every kernel needs."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,17 @@ Flags = NDArray[np.bool_]
 Mask = Floats | None
 
 
+class Design(Protocol):
+    """A matrix, or what makes its rows as they are needed."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: slice, /) -> Any: ...
+    def __matmul__(self, weights: Floats, /) -> Any: ...
+    def __rmatmul__(self, target: Floats, /) -> Any: ...
+
+
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """The quotient, or 0 where the denominator is not positive."""
     quotient: Floats = np.divide(numerator, np.where(np.greater(denominator, 0), denominator, np.inf))
@@ -24,6 +35,11 @@ def column_squares(values: Floats) -> Floats:
     """The sum of squares down each column."""
     squares: Floats = np.einsum("...ij,...ij->...j", values, values)
     return squares
+
+
+def column_sums(values: Floats) -> Floats:
+    """Several times faster than `sum`, if the columns are few and long."""
+    return np.ones(values.shape[-2]) @ values
 
 
 def row_products(left: Floats, right: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import betainc
 
-from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, product, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, column_sums, product, ratio
 
 # A direction that keeps less than this share of its squared length counts as linearly dependent.
 DEPENDENT = 1e-10
@@ -62,6 +62,11 @@ def _pair_positions(n_pairs: int) -> Indices:
 def unpack(packed: Floats) -> Floats:
     """Sums of `pair_products`, (..., pairs, features), as symmetric matrices, (q, q, ..., features)."""
     return np.moveaxis(packed, -2, 0)[_pair_positions(packed.shape[-2])]
+
+
+def gap_rows(mask: Floats) -> list[Indices]:
+    """Each feature's."""
+    return list(map(np.flatnonzero, np.ascontiguousarray((mask == 0).T)))
 
 
 class Cholesky:
@@ -156,7 +161,9 @@ class Projector:
 
     def __init__(self, basis: Floats) -> None:
         self.basis = basis
-        self._transposed = np.ascontiguousarray(basis.swapaxes(-1, -2))
+        self._transposed = basis.swapaxes(-1, -2)
+        if basis.shape[-2] < TALL:
+            self._transposed = np.ascontiguousarray(self._transposed)
         self.leverage: Floats = column_squares(self._transposed)
         self._df = (np.count_nonzero(self.leverage, axis=-1) - self.leverage.sum(axis=-1)).round()
 
@@ -170,9 +177,9 @@ class Projector:
         if (basis.size * basis.shape[1] < MOST_PAIR_CELLS and len(basis) < TALL) or not mask.size:
             return unpack(self._pairs @ mask)
         grams = []
-        for gaps in np.ascontiguousarray((mask == 0).T):
-            few = 2 * np.count_nonzero(gaps) < len(gaps)
-            rows = self._rows.take(np.flatnonzero(gaps if few else ~gaps), axis=0)
+        for feature, gaps in enumerate(gap_rows(mask)):
+            few = 2 * len(gaps) < len(mask)
+            rows = self._rows.take(gaps if few else np.flatnonzero(mask[:, feature]), axis=0)
             grams.append(self._whole_gram - rows.T @ rows if few else rows.T @ rows)
         return np.stack(grams, axis=-1)
 
@@ -212,7 +219,7 @@ class Projector:
         else:
             gram = gram or Cholesky(self.gram(mask), scale=1.0)
             coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
-            df = mask.sum(axis=-2) - gram.rank
+            df = column_sums(mask) - gram.rank
         rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
         return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df, gram)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import methodcaller
 from typing import Self
 
@@ -44,9 +44,9 @@ class Assessment:
         progress: Progress | None = None,
         *,
         asked: Collection[str] = EVERYTHING,
-        scales: Floats | None = None,
+        model: Model | None = None,
     ) -> None:
-        self.study, self.model = study, Model(study, scales)
+        self.study, self.model = study, model or Model(study)
         model = self.model
         self.runner = model.runner(jobs, progress)
         self.questions: dict[str, Question] = {}
@@ -56,9 +56,12 @@ class Assessment:
             self._slopes = Effects(model, model.blocks[TREND], model.models, CURVE)
         if "nonlinear" in asked and model.can_test(LINES, CURVE):
             self.questions["nonlinear"] = Question(model, model.models, LINES, CURVE)
-        self.rates = [RateEstimator.local(model)] if "rates" in asked else []
-        if self.rates and model.can_test(LINES, CURVE) and model.factors.size:
-            self.rates.append(RateEstimator.local(model, without_factors=True))
+        self.rates: list[RateEstimator] = []
+        if "rates" in asked:
+            kinds = [False, True] if model.can_test(LINES, CURVE) and model.factors.size else [False]
+            self.rates = self.runner.together(
+                [partial(RateEstimator.local, model, without_factors=own) for own in kinds]
+            )
         # If this has only some features: the assessment of all, and how to take these from it.
         self._origin: tuple[Assessment, Callable[[Assessment], Assessment]] | None = None
         self._zoomed: dict[int, Assessment] = {}
@@ -125,7 +128,7 @@ class Assessment:
             else:
                 study, runner = replace(self.study, zoom=zoom), self.runner
                 self._zoomed[zoom] = Assessment(
-                    study, runner.jobs, runner.progress, asked=["rates"], scales=self.model.scales
+                    study, runner.jobs, runner.progress, asked=["rates"], model=self.model.zoomed(zoom)
                 )
         return self._zoomed[zoom]
 
@@ -150,7 +153,8 @@ class Assessment:
     def curves(self) -> Sequence[RateCurve]:
         """The plain rate curve and, if the features share noise factors, that without them."""
         pairs = zip(self.rates, self.totals.rates, strict=True)
-        return [estimator.curve(sums) for estimator, sums in pairs if sums.features and estimator.ages.size]
+        possible = [(estimator, sums) for estimator, sums in pairs if sums.features and estimator.ages.size]
+        return self.runner.together([partial(estimator.curve, sums) for estimator, sums in possible])
 
     @property
     def crests_testable(self) -> bool:

@@ -41,21 +41,21 @@ class _Contrast:
     """Tests the contrast at one age. Unless many features chose that age, its p-values allow for the choice."""
 
     def __init__(self, frame: Assessment, null: int, contrasts: Floats, peak: int) -> None:
-        model, self._path = frame.model, _borrowed(frame, null, contrasts)
-        column = self._path[peak] / model.scales
-        self._model = model
+        model, path = frame.model, _borrowed(frame, null, contrasts)
+        column = path[peak] / model.scales
+        self._model, self._length = model, path_length(path)
         self._is_own_choice = frame.curves[frame.crest_curve].effective_features < tuning.MANY_FEATURES
         factors = model.factors[:, : None if frame.crest_curve else 0]
         kept = np.hstack([*model.blocks[1 : null + 1], factors])
         self._models = model.weighted([model.blocks[0], kept, column[:, None]])
-        self._orientation = np.sign(self._path[peak] @ self._models.basis[:, -1])
+        self._orientation = np.sign(path[peak] @ self._models.basis[:, -1])
         self._test = model.feature_test(self._models, 1, 2, 2)
 
     def of(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """The signs and the p-values."""
         fit = self._model.refit(chunk.fit, self._models)
         p = self._test.p_values(fit, chunk.means)
-        return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._path) if self._is_own_choice else p
+        return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._length) if self._is_own_choice else p
 
 
 class _Crests:
@@ -112,11 +112,15 @@ def averaging(ages: Floats, operator: Floats, bandwidth: float) -> Floats:
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 
-def any_age_p(p: Floats, contrasts: Floats) -> Floats:
-    """The chance of so large a statistic at any grid age: Rice's bound, from the length of their path."""
+def path_length(contrasts: Floats) -> float:
+    """That of their directions, whatever their signs, from age to age."""
     unit = ratio(contrasts, np.linalg.norm(contrasts, axis=1, keepdims=True))
     chords = np.min([np.linalg.norm(unit[1:] + sign * unit[:-1], axis=1) for sign in (1, -1)], axis=0)
-    length = 2 * np.arcsin(chords / 2).sum()
+    return float(2 * np.arcsin(chords / 2).sum())
+
+
+def any_age_p(p: Floats, length: float) -> Floats:
+    """The chance of so large a statistic at any grid age: Rice's bound, from the length of the contrasts' path."""
     bound: Floats = np.minimum(p + length / np.pi * np.exp(-0.5 * ndtri(p / 2) ** 2), 1.0)
     return bound
 

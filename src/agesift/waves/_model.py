@@ -10,8 +10,8 @@ import numpy as np
 from agesift._level import LEVEL
 from agesift.cohort._design import Values
 from agesift.cohort._matrix import Columns
-from agesift.parallel._chunks import Progress, Runner
-from agesift.stats._arrays import Flags, Floats, Indices, ratio
+from agesift.parallel._chunks import CHUNK_CELLS, Progress, Runner
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, ratio
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -89,46 +89,72 @@ class Model:
     `scales` are the roots of the samples' weights. `rows` gives each of the study's samples its row here.
     """
 
-    def __init__(self, study: Study, scales: Floats | None = None) -> None:
+    def __init__(self, study: Study) -> None:
         self.rows = study.units.codes if study.is_averaged else np.arange(len(study.age))
         self.study = study = study.by_unit()
-        age, n = study.age, len(study.age)
+        self._set_design()
+        self.scales: Floats = np.ones(len(study.age))
+        self.models = Nested(self.blocks)
+        values, mask = self._load_pilot()
+        self._deal(values)
+        # Weights for precision follow the residuals, which an informative survey has selected on.
+        if study.weights is not None:
+            scales = study.roots
+        else:
+            scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
+            if study.strata is not None:
+                scales = weights.even_between(study.strata, scales, values, mask, self.models.basis)
+        values *= scales[:, None]
+        self._weigh(scales, values, mask)
+
+    def _set_design(self) -> None:
+        study, age = self.study, self.study.age
         tested_df, rich_df = spline_dfs(study)
         self.knots, self.rich_knots = spline_knots(age, tested_df), spline_knots(age, rich_df)
         if study.knots is not None:
             self.knots = self.rich_knots = study.knots
         spline, rich = natural_spline(age, self.knots), natural_spline(age, self.rich_knots)
         line = (age - age.mean())[:, None]
-        self.blocks = [np.ones((n, 1)), study.covariates, line, study.own_lines, spline[:, 1:], rich[:, 1:]]
+        self.blocks = [np.ones_like(line), study.covariates, line, study.own_lines, spline[:, 1:], rich[:, 1:]]
         self.kernel = age_kernel(age, study.zoom)
 
-        self.scales: Floats = np.ones(n)
-        self.models = Nested(self.blocks)
-        first = self.chunk(np.sort(study.pilot))
-        usable = first.usable
-        self.pilot_features, self._pilot_means = np.sort(study.pilot)[usable], first.means[usable]
+    def _load_pilot(self) -> tuple[Floats, Mask]:
+        """The values and the mask of those of its features that can be tested."""
+        features = np.sort(self.study.pilot)
+        loaded = self.study.load(features)
+        first = self._judged(loaded, self.models.fit(loaded.shifted, loaded.mask))
+        usable, values, mask = first.usable, loaded.shifted, loaded.mask
+        self.pilot_features, self._pilot_means = features[usable], first.means[usable]
+        if usable.all():
+            return values, mask
         # Indexing the columns would turn the memory's order, which slows all that follows.
-        values = first.values.shifted.compress(usable, axis=1)
-        mask = None if first.values.mask is None else first.values.mask.compress(usable, axis=1)
-        self._deal(values)
-        # Weights for precision follow the residuals, which an informative survey has selected on.
-        if study.weights is not None:
-            scales = study.roots
-        elif scales is None:
-            scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
-            if study.strata is not None:
-                scales = weights.even_between(study.strata, scales, values, mask, self.models.basis)
+        return values.compress(usable, axis=1), None if mask is None else mask.compress(usable, axis=1)
+
+    def _weigh(self, scales: Floats, pilot: Floats, mask: Mask) -> None:
+        """The pilot's values are multiplied by the scales already."""
+        for name in vars(self).keys() & vars(Model).keys():
+            # What was cached rests on the design and the weights.
+            delattr(self, name)
         self.scales = scales
         self.models = self.weighted(self.blocks)
-        self.pattern = Pattern(age, study.units, self.scales, study.zoom)
-        self.pilot = self.models.fit(values * self.scales[:, None], mask)
+        self.pattern = Pattern(self.study.age, self.study.units, scales, self.study.zoom)
+        self.pilot = self.models.fit(pilot, mask)
+
+    def zoomed(self, zoom: int) -> Self:
+        """With the same weights and pilot, and a kernel that is this many times narrower."""
+        other = copy(self)
+        other.study = replace(self.study, zoom=zoom)
+        other._set_design()
+        other._weigh(self.scales, self.pilot.values, self.pilot.mask)
+        return other
 
     def _deal(self, values: Floats) -> None:
         """The cells and the probes, which depend on neither the order of the rows nor that of the columns."""
         units = self.study.units
-        centred = values - values.mean(axis=0)
-        squares = np.square(centred, out=centred)
-        sizes = squares @ ratio(1.0, squares.sum(axis=0))
+        means, step = values.mean(axis=0), max(CHUNK_CELLS // max(values.shape[1], 1), 1)
+        blocks = [values[start : start + step] for start in range(0, len(values), step)]
+        precisions = ratio(1.0, sum(column_squares(block - means) for block in blocks))
+        sizes = np.concatenate([np.square(block - means) @ precisions for block in blocks])
         ranked = np.lexsort((units.totals(sizes), self.study.age[units.first_samples]))
         dealt = np.empty(units.count, dtype=np.intp)
         dealt[ranked] = np.random.default_rng(0).permutation(units.count)
@@ -146,12 +172,8 @@ class Model:
         if len(self.rich_knots) > len(self.knots):
             line = self.blocks[TREND] / np.ptp(self.study.age)
             other.blocks = [*self.blocks[:RICH], np.hstack([self.blocks[RICH], line**2, line**3])]
-        for name in vars(self).keys() & vars(Model).keys():
-            # What was cached rests on the weights.
-            delattr(other, name)
-        other.scales = roots = self.study.roots
-        other.models, other.pattern = other.weighted(other.blocks), Pattern(self.study.age, self.study.units, roots)
-        other.pilot = other.models.fit(self.pilot.values * (roots / self.scales)[:, None], self.pilot.mask)
+        roots = self.study.roots
+        other._weigh(roots, self.pilot.values * (roots / self.scales)[:, None], self.pilot.mask)
         return other
 
     def unit_df(self, operator: Floats) -> Floats:
@@ -172,8 +194,11 @@ class Model:
         return Runner(self.study.n_features, cells, jobs, progress)
 
     def chunk(self, features: Columns) -> Chunk:
-        values, squares = self.study.load(features), self.scales**2
-        fit = self.models.fit(values.shifted * self.scales[:, None], values.mask)
+        values = self.study.load(features)
+        return self._judged(values, self.models.fit(values.shifted * self.scales[:, None], values.mask))
+
+    def _judged(self, values: Values, fit: NestedFit) -> Chunk:
+        squares = self.scales**2
         fewest = min(tuning.UNITS_PER_DF, (len(squares) - self.models.widths[LINES] + 1) // 2)
         faults = [
             fit.counts == 0,
@@ -188,24 +213,29 @@ class Model:
     def refit(self, fit: NestedFit, models: Nested) -> NestedFit:
         return fit if models is fit.models else models.fit(fit.values, fit.mask)
 
-    @cached_property
-    def noise(self) -> Floats:
-        """The pilot's residuals, in SDs."""
-        return self.pilot.standardised(RICH)
+    def noise(self, rows: Indices | slice = slice(None)) -> Floats:
+        """The pilot's residuals, in SDs. They are not kept, since a biobank has a model for each rival and kernel."""
+        return self.pilot.standardised(RICH, rows)
 
     @cached_property
+    def _factors(self) -> tuple[tuple[Floats, Floats], Floats]:
+        noise = self.noise()
+        loadings = weights.factor_loadings(noise, self.models.widths[RICH], self.study.units, self.probes)
+        return loadings, weights.factor_scores(self.pilot, RICH, noise, *loadings) / self.scales[:, None]
+
+    @property
     def loadings(self) -> tuple[Floats, Floats]:
         """Those of the noise factors on the pilot's features, and the factors' reliabilities."""
-        return weights.factor_loadings(self.noise, self.models.widths[RICH], self.study.units, self.probes)
+        return self._factors[0]
 
-    @cached_property
+    @property
     def factors(self) -> Floats:
         """The scores of the noise factors, without the weights."""
-        return weights.factor_scores(self.pilot, RICH, *self.loadings) / self.scales[:, None]
+        return self._factors[1]
 
     @cached_property
     def effective_features(self) -> float:
-        return weights.effective_features(self.noise, self.models.basis, self.probes)
+        return weights.effective_features(self.noise(self.probes), self.models.basis[self.probes])
 
     @property
     def _is_plain(self) -> bool:

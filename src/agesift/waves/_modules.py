@@ -26,7 +26,7 @@ class Modules:
     def __init__(self, model: Model) -> None:
         study, self._probes = model.study, model.probes
         references = study.pilot[np.isin(study.pilot, model.pilot_features)][:MOST_REFERENCES]
-        residuals = model.noise[np.ix_(self._probes, np.searchsorted(model.pilot_features, references))]
+        residuals = model.noise(self._probes)[:, np.searchsorted(model.pilot_features, references)]
         self._references, self._n_features = np.ascontiguousarray(_unit(residuals).T), study.n_features
         self._is_reference: Flags = np.isin(np.arange(study.n_features), references)
         df = max(min(len(self._probes), len(study.age) - model.models.widths[RICH]) - 1, 1)

@@ -11,7 +11,7 @@ from scipy.special import ndtri, stdtrit
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.parallel._chunks import Additive
-from agesift.stats._arrays import Flags, Floats, ratio, row_products
+from agesift.stats._arrays import Flags, Floats, column_squares, ratio, row_products
 from agesift.stats._linear import positive_root
 from agesift.waves import _tuning as tuning
 from agesift.waves._model import CELLS, FLAT, GRID_POINTS, RICH, TREND, Model
@@ -122,11 +122,12 @@ class RateEstimator:
     def __init__(self, model: Model, models: Nested, ages: Floats, operator: Floats) -> None:
         self._model, self.models, self.ages, self.operator = model, models, ages, operator
         # The slopes at all ages are mixtures of a few coordinates.
-        lengths = np.sqrt(row_products(self.operator, self.operator))[:, None]
-        squares, vectors = np.linalg.eigh((self.operator / lengths) @ (self.operator / lengths).T)
+        self._variances = row_products(operator, operator)
+        lengths = np.sqrt(self._variances)[:, None]
+        squares, vectors = np.linalg.eigh(operator @ operator.T / (lengths * lengths.T))
         kept = squares > NEGLIGIBLE * squares.max(initial=0)
         self.mixing = lengths * vectors[:, kept]
-        self._reader = vectors[:, kept].T @ (self.operator / lengths)
+        self._reader = (vectors[:, kept] / lengths).T @ operator
         self._on_basis = self._reader @ models.basis
 
     @classmethod
@@ -151,11 +152,9 @@ class RateEstimator:
         used, inflation = usable & (df > TOO_FEW_DF) & (fit.rss(RICH) > 0), None
         if fit.factor is not None:
             spread = fit.factor.whiten(np.repeat(self._on_basis.T[:, :, None], len(df), axis=2))
-            added = (
-                np.square(self.mixing @ spread).sum(axis=0)
-                - np.square(self.mixing @ self._on_basis).sum(axis=1)[:, None]
-            )
-            inflation = 1 + added / row_products(self.operator, self.operator)[:, None]
+            mixed = self.mixing @ spread
+            added = np.einsum("kij,kij->ij", mixed, mixed) - column_squares((self.mixing @ self._on_basis).T)[:, None]
+            inflation = 1 + added / self._variances[:, None]
             # The features are the same at every age, or their mix could fake a crest.
             used &= ~fit.factor.dependent[self.models.widths[FLAT] :].any(axis=0)
             used &= inflation.max(axis=0, initial=0) <= tuning.MOST_INFLATION
@@ -188,7 +187,7 @@ class RateEstimator:
     @property
     def _typical(self) -> Floats:
         """The precision-weighted mean of the slopes at all ages."""
-        precisions = 1 / row_products(self.operator, self.operator)
+        precisions = 1 / self._variances
         typical: Floats = precisions @ self.mixing / precisions.sum()
         return typical
 

@@ -13,11 +13,11 @@ from agesift.stats._arrays import Floats, Indices, ratio, row_products
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances, largest_rises, summit
-from agesift.waves._drivers import any_age_p
-from agesift.waves._model import Model
+from agesift.waves._drivers import any_age_p, path_length
+from agesift.waves._model import GRID_POINTS, Chunk, Model
 from agesift.waves._question import q_values
 from agesift.waves._rate import RateEstimator
-from agesift.waves._readings import Read, Readings, guarded
+from agesift.waves._readings import Readings, guarded
 from agesift.waves.kernels._sides import Sides
 from agesift.waves.rivals._ladder import Ladder
 
@@ -26,26 +26,31 @@ SHAPES = ("flat", "linear", "curved", "accelerating", "slowing", "reversing", "w
 TESTS = ["wave", "reversing", "pace", "against"]
 CREST = ["crest_age", "crest_low", "crest_high"]
 COLUMNS = [*TESTS, "quickens", *CREST]
+# A feature has several arrays of ages x ages.
+CELLS_PER_FEATURE = 4 * GRID_POINTS**2
 
 
 class _Slopes:
     """Some features' local slopes, features x ages, and their covariances by the model and by the sandwich."""
 
-    def __init__(self, read: Read, mixing: Floats, model: Model, most_df: float) -> None:
-        self.slopes, self._model, self._df = read.estimates @ mixing.T, model, np.minimum(read.df, most_df)
-        plain, sandwich = (rows @ rows.swapaxes(1, 2) for rows in (read.influences, read.scores))
-        self._covariances = [mixing @ part @ mixing.T for part in (plain * read.variances[:, None, None], sandwich)]
+    def __init__(self, readings: Readings, chunk: Chunk, mixing: Floats, model: Model, most_df: float) -> None:
+        read, self._mixing, self._model = readings.of(chunk), mixing, model
+        self.slopes, self._df = read.estimates @ mixing.T, np.minimum(read.df, most_df)
+        self._covariances = readings.covariances(read)
 
     def _errors(self, variances: Callable[[Floats], Floats]) -> Floats:
         plain, sandwich = map(variances, self._covariances)
         return np.sqrt(np.maximum(guarded(plain, sandwich, self._model), 0.0))
 
     def t_values(self, contrasts: Floats) -> Floats:
-        return ratio(self.slopes @ contrasts.T, self._errors(lambda matrix: np.vecdot(contrasts @ matrix, contrasts)))
+        mixed = contrasts @ self._mixing
+        pairs = (mixed[:, :, None] * mixed[:, None]).reshape(len(mixed), -1)
+        return ratio(self.slopes @ contrasts.T, self._errors(lambda own: own.reshape(len(own), -1) @ pairs.T))
 
     def differences(self) -> Floats:
         """t-values: features x ages x the ages that they are compared with."""
-        return ratio(self.slopes[:, :, None] - self.slopes[:, None], self._errors(difference_variances))
+        errors = self._errors(lambda own: difference_variances(self._mixing @ own @ self._mixing.T))
+        return ratio(self.slopes[:, :, None] - self.slopes[:, None], errors)
 
     def z(self, t: Floats) -> Floats:
         """From one t-value for each feature."""
@@ -53,26 +58,26 @@ class _Slopes:
         return z
 
 
-def _p_anywhere(z: Floats, contrasts: Floats) -> Floats:
-    """Of so large a contrast, of one sign, at any age."""
-    return np.where(z > 0, any_age_p(2 * ndtr(-np.abs(z)), contrasts) / 2, 1.0)
+def _p_anywhere(z: Floats, length: float) -> Floats:
+    """Of so large a contrast, of one sign, anywhere on a path of this length."""
+    return np.where(z > 0, any_age_p(2 * ndtr(-np.abs(z)), length) / 2, 1.0)
 
 
 class _Shapes:
     def __init__(self, frame: Assessment) -> None:
         self._model, local = frame.model, RateEstimator.local(frame.model)
-        self._ages, self._operator, self._mixing = local.ages, local.operator, local.mixing
+        self._ages, self._length, self._mixing = local.ages, path_length(local.operator), local.mixing
         self._readings = Readings(frame.model, np.linalg.pinv(local.mixing) @ local.operator)
         repeated = frame.model.study.units.repeated
         self._most_df = float(np.median(frame.model.unit_df(local.operator))) if repeated else np.inf
         self._critical = float(np.quantile(largest_rises(local.operator @ local.operator.T), 1 - LEVEL))
         self._sampled = np.unique(frame.study.age)
-        self.width = local.mixing.shape[1]
 
         sides, model = Sides(local.operator), frame.model
         steps = ndtr((model.study.age - local.ages[1:-1, None]) / model.kernel.bandwidth) * model.scales
         # For a step at each inner age: the contrasts of the rise before it, and of the fall after it.
         self._sides = np.stack([sides.of(step, peak) for peak, step in enumerate(steps, start=1)], axis=1)
+        self._side_length = max(path_length(rows @ local.operator) for rows in self._sides)
 
         precisions, older = 1 / row_products(local.operator, local.operator), local.ages > local.ages.mean()
         young, old = (precisions * half / (precisions @ half) for half in (~older, older))
@@ -86,7 +91,7 @@ class _Shapes:
 
     def work(self, features: Columns) -> Floats:
         """A row of COLUMNS for each feature."""
-        own = _Slopes(self._readings.of(self._model.chunk(features)), self._mixing, self._model, self._most_df)
+        own = _Slopes(self._readings, self._model.chunk(features), self._mixing, self._model, self._most_df)
         heights, above = own.t_values(np.eye(len(self._ages))), own.differences()
         # These are signs x features x ages.
         signed, from_sides = (
@@ -97,16 +102,14 @@ class _Shapes:
         by_sides[..., 1:-1] = np.minimum(from_sides.min(axis=1), signed[..., 1:-1])
 
         # Single ages show a crest on any background, and mixtures show it soonest on a level one.
-        p_sides = np.max(
-            [_p_anywhere(own.z(by_sides.max(axis=(0, 2))), rows @ self._operator) for rows in self._sides], axis=0
-        )
+        p_sides = _p_anywhere(own.z(by_sides.max(axis=(0, 2))), self._side_length)
         p_wave = np.minimum(2 * np.minimum(self._p_rise(own.z(by_pairs.max(axis=(0, 2)))), p_sides), 1.0)
         cresting = np.maximum(by_pairs, by_sides)
         down = cresting.max(axis=2).argmax(axis=0)
         crests = self._crests(own.slopes, above, 1 - 2 * down[:, None], cresting[down, np.arange(len(down))])
 
         net, gain = own.t_values(self._halves).T
-        p_up, p_down = (_p_anywhere(own.z(t.max(axis=1)), self._operator) for t in signed)
+        p_up, p_down = (_p_anywhere(own.z(t.max(axis=1)), self._length) for t in signed)
         p_setback = self._p_rise(own.z(np.where(gain > 0, *falls.max(axis=2))))
         p_against = np.min([p_wave, p_setback, np.where(net > 0, p_down, p_up)], axis=0)
         p_pace = 2 * ndtr(-own.z(np.minimum(abs(net), abs(gain))))
@@ -129,7 +132,7 @@ class _Shapes:
 
 def _tested(frame: Assessment, features: Indices) -> pd.DataFrame:
     shapes = _Shapes(frame)
-    found = frame.runner.among(features, "Finding shapes", shapes.work, shapes.width)
+    found = frame.runner.among(features, "Finding shapes", shapes.work, CELLS_PER_FEATURE)
     return pd.DataFrame(np.vstack(list(found)), features, COLUMNS)
 
 

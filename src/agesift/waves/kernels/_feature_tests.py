@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc
 
-from agesift.stats._arrays import Floats, column_squares, ratio
+from agesift.stats._arrays import Floats, Indices, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, Cholesky, pair_products, unpack
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -53,17 +53,23 @@ class FeatureTest:
         self._tested = np.arange(models.widths[null], models.widths[tested])
         # The full model's residuals are those of leaving each sample out (HC3), the null's only unbiased (HC2).
         stretch = ratio(1.0, models.freedom(self._noise))
-        self._unshrunk = models.basis * (stretch if is_tiny else np.sqrt(stretch))[:, None]
+        self._basis, self._stretch = models.basis, (stretch if is_tiny else np.sqrt(stretch))[:, None]
+        self._pairs: dict[int, Floats] = {}
         # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
         self._overlapping = np.arange(models.widths[null])
         if models.widths[null] > WIDEST_OVERLAP:
             self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
 
-    def _meat(self, fit: NestedFit, columns: Floats) -> Floats:
+    def _unshrunk(self, columns: Indices) -> Floats:
+        return self._basis[:, columns] * self._stretch
+
+    def _meat(self, fit: NestedFit, columns: Indices) -> Floats:
         if not self._units.repeated:
-            return unpack(pair_products(columns) @ self._squares(fit))
+            if len(columns) not in self._pairs:
+                self._pairs[len(columns)] = pair_products(self._unshrunk(columns))
+            return unpack(self._pairs[len(columns)] @ self._squares(fit))
         residuals = fit.residuals(self._noise)
-        scores = np.stack([self._units.totals(column[:, None] * residuals) for column in columns.T])
+        scores = np.stack([self._units.totals(column[:, None] * residuals) for column in self._unshrunk(columns).T])
         meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
         return meat
 
@@ -80,10 +86,10 @@ class FeatureTest:
     def _sandwich(self, fit: NestedFit) -> Floats:
         """The covariance of the tested scores."""
         if fit.gram is None:
-            return self._meat(fit, self._unshrunk[:, self._tested])
+            return self._meat(fit, self._tested)
         columns = np.concatenate([self._overlapping, self._tested])
         factor = Cholesky(fit.gram[np.ix_(columns, columns)], scale=1.0)
-        half = factor.whiten(self._meat(fit, self._unshrunk[:, columns]))
+        half = factor.whiten(self._meat(fit, columns))
         return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
 
     def _explained(self, fit: NestedFit) -> tuple[Floats, Floats]:

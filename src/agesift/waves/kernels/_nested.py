@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agesift.stats._arrays import Flags, Floats, Mask, column_squares, product, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, column_sums, product, ratio
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
 
 
@@ -37,7 +37,7 @@ class Nested:
             return NestedFit(self, values, None, moments, total, np.full(len(total), float(len(values))), None, None)
         gram = self._projector.gram(mask)
         factor = Cholesky(gram, scale=1.0)
-        return NestedFit(self, values, mask, factor.whiten(moments), total, mask.sum(axis=0), gram, factor)
+        return NestedFit(self, values, mask, factor.whiten(moments), total, column_sums(mask), gram, factor)
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,9 @@ class NestedFit:
         return np.sqrt(ratio(self.df(model), self.rss(model)))
 
     def coefficients(self, model: int) -> Floats:
+        return self.once(NestedFit._coefficients, model)
+
+    def _coefficients(self, model: int) -> Floats:
         scores = self.scores[: self.models.widths[model]]
         return scores if self.factor is None else self.factor.unwhiten(scores)
 
@@ -99,15 +102,15 @@ class NestedFit:
     def _squares(self, model: int) -> Floats:
         return np.square(self.residuals(model))
 
-    def _residuals(self, model: int) -> Floats:
-        residuals = product(self.models.of(model), self.coefficients(model))
-        np.subtract(self.values, residuals, out=residuals)
+    def _residuals(self, model: int, rows: Indices | slice = slice(None)) -> Floats:
+        residuals = product(self.models.of(model)[rows], self.coefficients(model))
+        np.subtract(self.values[rows], residuals, out=residuals)
         if self.mask is not None:
-            residuals *= self.mask
+            residuals *= self.mask[rows]
         return residuals
 
-    def standardised(self, model: int) -> Floats:
+    def standardised(self, model: int, rows: Indices | slice = slice(None)) -> Floats:
         """The residuals in units of each feature's residual SD, as a fresh array."""
-        residuals = self._residuals(model)
+        residuals = self._residuals(model, rows)
         residuals *= self.inverse_sd(model)
         return residuals

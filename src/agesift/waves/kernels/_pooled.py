@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaincc, roots_gegenbauer
 
 from agesift.parallel._chunks import Additive
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares, product, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, column_squares, column_sums, product, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -84,7 +84,8 @@ class _Hollow:
 
     def sums(self, z: Floats) -> HollowSums:
         """Of values that are residualised."""
-        scores, rows = self.tested.T @ z, self._by_cell(z)
+        rows = self._by_cell(z)
+        scores = column_sums(rows)
         return HollowSums(float(np.vdot(scores, scores)), self._layout.pattern.read(z), rows @ rows.T)
 
     def dense_sums(self, products: Floats) -> HollowSums:
@@ -184,7 +185,8 @@ class PooledTest:
         return z
 
     def _without_leading(self, z: Floats) -> Floats:
-        return z - product(self._clipped, self._leading.T @ z)
+        leading = product(self._clipped, self._leading.T @ z)
+        return np.subtract(z, leading, out=leading)
 
     def sums(self, fit: NestedFit, used: Flags) -> PooledSums:
         """Of the features that are `used`."""
@@ -194,7 +196,7 @@ class PooledTest:
             width, variances = hollow.basis.shape[1], hollow.diagonal[: len(z)]
             kept = self._weights @ (fit.factor.remaining(width, width + len(self._weights)) - 1)
             squares = column_squares(z) - column_squares(hollow.basis.T @ z)
-            from_gaps = float((kept + variances @ (1 - fit.mask)) @ ratio(squares, fit.df(self._null)))
+            from_gaps = float((kept + variances.sum() - variances @ fit.mask) @ ratio(squares, fit.df(self._null)))
         if self._is_dense:
             return PooledSums(float(used.sum()), from_gaps, (), z @ z.T)
         z = hollow.residualised(z)

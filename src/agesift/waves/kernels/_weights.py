@@ -38,8 +38,9 @@ def rough_gram(rows: Floats) -> Floats:
     return (single @ single.T).astype(float)
 
 
-def effective_features(noise: Floats, basis: Floats, probes: Indices) -> float:
-    return 1 / redundancy(rough_gram(noise[probes]), basis[probes], noise.shape[1])
+def effective_features(noise: Floats, basis: Floats) -> float:
+    """From the probes' rows of both."""
+    return 1 / redundancy(rough_gram(noise), basis, noise.shape[1])
 
 
 def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floats:
@@ -92,7 +93,7 @@ def sample_scales(
         seen = near(expected * np.log(by_age)) / near(expected) + step
         seen -= np.average(seen, weights=expected)
         # Shrunk by the share of their spread that is no chance (James and Stein).
-        others = effective_features(noise, models.basis, probes) - 1
+        others = effective_features(noise[probes], models.basis[probes]) - 1
         chance = 2 * p / (near(expected) * others + DEPENDENT)
         spread = max(float(np.mean(seen**2 - chance)), 0.0)
         seen *= spread / (spread + chance)
@@ -106,7 +107,7 @@ def sample_scales(
         scores = orthonormal(noise @ loadings)
         alone = row_products(scores, scores) > (1 - tuning.LEAST_SHARE) * models.freedom(0)
         noise = Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals().T
-        others = effective_features(noise, models.basis, probes) - 1
+        others = effective_features(noise[probes], models.basis[probes]) - 1
         squares = np.where(alone, squares, row_products(noise, noise))
     own = ratio(squares, np.median(squares / expected)) + tuning.PRIOR_RESIDUALS
     own /= expected + tuning.PRIOR_RESIDUALS
@@ -176,13 +177,12 @@ def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices)
     return noise.T @ (vectors[:, :count] / np.sqrt(eigenvalues[:count])), 1 - bulk / eigenvalues[:count]
 
 
-def factor_scores(fit: NestedFit, model: int, loadings: Floats, reliabilities: Floats) -> Floats:
-    """The values times the noise factors' loadings: (samples, factors)."""
+def factor_scores(fit: NestedFit, model: int, noise: Floats, loadings: Floats, reliabilities: Floats) -> Floats:
+    """The values times the loadings of the factors in their `noise`: (samples, factors)."""
     if not loadings.size:
         return np.empty((len(fit.values), 0))
-    residuals, basis = fit.standardised(model), fit.models.of(model)
-    smooth = basis @ ((fit.coefficients(model) * fit.inverse_sd(model)) @ loadings) / reliabilities
-    rough = residuals @ loadings
+    smooth = fit.models.of(model) @ ((fit.coefficients(model) * fit.inverse_sd(model)) @ loadings) / reliabilities
+    rough = noise @ loadings
     scores: Floats = smooth + (rough if fit.mask is None else ratio(rough, fit.mask @ loadings**2))
     return scores
 

@@ -21,7 +21,7 @@ class _RandomIntercepts:
     """Designs as a fit with a random level for each subject weighs them."""
 
     def __init__(self, model: Model, subjects: Subjects) -> None:
-        noise, sizes = model.noise, subjects.sizes[:, None]
+        noise, sizes = model.noise(), subjects.sizes[:, None]
         totals, squares = subjects.totals(noise), np.vdot(noise, noise)
         within = (squares - np.vdot(totals, totals / sizes)) / (len(noise) - subjects.count)
         between = max(squares / len(noise) - within, 0.0)

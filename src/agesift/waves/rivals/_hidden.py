@@ -52,14 +52,17 @@ class _Search:
         affordable = 0 < known.shape[1] <= len(known) // tuning.UNITS_PER_DF
         further = orthonormal(known, against=model.models.basis) if affordable else known[:, :0]
         self._basis = np.hstack([model.models.basis, further])
-        self._residuals: Floats = model.noise - further @ (further.T @ model.noise) if further.size else model.noise
+        self._residuals = model.noise()
+        if further.size:
+            self._residuals -= further @ (further.T @ self._residuals)
 
-    def _without_factors(self, count: int) -> tuple[Floats, Floats]:
-        """The residuals, and the basis that they are then orthogonal to."""
+    def _without_factors(self, count: int, rows: Indices | slice = slice(None)) -> tuple[Floats, Floats]:
+        """Some rows of the residuals, and of the basis that they are then orthogonal to."""
         if not count:
-            return self._residuals, self._basis
+            return self._residuals[rows], self._basis[rows]
         scores = orthonormal(self._residuals @ self._model.loadings[0][:, :count])
-        return self._residuals - scores @ (scores.T @ self._residuals), np.hstack([self._basis, scores])
+        shared = scores[rows] @ (scores.T @ self._residuals)
+        return np.subtract(self._residuals[rows], shared, out=shared), np.hstack([self._basis[rows], scores[rows]])
 
     @property
     def _has_room(self) -> bool:
@@ -87,7 +90,7 @@ class _Search:
         widest = int(np.argmax(np.diff(np.log(1 - reliabilities)))) + 1 if len(reliabilities) > 1 else 0
         candidates: list[tuple[Blocks, int]] = []
         for count in sorted({0, widest, len(reliabilities)}):
-            similarity = Similarity(*(part[rows] for part in self._without_factors(count)))
+            similarity = Similarity(*self._without_factors(count, rows))
             if self._has_room:
                 candidates.append((similarity.blocks(), count))
             # Two cages of two at each age are the least that can be seen.
