@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from agesift._errors import InputError
+from agesift.cohort._scratch import Scratch
 from agesift.parallel._chunks import CHUNK_CELLS
 from agesift.stats._arrays import Floats, Indices
 
@@ -104,6 +105,9 @@ class InMemory(Matrix):
 class OnDisk(Matrix):
     """A copy that is sent to another process carries only the path, and reads the file for itself."""
 
+    # Whether the format takes much longer to decode than to read.
+    is_encoded = False
+
     def __init__(self, path: Path, shape: tuple[int, int]) -> None:
         self.path, self.shape, self._stamp = path.resolve(), shape, _stamp(path)
         self._width = max(BLOCK_CELLS // max(shape[0], 1), 1)
@@ -111,7 +115,7 @@ class OnDisk(Matrix):
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_blocks", "_lock")}
+        return {name: value for name, value in vars(self).items() if name not in ("_blocks", "_lock", "_scratch")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _blocks={}, _lock=threading.Lock())
@@ -128,10 +132,22 @@ class OnDisk(Matrix):
         except OSError as error:
             raise InputError(f"The values in {self.path} cannot be read, here or on a worker: {error}") from error
 
+    @cached_property
+    def _scratch(self) -> Scratch | None:
+        if not self.is_encoded or self.shape[1] <= BLOCKS_KEPT * self._width:
+            return None
+        try:
+            return Scratch()
+        except OSError:
+            # A container may have no folder to write in. Every pass then decodes the file.
+            return None
+
     def _from_block(self, number: int, columns: Indices) -> Floats:
         start = number * self._width
         in_a_run = columns[-1] - columns[0] == len(columns) - 1
         with self._lock:
+            if self._scratch and number in self._scratch:
+                return self._scratch.read(number, columns - start)
             if number not in self._blocks:
                 # A few scattered columns, such as the covariates, are not worth a block of a large file.
                 if self.shape[1] > BLOCKS_KEPT * self._width and (
@@ -143,6 +159,9 @@ class OnDisk(Matrix):
                 for old in list(self._blocks)[: 1 - BLOCKS_KEPT]:
                     del self._blocks[old]
                 self._blocks[number] = self._loaded(slice(start, min(start + self._width, self.shape[1])))
+                if self._scratch and self._scratch.keep(number, self._blocks[number]):
+                    del self._blocks[number]
+                    return self._scratch.read(number, columns - start)
             block = self._blocks[number]
         return block[:, columns[0] - start : columns[-1] + 1 - start] if in_a_run else block[:, columns - start]
 

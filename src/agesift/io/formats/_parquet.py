@@ -35,6 +35,8 @@ def _read(file: Any, positions: Indices) -> Any:
 
 
 class _Numbers(OnDisk):
+    is_encoded = True
+
     def __init__(self, path: Path, metadata: Any, positions: Indices, single: bool) -> None:
         super().__init__(path, (metadata.num_rows, len(positions)))
         self._metadata, self._positions, self._single = metadata, positions, single
