@@ -128,10 +128,13 @@ def audit_clocks(
             )
         if len(cohort.covariates.columns):
             check_covariates(cohort)
+        trained = Scores(people, settings)
+        built = trained.build([name for name in chosen if name != "equal"], progress)
+        # After the training, so that the two never need their memory at once.
         baselines = Baselines.of(people, n_random if people.outcome else 0, settings)
         if not chosen and not np.isnan(baselines.equal).all():
             chosen = ["equal"]
-        entrants = _built(cohort, people, chosen, baselines, settings, progress)
+        entrants = _built(cohort, chosen, trained, built, baselines)
         entrants += [_entrant(measure, people, cohort) for measure in measures]
         if all(np.isnan(entrant.built.results).all() for entrant in entrants):
             causes = dict.fromkeys(note for entrant in entrants for note in entrant.notes)
@@ -171,16 +174,10 @@ def _check_not_trained_here(measures: Sequence[Measure], cohort: Cohort) -> None
 
 
 def _built(
-    cohort: Cohort,
-    people: People,
-    methods: list[str],
-    baselines: Baselines,
-    settings: Settings,
-    progress: Progress | None,
+    cohort: Cohort, methods: list[str], scores: Scores, built: dict[str, Built], baselines: Baselines
 ) -> list[Entrant]:
-    scores, entrants = Scores(people, settings), []
-    built = scores.build([name for name in methods if name != "equal"], progress)
-    built["equal"], failures = Built(baselines.equal), scores.failures | {"equal": baselines.failure}
+    built, failures = built | {"equal": Built(baselines.equal)}, scores.failures | {"equal": baselines.failure}
+    entrants = []
     for method in (METHODS[name] for name in methods):
         own, notes = built[method.name], list(scores.notes[method.name])
         if failure := failures.get(method.name):

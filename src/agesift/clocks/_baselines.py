@@ -13,16 +13,17 @@ from agesift.stats._arrays import Floats
 
 def _by_own_signs(training: Training, count: int) -> tuple[Floats, Floats]:
     """A regression gives correlated markers opposite signs, which only its own weights make sense of."""
-    markers = training.screened[np.argsort(-np.abs(training.correlations[training.screened]), kind="stable")]
-    signed = training.z.take(markers, axis=1) * np.sign(training.correlations[markers])
-    total = signed.sum(axis=1)
+    correlations, values = training.correlations[training.screened], training.standardised.among(training.screened)
+    total = values @ np.sign(correlations)
     in_ages = total * (total @ (training.age - training.mean_age)) / (total @ total) + training.mean_age
-    return in_ages, signed @ np.random.default_rng([training.settings.seed, 1]).random((len(markers), count))
+    ranks = np.argsort(np.argsort(-np.abs(correlations), kind="stable"))
+    sizes = np.random.default_rng([training.settings.seed, 1]).random((len(ranks), count))[ranks]
+    return in_ages, values @ (sizes * np.sign(correlations)[:, None])
 
 
 def _as_in_the_paper(training: Training, count: int) -> tuple[Floats, Floats]:
     markers, weights = random_draws(training, count)
-    return equal_weights(training)(training.z, training.age), training.z.take(markers, axis=1) @ weights
+    return equal_weights(training)(training.design, training.age), training.standardised.among(markers) @ weights
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,19 @@ class Baselines:
     @classmethod
     def of(cls, people: People, count: int, settings: Settings) -> Self:
         equal, failure = np.full(len(people.age), np.nan), ""
-        random = np.full((len(people.age), count if people.values.size else 0), np.nan)
+        # Its memory is not taken until it is written to.
+        random = np.empty((len(people.age), count if people.values.size else 0))
         for group in range(len(people.group_names) if people.values.size else 0):
             rows = people.groups == group
             try:
                 training = Training(
-                    people.values[rows], people.age[rows], None, settings, with_medians=people.n_imputed > 0
+                    people.values, people.age[rows], None, settings, rows=rows, with_medians=people.n_imputed > 0
                 )
-                equal[rows], random[rows] = (_as_in_the_paper if settings.in_sample else _by_own_signs)(training, count)
+                equal[rows], own = (_as_in_the_paper if settings.in_sample else _by_own_signs)(training, count)
             except UntrainableError as error:
-                failure = str(error)
+                failure, random[rows] = str(error), np.nan
+                continue
+            if rows.all():
+                return cls(equal, own, failure)
+            random[rows] = own
         return cls(equal, random, failure)

@@ -67,7 +67,8 @@ class Comparison:
             equal = random = None
             if mortality and not np.isnan(naive).any():
                 equal = mortality.single(mortality.divergence(naive))
-                random = mortality.many(self._baselines.random, np.flatnonzero(rows), equal.coefficients)[0]
+                draws = self._baselines.random
+                random = mortality.many(lambda some: draws[rows, some], draws.shape[1], equal.coefficients)[0]
             weights = self._weights[rows] if self._sampling else None
             self._arenas[key] = _Arena(
                 Divergence(people.age[rows], people.groups[rows], weights), mortality, equal, random
@@ -112,7 +113,7 @@ class Comparison:
         for k in np.flatnonzero(taking_part).tolist() if rows.sum() > FEWEST_EVENTS else ():
             log_hr = table["log_hr"].iloc[k] if (scored[k] == rows).all() else np.nan
             if mortality:
-                log_hr = mortality.many(entrants[k].built.results[rows, None])[0, 0]
+                log_hr = mortality.model.fit(mortality.divergence(entrants[k].built.results[rows, None])).log_hr[0]
             found[k] = log_hr, self._rmse(entrants[k], rows)
         return table.assign(log_hr_common=found[:, 0], rmse_common=found[:, 1]), int(rows.sum())
 

@@ -111,7 +111,7 @@ def _klemera_doubal(training: Training) -> tuple[Rule, float, float]:
         raise UntrainableError("No marker is correlated with age.")
     rule = Rule(weights, training.mean_age, notes=notes)
     error = (1 / typical_r**2 - 1) * np.ptp(training.age) ** 2 / (12 * np.count_nonzero(r))
-    return rule, precision, float(np.var(rule(training.z, training.age) - training.age) - error)
+    return rule, precision, float(np.var(rule(training.design, training.age) - training.age) - error)
 
 
 def klemera_doubal_plain(training: Training) -> Rule:

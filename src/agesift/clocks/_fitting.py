@@ -115,9 +115,9 @@ def _formula(people: People, group: int, method: str, settings: Settings) -> For
     rows, name = people.groups == group, people.group_names[group]
     with about_file(name and f"group '{name}'"):
         outcome = people.outcome[rows] if people.outcome else None
-        training = Training(people.values[rows], people.age[rows], outcome, settings, with_medians=True)
+        training = Training(people.values, people.age[rows], outcome, settings, rows=rows, with_medians=True)
         rule = METHODS[method].train(training)
-    results = rule(training.z, training.age) if rule.held_out is None else rule.held_out
+    results = rule(training.design, training.age) if rule.held_out is None else rule.held_out
     return Formula(name, training.scaling, replace(rule, held_out=None), age_line(results, training.age))
 
 

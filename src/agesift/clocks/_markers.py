@@ -24,7 +24,9 @@ def marker_table(people: People, mortality: Mortality | None, settings: Settings
     everyone = Training(people.values, people.age, None, settings, with_medians=people.n_imputed > 0)
     fisher = np.arctanh(np.clip(everyone.correlations, -1 + 1e-12, 1 - 1e-12))
     reach = CRITICAL_Z / np.sqrt(everyone.n - 3)
-    log_hr, se = mortality.each(everyone.z) if mortality else np.full((2, everyone.p), np.nan)
+    log_hr, se = (
+        mortality.each(everyone.standardised.columns, everyone.p) if mortality else np.full((2, everyone.p), np.nan)
+    )
     df = mortality.df() if mortality else np.inf
     p, half = 2 * stdtr(df, -np.abs(log_hr / se)), stdtrit(df, 1 - LEVEL / 2) * se
     by_age = everyone.correlations, np.sinh(fisher), np.sinh(fisher - reach), np.sinh(fisher + reach)

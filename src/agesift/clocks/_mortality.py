@@ -1,5 +1,6 @@
 """How strongly divergences predict death, on one set of people."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -102,21 +103,21 @@ class Mortality:
             fits.coefficients, self.error(influence) if self.sampling else float(fits.se[0]), influence + scaling
         )
 
-    def each(self, values: Floats) -> Floats:
+    def each(self, read: Callable[[slice], Floats], count: int) -> Floats:
         """As `many`, with errors that hold in a survey too."""
         if not self.sampling:
-            return self.many(values)
-        fits = (self.single(self.divergence(column[:, None])) for column in values.T)
+            return self.many(read, count)
+        fits = (self.single(self.divergence(read(slice(k, k + 1)))) for k in range(count))
         return np.array([(fit.log_hr, fit.se) for fit in fits]).reshape(-1, 2).T
 
-    def many(self, values: Floats, rows: Indices | slice = slice(None), start: Floats | None = None) -> Floats:
-        """The log hazard ratio and its standard error, 2 x columns, for each column's divergence."""
+    def many(self, read: Callable[[slice], Floats], count: int, start: Floats | None = None) -> Floats:
+        """The log hazard ratio and its standard error, 2 x `count`, for the divergence of each column that is read."""
 
         def fit(columns: slice) -> Floats:
-            fits = self.model.fit(self.divergence(values[rows, columns]), start)
+            fits = self.model.fit(self.divergence(read(columns)), start)
             return np.array([fits.log_hr, fits.se])
 
-        runner = Runner(values.shape[1], ARRAYS_IN_A_FIT * len(self._age), self._jobs)
+        runner = Runner(count, ARRAYS_IN_A_FIT * len(self._age), self._jobs)
         return np.hstack([np.empty((2, 0)), *runner.each(fit, runner.chunks())])
 
     @cached_property

@@ -17,6 +17,7 @@ from agesift.cohort import _requirements as requirements
 from agesift.cohort._choices import YEARS, age_bounds
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import LeftOut, Record
+from agesift.parallel._chunks import Runner
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Flags, Floats, Indices
 
@@ -75,13 +76,13 @@ class People:
         choice = _Choice(cohort)
         outcome, top_coded = choice.with_outcomes(), choice.without_top_coding(exact_ages=exact_ages)
         if given is None:
-            values, names = cohort.chunk(features), cohort.features[features]
+            values, names = _loaded(cohort, features), cohort.features[features]
             if not impute:
                 choice.without_gaps(values, names)
         else:
             values, names = given.to_numpy(float), given.columns
         rows = choice.rows(values)
-        values = values if np.array_equal(rows, np.arange(len(values))) else values[rows]
+        values = _gathered(values, rows) if given is None else values[rows]
 
         varies = np.fmax.reduce(values) > np.fmin.reduce(values)
         if not varies.all():
@@ -110,7 +111,7 @@ class People:
 
     @cached_property
     def n_imputed(self) -> int:
-        return int(np.count_nonzero(np.isnan(self.values)))
+        return sum(int(np.isnan(self.values[rows]).sum()) for rows in _blocks(*self.values.shape))
 
     @property
     def cautions(self) -> list[str]:
@@ -121,6 +122,27 @@ class People:
         values, names = cohort.chunk(features)[self.rows], cohort.features[features]
         requirements.check_for_copies_of_age(values, self.age, names)
         return replace(self, values=values, markers=names)
+
+
+def _blocks(count: int, cells_each: int) -> list[slice]:
+    """Working by these spares a biobank a second copy."""
+    return Runner(count, max(cells_each, 1), 1).chunks()
+
+
+def _loaded(cohort: Cohort, features: Indices | slice) -> Floats:
+    positions = np.arange(cohort.n_features)[features]
+    values = np.empty((cohort.n_samples, len(positions)))
+    for columns in _blocks(len(positions), cohort.n_samples):
+        values[:, columns] = cohort.chunk(positions[columns])
+    return values
+
+
+def _gathered(values: Floats, rows: Indices) -> Floats:
+    """In place."""
+    if not np.array_equal(rows, np.arange(len(values))):
+        for columns in _blocks(values.shape[1], len(values)):
+            values[: len(rows), columns] = values[rows, columns]
+    return values[: len(rows)]
 
 
 class _Choice:
@@ -170,7 +192,8 @@ class _Choice:
     def rows(self, values: Floats) -> Indices:
         """One of each set of replicates, in an order that does not depend on that of the columns."""
         cohort, step = self._cohort, max(values.shape[1] // MOST_COMPARED, 1)
-        order = np.lexsort((np.sum(values, axis=1, where=~np.isnan(values)).astype(np.float32), cohort.age))
+        totals = np.concatenate([np.nansum(values[rows], axis=1) for rows in _blocks(*values.shape)])
+        order = np.lexsort((totals.astype(np.float32), cohort.age))
         people = replicate_codes(cohort, values[:, ::step] if values.size else cohort.scores.to_numpy(float))
         kept = order[self._kept[order]]
         later = kept[pd.Series(people[kept]).duplicated()]

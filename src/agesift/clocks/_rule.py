@@ -9,7 +9,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.special import expit
 
 from agesift.clocks.kernels._hazards import gompertz_life_expectancy
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Design, Floats, ratio
 
 HORVATH_ADULT_AGE = 20
 # Ages on Horvath's scale end here, at 125 years.
@@ -27,10 +27,14 @@ class Scaling:
 
     def standardised(self, values: Floats) -> Floats:
         """A fresh array, with the medians in the gaps if there are medians."""
-        filled = values if self.medians is None else np.where(np.isnan(values), self.medians, values)
-        centred = filled - self.means
+        centred = values - self.means
+        if self.medians is not None:
+            np.copyto(centred, self.medians - self.means, where=np.isnan(values))
         centred *= ratio(1.0, self.sds)
         return centred
+
+    def __getitem__(self, markers: slice) -> "Scaling":
+        return Scaling(self.means[markers], self.sds[markers], None if self.medians is None else self.medians[markers])
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Rule:
         sizes: Floats = np.linalg.norm(self.weights.reshape(len(self.weights), -1), axis=1)
         return sizes
 
-    def __call__(self, standardised: Floats, age: Floats) -> Floats:
+    def __call__(self, standardised: Design, age: Floats) -> Floats:
         total: Floats = standardised @ self.weights + self.intercept
         if self.age_weight:
             total += self.age_weight * age

@@ -139,12 +139,12 @@ class Scores:
         outcome = people.outcome[learning] if people.outcome else None
         try:
             training = Training(
-                people.values[learning], people.age[learning], outcome, settings, with_medians=people.n_imputed > 0
+                people.values, people.age[learning], outcome, settings, rows=learning, with_medians=people.n_imputed > 0
             )
         except UntrainableError as error:
             self.failures |= dict.fromkeys(results, str(error))
             return
-        standardised = training.scaling.standardised(people.values[scored])
+        standardised = replace(training.standardised, rows=np.flatnonzero(scored)).among(np.arange(training.p))
         for method, own in results.items():
             try:
                 rule = METHODS[method].train(training)

@@ -12,12 +12,11 @@ from scipy.special import stdtr
 from agesift._errors import InputError
 from agesift._level import LEVEL
 from agesift._wording import counted
-from agesift.clocks._rule import Scaling
+from agesift.clocks._standardised import Standardised
 from agesift.clocks._tuning import Tuning
-from agesift.clocks.kernels._components import Components, short_gram
+from agesift.clocks.kernels._components import Components, least_squares, short_gram
 from agesift.parallel._chunks import Runner
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
-from agesift.stats._linear import ROUNDING
+from agesift.stats._arrays import Design, Flags, Floats, Indices
 
 FEWEST_ROWS = 10
 
@@ -50,23 +49,21 @@ class Outcome:
         return Outcome(self.time[rows], self.event[rows])
 
 
-def medians(values: Floats, runner: Runner) -> Floats:
-    """Of each column's measured values, or 0 if it has none."""
-
-    def of(columns: slice) -> Floats:
-        ascending = np.sort(np.ascontiguousarray(values[:, columns].T))
-        counts = np.count_nonzero(~np.isnan(ascending), axis=1)
-        middles: Floats = ascending[np.arange(len(counts)), [(counts - 1) // 2, counts // 2]].mean(axis=0)
-        return np.nan_to_num(middles)
-
-    return np.concatenate(list(runner.each(of, runner.chunks())))
-
-
 class Training:
-    """`z` holds the markers with mean 0 and SD 1, a constant one as zeros, and any gaps filled with medians."""
+    """Of some `rows` of the values; `age` and `outcome` are theirs.
+
+    `design` holds the markers with mean 0 and SD 1, a constant one as zeros, and any gaps filled with medians.
+    """
 
     def __init__(
-        self, values: Floats, age: Floats, outcome: Outcome | None, settings: Settings, *, with_medians: bool = False
+        self,
+        values: Floats,
+        age: Floats,
+        outcome: Outcome | None,
+        settings: Settings,
+        *,
+        rows: Flags | None = None,
+        with_medians: bool = False,
     ) -> None:
         if len(age) < FEWEST_ROWS or not np.ptp(age):
             have = f"{counted(len(age), 'sample')} at {counted(len(np.unique(age)), 'age')}"
@@ -74,20 +71,16 @@ class Training:
                 f"A clock needs at least {FEWEST_ROWS} samples and two ages to learn from, not {have}."
             )
         self.age, self.outcome, self.settings = age, outcome, settings
-        self.n, self.p = values.shape
+        self.n, self.p = len(age), values.shape[1]
         self.runner = Runner(self.p, self.n, settings.jobs)
-        middles = medians(values, self.runner) if with_medians else None
-        self.z = np.array(values, order="C") if middles is None else np.where(np.isnan(values), middles, values)
-        means = self.z.mean(axis=0)
-        self.z -= means
-        variances = column_squares(self.z) / (self.n - 1)
-        self.scaling = Scaling(means, np.sqrt(variances * (variances > (ROUNDING * means) ** 2)), middles)
-        self.z *= ratio(1.0, self.scaling.sds)
+        places = np.arange(self.n) if rows is None else np.flatnonzero(rows)
+        self.standardised = Standardised.of(values, places, settings.jobs, with_medians=with_medians)
+        self.scaling, self.design = self.standardised.scaling, self.standardised.among(np.arange(self.p))
         if not self.scaling.sds.any():
             raise UntrainableError("No marker varies.")
         self.mean_age, self.sd_age = float(age.mean()), float(age.std(ddof=1))
         self.standard_age = (age - self.mean_age) / self.sd_age
-        self.correlations: Floats = self.standard_age @ self.z / (self.n - 1)
+        self.correlations: Floats = self.standard_age @ self.design / (self.n - 1)
         self._shared: dict[object, Any] = {}
 
     def once(self, work: Callable[["Training"], Shared]) -> Shared:
@@ -98,19 +91,29 @@ class Training:
         found: Shared = self._shared[work]
         return found
 
+    @property
+    def z(self) -> Floats:
+        """The design as an array."""
+        return self.standardised.whole
+
     @cached_property
     def gram(self) -> Floats:
-        return short_gram(self.z, self.runner)
+        return short_gram(self.design, self.runner)
+
+    def _gram_of(self, markers: Indices, values: Design) -> Floats:
+        if "gram" in vars(self) and self.n >= self.p:
+            return self.gram.take(markers, axis=0).take(markers, axis=1)
+        return short_gram(values, self.runner)
 
     @cached_property
     def components(self) -> Components:
-        return Components.of(self.z, self.gram)
+        return Components.of(self.design, self.gram)
 
     def components_of(self, markers: Indices) -> Components:
         if len(markers) == self.p:
             return self.components
-        values = self.z.take(markers, axis=1)
-        return Components.of(values, short_gram(values, self.runner))
+        values = self.standardised.among(markers)
+        return Components.of(values, self._gram_of(markers, values))
 
     @cached_property
     def screened(self) -> Indices:
@@ -125,8 +128,8 @@ class Training:
     def regression(self) -> tuple[Indices, Floats]:
         """The screened markers, at most one to two rows, and their least-squares weights for age."""
         markers = np.sort(self.screened[np.argsort(-np.abs(self.correlations[self.screened]))[: self.n // 2]])
-        components = self.components_of(markers)
-        return markers, components.weights(components.moments(self.age - self.mean_age) / components.squares)
+        gram = self._gram_of(markers, self.standardised.among(markers))
+        return markers, least_squares(gram, self.correlations[markers] * (self.n - 1) * self.sd_age)
 
     def folds(self, count: int) -> Indices:
         return np.random.default_rng([self.settings.seed, count]).permutation(self.n) % count

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from agesift.clocks._people import People
-from agesift.clocks._training import medians
+from agesift.clocks._standardised import medians
 from agesift.cohort._cohort import Cohort
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Floats, Indices, column_squares, ratio
@@ -27,7 +27,7 @@ def _pulls(cohort: Cohort, rows: Indices, pressures: Floats, jobs: int) -> Float
     def work(features: slice) -> Floats:
         values = cohort.chunk(features)[rows]
         if cohort.has_gaps:
-            values = np.where(np.isnan(values), medians(values, Runner(values.shape[1], len(values), 1)), values)
+            values = np.where(np.isnan(values), medians(values), values)
         values -= values[0].copy()
         values -= values.mean(axis=0)
         return ratio(np.abs(pressures.T @ values).max(axis=0), np.sqrt(column_squares(values) / (len(rows) - 1)))
