@@ -31,7 +31,7 @@ PILOTS = 3
 
 @dataclass(frozen=True)
 class Design:
-    """The noise has SD 1, of which `weak` is in 40 factors of falling size, and `cages` is shared by three animals."""
+    """The noise has SD 1, of which `weak` is in 40 factors of falling size, and `cages` is shared by a cage."""
 
     name: str
     ages: tuple
@@ -42,6 +42,8 @@ class Design:
     gaps: float = 0.0
     cages: float = 0.0
     sites: bool = False
+    floor: float = -np.inf
+    cage_size: int = 3
 
     def __repr__(self):
         return f"{len(self.ages)} x {self.features:,}, {self.name}"
@@ -57,16 +59,19 @@ class Design:
         own = rng.gamma(4, 0.5, (n, p)) - 2 if self.skewed else rng.normal(size=(n, p))
         noise = np.sqrt(self.weak) * rng.normal(size=(n, 40)) @ (loadings / np.linalg.norm(loadings, axis=0))
         noise += (
-            np.sqrt(self.cages) * rng.normal(size=(n, p))[np.arange(n) // 3] + np.sqrt(1 - self.weak - self.cages) * own
+            np.sqrt(self.cages) * rng.normal(size=(n, p))[np.arange(n) // self.cage_size]
+            + np.sqrt(1 - self.weak - self.cages) * own
         )
         shape = wave(age, self.crest, SCALE * extent) if self.claim == "wave" else age / extent
         noise += np.outer(shape, effect * (rng.permutation(p) < 0.2 * p) * rng.choice([-1, 1], p))
         noise += np.outer(age / extent, fixed.normal(0, 0.7 * (self.claim == "wave"), p))
-        columns = {"cage": np.arange(n) // 3} if self.cages else {}
+        columns = {"cage": np.arange(n) // self.cage_size} if self.cages else {}
         if self.sites:
             columns["site"] = np.tile(np.digitize(self.ages + fixed.normal(0, 15, len(self.ages)), [40, 60]), multiple)
             noise += fixed.normal(0, 0.7, (3, p))[columns["site"]]
-        values = np.where(rng.random((n, p)) < self.gaps, np.nan, noise * fixed.lognormal(0, 0.3, p))
+        values = np.where(
+            rng.random((n, p)) < self.gaps, np.nan, np.maximum(noise, self.floor) * fixed.lognormal(0, 0.3, p)
+        )
         return Cohort(values, age, annotations=pd.DataFrame(columns, range(n)), accept="ages")
 
 
@@ -81,6 +86,16 @@ DESIGNS = [
     Design("six ages of mice", tuple(np.repeat([3.0, 7, 12, 17, 22, 27], 5)), 500, weak=0.15),
     Design("a change, two ages", (3.0,) * 4 + (24.0,) * 4, 1000, "change"),
     Design("a change, cages of three", tuple(np.repeat([3.0, 12, 24], 9)), 400, "change", cages=0.3),
+    Design(
+        "a change, cages of two",
+        tuple(np.repeat([4.0, 10, 16, 22], 6)),
+        250,
+        "change",
+        weak=0.1,
+        cages=0.4,
+        cage_size=2,
+    ),
+    Design("half under a detection limit", spread(90, lambda rng, n: rng.uniform(20, 80, n)), 120, floor=0.0),
 ]
 
 

@@ -1,6 +1,6 @@
 """Every analysis beside its fastest peer, as a call and as a command, as a table of docs/speed.md.
 
-Needs Rscript with data.table, limma, fastcluster, survival, glmnet and lme4. Name jobs to run only those.
+Needs Rscript with data.table, ggplot2, limma, mgcv, fastcluster, survival, glmnet and lme4. Name jobs to run only those.
 """
 
 import sys
@@ -34,10 +34,13 @@ class Job:
     sizes: tuple = USUAL
     columns: tuple = ()
     adjusts: bool = True
+    has_wave: bool = True
 
 
 JOBS = {
+    "lines": Job(agesift.find_waves, "waves", ((12, 15_000), *USUAL[1:], (10_000, 2000)), has_wave=False),
     "waves": Job(agesift.find_waves, "waves", (*USUAL, (10_000, 2000))),
+    "shapes": Job(agesift.find_waves, "", USUAL[1:]),
     "deswan": Job(
         partial(agesift.deswan, centers="45:65:1", half_width=8, n_resamples=0),
         "deswan --centers 45:65:1 --half-width 8 --resamples 0",
@@ -68,6 +71,7 @@ JOBS = {
 def drawn(job, n, p, hard):
     rng = np.random.default_rng(0)
     table, causes = people(n, rng)
+    causes[:, 1] *= job.has_wave
     if "subject" in job.columns:
         table["subject"] = np.arange(n) // VISITS
         table["age"] = table["age"].to_numpy()[table["subject"]] + 3 * (np.arange(n) % VISITS)
@@ -83,17 +87,16 @@ def compare(name, n, p, hard, folder):
     write_csv(pa.Table.from_pandas(design.join(markers), preserve_index=False), path)
     roles = {column: design[column] for column in job.columns} | {"covariates": design[covariates]}
     ours = seconds(lambda: job.call(agesift.Cohort(markers, design["age"], **roles)), 3)
+    out = folder / ("clock.json" if name == "ridge" else "out")
+    if job.words:
+        options = ["--covariates", ",".join(covariates)] * bool(covariates)
+        taken, peak = command(*job.words.split(), path, *options, "--quiet", "--out", out)
     start = time.perf_counter()
-    ran, first, theirs = in_r("grid.R", path, name)
+    ran, first, theirs = in_r("grid.R", path, name, len(list(out.glob("figures/*.svg"))))
     their_script = time.perf_counter() - start + first - ran
     kind = ("gaps, covariates" if covariates else "gaps") if hard else ""
-    row = f"| {name} | {n:,} x {p:,} | {kind} | {ours:.2f} | {theirs / ours:.1f} |"
-    if not job.words:
-        return f"{row} | | |"
-    options = ["--covariates", ",".join(covariates)] * bool(covariates)
-    out = folder / ("clock.json" if name == "ridge" else "out")
-    taken, peak = command(*job.words.split(), path, *options, "--quiet", "--out", out)
-    return f"{row} {taken:.1f} | {their_script / taken:.1f} | {peak:.2f} |"
+    row = f"| {name} | {n:,} x {p:,} | {kind} | {ours:.2f} | {theirs / ours:.3g} |"
+    return f"{row} {taken:.1f} | {their_script / taken:.1f} | {peak:.2f} |" if job.words else f"{row} | | |"
 
 
 if __name__ == "__main__":

@@ -49,10 +49,10 @@ def biobank(folder):
     path = write_parquet(folder / "cohort.parquet", 50_000, 3000, 0.05, outcome=True)
     cohort = [path, "--covariates", COVARIATES]
     job = "`deswan`, 50,000 x 3,000, 5% gaps, 31 centres, 200 resamples"
-    run(folder, job, 300, "deswan", *cohort, "--centers", "47.5:62.5:0.5", "--half-width", 5, "--resamples", 200)
+    run(folder, job, 120, "deswan", *cohort, "--centers", "47.5:62.5:0.5", "--half-width", 5, "--resamples", 200)
     outcome = ["--time", "time", "--time-unit", "years", "--event", "event"]
     methods = ["--methods", "ridge,mlr,equal", "--impute", "median"]
-    run(folder, "`clock audit`, the same, the paper's four methods", 300, "clock", "audit", *cohort, *outcome, *methods)
+    run(folder, "`clock audit`, the same, the paper's four methods", 60, "clock", "audit", *cohort, *outcome, *methods)
 
 
 def methylation(folder):

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import special, stats
 
-from agesift import Cohort, InputError, check_method, find_waves, power
+from agesift import Cohort, InputError, check_method, find_waves, power, read
 from agesift.cli import main
 from agesift.planning._lookalike import Lookalike
 from agesift.planning._staircase import find_threshold
@@ -109,3 +109,43 @@ def test_a_larger_second_cohort_has_more_power_to_replicate():
     table = power(cohort, claim="change", sizes=[], replication=[15, 100], runs=20, jobs=1).replication
     small, large = table["power"][table["part"] == "slopes"]
     assert 0.05 < small < 0.8 < large
+
+
+def test_a_lookalike_of_a_few_cages_keeps_their_share_of_the_noise_and_invents_no_correlation():
+    rng, cage = np.random.default_rng(0), np.arange(24) // 3
+    values = np.sqrt(0.4) * rng.normal(size=(8, 600))[cage] + np.sqrt(0.6) * rng.normal(size=(24, 600))
+    lookalike = Lookalike(Cohort(values, np.repeat([3, 24], 12), related=cage), rng, with_lines=False)
+    drawn = lookalike.draw(rng, 240)
+    products, same = np.cov(stats.zscore(drawn.chunk(slice(None)))), drawn.units.codes[:, None] == drawn.units.codes
+    assert products[same & ~np.eye(240, dtype=bool)].mean() == pytest.approx(0.4, abs=0.04)
+    assert products[~same].std() < 1.25 / np.sqrt(600)
+    assert lookalike.sds.mean() == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_lookalike_plants_its_effect_beyond_a_detection_limit_and_then_cuts_it_off(side):
+    rng = np.random.default_rng(0)
+    age, values = np.linspace(20, 80, 150), side * np.maximum(rng.normal(size=(150, 80)), 0.25)
+    lookalike = Lookalike(Cohort(values, age), rng)
+    assert lookalike.sds.mean() == pytest.approx(1, abs=0.06)
+    drawn = lookalike.draw(rng, 300, 1.0 * (age > 50), np.full(80, side))
+    planted = side * drawn.chunk(slice(None))
+    at_limit = planted == planted.min(axis=0)
+    assert at_limit[drawn.age <= 50].mean() == pytest.approx(stats.norm.cdf(0.25), abs=0.03)
+    assert at_limit[drawn.age > 50].mean() == pytest.approx(stats.norm.cdf(-0.75), abs=0.03)
+
+
+def test_power_adjusts_for_groups_takes_fewer_mice_and_says_when_nothing_can_replicate(saved, tmp_path, capsys):
+    mice = pd.DataFrame({"age": np.repeat([3, 24, 24], 5), "diet": np.repeat(["control", "control", "drug"], 5)})
+    mice = mice.join(pd.DataFrame(np.random.default_rng(1).normal(size=(15, 200))).add_prefix("protein"))
+    settings = {"runs": 40, "jobs": 1, "sizes": []}
+    pooled, grouped = (power(read(mice, **own), **settings) for own in ({}, {"by": "diet"}))
+    assert grouped.detectable["effect"][0] > 1.1 * pooled.detectable["effect"][0]
+    options = ["--by", "diet", "--sizes", "9", "--replication", "12", "--runs", "20", "--jobs", "1"]
+    assert main(["power", str(saved(mice)), *options, "--out", str(tmp_path / "out")]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "9 subjects:" in printed
+    assert "nothing for a second one to replicate" in printed
+    assert "Gaussian noise" in (tmp_path / "out" / "report.html").read_text()
+    with pytest.raises(InputError, match="whole numbers"):
+        power(read(mice), sizes="12.7")

@@ -12,6 +12,7 @@ from agesift.cli._options import (
     SEEDED_RUN,
     SPREAD_RUN,
     CohortFlags,
+    GroupFlags,
     MayStartWithMinus,
     OutcomeFlags,
     SeededRun,
@@ -172,6 +173,7 @@ def power(
     n_features: int | None = None,
     factors: int | None = None,
     cohort: CohortFlags = None,
+    by: GroupFlags = None,
     run: SpreadRun = SPREAD_RUN,
 ) -> None:
     """The smallest wave that a design can find, and the false waves that DE-SWAN would draw for it.
@@ -203,7 +205,7 @@ def power(
     """
     if (data is None) == (ages is None):
         raise InputError("Give either a file or --ages.")
-    reading = given(cohort)
+    reading = given(cohort, by)
     if data is None:
         unused = {name: value for name, value in reading.items() if name != "age" or not _file(ages)}
         refuse_unused("without a cohort's file", **unused)

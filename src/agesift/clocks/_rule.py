@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import make_interp_spline
 from scipy.special import expit
 
 from agesift.clocks.kernels._hazards import gompertz_life_expectancy
@@ -47,6 +46,8 @@ class Survival:
     table_expectancies: Floats
 
     def biological_age(self, log_speed: Floats, age: Floats) -> Floats:
+        from scipy.interpolate import make_interp_spline
+
         log_speed = np.clip(log_speed, -20, 20)
         expectancy = gompertz_life_expectancy(age * np.exp(log_speed), self.log_rate, self.shape)
         # Straight on past the table's ends, so that the healthiest and the frailest keep their order.

@@ -8,13 +8,15 @@ from agesift.cohort._choices import ACCEPTABLE
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import columns_of, load_pair
 from agesift.cohort._requirements import DETERMINED, ConfoundedError
+from agesift.planning._limits import Limits
 from agesift.stats._arrays import Floats, Indices, Mask, ratio
 from agesift.stats._linear import Projector, orthonormal
+from agesift.stats._subjects import Subjects
 from agesift.waves._assessment import Assessment
 from agesift.waves._model import FLAT, LINES, RICH, Model
 from agesift.waves._study import Study
 from agesift.waves._tuning import TINY_STUDY
-from agesift.waves.kernels._weights import effective_features, factor_loadings
+from agesift.waves.kernels._weights import effective_features, factor_loadings, shared_freedom
 from agesift.waves.rivals._catalogue import RIVALS
 
 # Mixtures are made of up to about so many samples.
@@ -42,6 +44,22 @@ def _true_spread(sds: Floats, df: Floats) -> Floats:
     return shrunk
 
 
+def _traces(basis: Floats, units: Subjects) -> tuple[float, float, float]:
+    """With M the residual maker and Z the units' indicators: those of M, of Z'MZ, and of its square."""
+    sums = units.totals(basis)
+    lengths, inner = np.square(sums).sum(axis=1), sums.T @ sums
+    squared = units.sizes @ (units.sizes - 2 * lengths) + np.vdot(inner, inner)
+    return len(basis) - basis.shape[1], float(len(basis) - lengths.sum()), float(squared)
+
+
+def _share_in_units(residuals: Floats, basis: Floats, units: Subjects) -> float:
+    """The share of the noise that a unit's samples have in common, by the method of moments."""
+    (own, mixed, between), totals = _traces(basis, units), units.totals(residuals)
+    seen = [np.vdot(residuals, residuals), np.vdot(totals, totals)]
+    alone, shared = np.maximum(np.linalg.lstsq([[own, mixed], [mixed, between]], seen)[0], 0.0)
+    return float(ratio(shared, alone + shared))
+
+
 class Lookalike:
     """Flipping each unit's residuals keeps the features' correlation and each sample's variance."""
 
@@ -49,7 +67,7 @@ class Lookalike:
         self._cohort, study = cohort, _adjusted(cohort)
         self._units = units = study.units
         # A few residuals say little of a feature's SD, and nothing of its distribution.
-        self._is_gaussian = units.count < TINY_STUDY and not units.repeated
+        self.is_gaussian = units.count < TINY_STUDY
         model, (values, mask) = Model(study), load_pair(cohort, slice(None))
         scales = model.scales[model.rows, None]
         designs = [
@@ -57,11 +75,17 @@ class Lookalike:
             for level in (FLAT, LINES, RICH)
         ]
         level_only, linear, flexible = (Projector(orthonormal(design * scales)) for design in designs)
+        self.limits = Limits.of(values, mask)
+        values = self.limits.lifted(values, mask, designs[1], rng)
         # Residuals from a spline, so that the cohort's own curves do not count as noise.
         weighted = values * scales
         smooth = flexible.fit(weighted, mask)
         residuals = smooth.residuals() / scales
-        unshrunk = residuals * np.sqrt(ratio(1.0, 1 - flexible.leverage - 1e-9))[:, None]
+        self._in_units, freedom = 1.0, 1 - flexible.leverage
+        if units.repeated:
+            self._in_units = _share_in_units(residuals * scales * smooth.inverse_sd, smooth.basis, units)
+            freedom += self._in_units * (shared_freedom(smooth.basis, units) - freedom)
+        unshrunk = residuals * np.sqrt(ratio(1.0, freedom - 1e-9))[:, None]
         counts = len(values) if mask is None else mask.sum(axis=0)
         self.sds: Floats = np.sqrt(ratio(np.square(unshrunk).sum(axis=0), counts)) * (smooth.rss > 0)
         self._gaps = None if mask is None else mask == 0
@@ -82,10 +106,20 @@ class Lookalike:
         level = flat.basis @ flat.coefficients
         # Fitted slopes hold noise, and every draw adds its own. They are shrunk to the true slopes' spread.
         mean_f = float(np.mean(((flat.rss - line.rss) * smooth.inverse_sd**2)[smooth.rss > 0]))
-        kept = with_lines * np.sqrt(1 - 1 / max(mean_f, 1.0))
+        chance = float(self.limits.inflation[smooth.rss > 0].mean())
+        kept = with_lines * np.sqrt(1 - chance / max(mean_f, chance))
         self._means = (level + kept * (line.basis @ line.coefficients - level)) / scales
-        if self._is_gaussian:
-            self.sds = _true_spread(self.sds, smooth.df)
+        if self.is_gaussian:
+            self.sds = _true_spread(self.sds, self._df_of_variances(smooth.df, smooth.basis))
+
+    def _df_of_variances(self, df: Floats, basis: Floats) -> Floats:
+        """Fewer than the residuals', by as much as the units share their noise (Satterthwaite)."""
+        if not self._units.repeated:
+            return df
+        shared, (own, mixed, between) = self._in_units, _traces(basis, self._units)
+        mean, rest = (1 - shared) * own + shared * mixed, 1 - shared
+        scaled: Floats = df / own * mean**2 / (rest**2 * own + 2 * rest * shared * mixed + shared**2 * between)
+        return scaled
 
     def _set_noise(self, noise: Floats, mask: Mask, loadings: Floats) -> None:
         self._noise, self._shared = noise, np.zeros_like(noise)
@@ -102,11 +136,26 @@ class Lookalike:
         """
         rest = residuals * scales
         rest -= taken @ (taken.T @ rest)
+        if self._units.repeated:
+            # A unit's samples are alike in every feature, however independent the features are.
+            roots = np.sqrt(self._units.sizes)[:, None]
+            rest, taken = self._units.totals(rest) / roots, orthonormal(self._units.totals(taken) / roots)
+            rest, probes = rest - taken @ (taken.T @ rest), np.unique(self._units.codes[probes])
         count, df = max(int(np.count_nonzero(self.sds)), 1), max(self._units.count - taken.shape[1], 1)
         excess = max(1 / effective_features(rest[probes], taken[probes]) - 1 / count, 0.0)
         self._mixed_share = float(np.sqrt(excess / (excess + 1 / df)))
         rest = rest[:: max(len(rest) // MOST_MIXED, 1)]
         self._mixed = rest * ratio(1.0, np.sqrt(np.square(rest).sum() / count))
+
+    def _normals(self, rows: Indices, width: int, rng: np.random.Generator) -> Floats:
+        """As alike within the units as the real noise is."""
+        shared = rng.standard_normal((self._units.count, width))[self._units.codes[rows]]
+        if not self._units.repeated:
+            return shared
+        mixed: Floats = np.sqrt(self._in_units) * shared + np.sqrt(1 - self._in_units) * rng.standard_normal(
+            shared.shape
+        )
+        return mixed
 
     def _further_noise(self, rows: Indices, rng: np.random.Generator) -> Floats:
         """For subjects that are used again. A mere copy would look like correlation between the features.
@@ -115,11 +164,13 @@ class Lookalike:
         """
         units, rest = self._units, self._noise[rows] - self._shared[rows]
         sds, codes = np.sqrt(np.square(rest).mean(axis=1, keepdims=True)), units.codes[rows]
-        if self._is_gaussian:
-            rest = sds * rng.standard_normal(rest.shape)
+        if self.is_gaussian:
+            rest = sds * self._normals(rows, rest.shape[1], rng)
         else:
             rest *= 2 * rng.integers(0, 2, (units.count, rest.shape[1]), dtype=np.int8)[codes] - 1
-        mixtures = sds * (rng.standard_normal((units.count, len(self._mixed))) @ self._mixed)[codes]
+            if (limited := self.limits.limited).any():
+                rest[:, limited] = sds * self._normals(rows, int(limited.sum()), rng)
+        mixtures = sds * (self._normals(rows, len(self._mixed), rng) @ self._mixed)
         noise: Floats = (
             self._shared[rows] + np.sqrt(1 - self._mixed_share) * rest + np.sqrt(self._mixed_share) * mixtures
         )
@@ -144,18 +195,18 @@ class Lookalike:
         chosen = ((np.arange(part) + rng.random()) * units.count / max(part, 1)).astype(np.intp)
         copies = [np.arange(cohort.n_samples)] * whole + [np.flatnonzero(np.isin(units.codes, chosen))] * bool(part)
         # A mixture would be like the very samples that it is made of.
-        is_new = len(copies) > 1 or self._is_gaussian or anew
+        is_new = len(copies) > 1 or self.is_gaussian or anew
         noise = np.vstack([self._further_noise(rows, rng) if is_new else self._noise[rows] for rows in copies])
         rows, copy = np.concatenate(copies), np.repeat(np.arange(len(copies)), [len(rows) for rows in copies])
         subject, unit = (own.codes[rows] + own.count * copy for own in (subjects, units))
         noise *= rng.choice([-1.0, 1.0], unit.max() + 1)[unit, None]
         if shape is not None and sizes is not None:
-            if not self._is_gaussian:
+            if not self.is_gaussian:
                 # Sizes are in true SDs, from which a real cohort's estimates stray as a resample's do from these.
                 resampled = np.square(self._noise[rng.integers(cohort.n_samples, size=len(rows))]).mean(axis=0)
                 sizes = sizes * np.sqrt(ratio(np.square(self._noise).mean(axis=0), resampled))
             noise += np.outer(shape[rows], sizes)
-        values = self._means[rows] + noise * self.sds
+        values = self.limits.applied(self._means[rows] + noise * self.sds)
         if self._gaps is not None:
             values[self._gaps[rows]] = np.nan
         kept = pd.DataFrame(

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from agesift import _grids as grids
 from agesift import _options as options
 from agesift._errors import InputError, option
+from agesift._wording import counted
 from agesift.cohort import _requirements as requirements
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import check_plain, working_on
@@ -27,6 +28,7 @@ from agesift.simulate._scenarios import Scenario, wave
 from agesift.smoothing._smoother import SpanError
 from agesift.waves._analysis import supported_change, supported_crests
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST
+from agesift.waves.groups._analysis import check_groups
 from agesift.windows._analysis import deswan
 
 POWER = 0.8
@@ -65,12 +67,12 @@ def power(
     Parameters
     ----------
     design : Cohort, Scenario or array_like
-        A cohort, whose own residuals are then the noise; or only its ages.
+        A cohort, whose own residuals are then the noise, and whose groups are adjusted for; or only its ages.
     claim : {'wave', 'change'}, optional
         What to find: a step, or a steady change from the youngest age to the oldest. By default a wave, unless the
         design has under 12 subjects or 4 ages.
     at : array_like or str, optional
-        The wave's ages. By default seven, from the 10th to the 90th percentile.
+        The wave's ages. By default seven, from the 10th to the 90th percentile; or between a few fixed ages.
     sizes : list of int, optional
         Other numbers of subjects, tried at the middle one of those ages. By default half, twice and four times.
     replication : list of int, optional
@@ -113,11 +115,18 @@ def power(
     options.check_choice("claim", claim, (None, "wave", "change"))
     if not real:
         options.refuse_unused("without a cohort's own values", replication=replication)
-    cohort = real or _stand_in(design.age if isinstance(design, Cohort) else design, n_features, factors, rng)
+    scenario = (
+        None if real else _stand_in(design.age if isinstance(design, Cohort) else design, n_features, factors, rng)
+    )
+    cohort = scenario.draw(rng).cohort if scenario else real
+    assert cohort is not None
     if isinstance(design, Cohort):
         cohort.source = design.source
     with working_on(cohort):
         check_plain(cohort)
+        if cohort.group is not None:
+            check_groups(cohort, None)
+            cohort = cohort.adjusted_for_group()
         requirements.check_small_design(cohort)
         is_large = (
             cohort.subjects.count >= requirements.FEWEST_SUBJECTS
@@ -125,7 +134,8 @@ def power(
         )
         claim = claim or ("wave" if is_large else "change")
         cells, lookalike = _cells(cohort, claim, at, sizes), Lookalike(cohort, rng, with_lines=claim == "wave")
-        second_sizes = _sizes(cohort, replication or [], "replication")
+        second_sizes = _sizes(cohort, claim, replication or [], "replication")
+        own_crests = [crest.age for crest in supported_crests(cohort)] if real and claim == "wave" else []
         false_waves, half_width = (
             _false_waves(cohort, seed, jobs, progress) if claim == "wave" else (pd.DataFrame(), np.nan)
         )
@@ -145,6 +155,10 @@ def power(
         replication=pd.concat(replicated, ignore_index=True) if replicated else pd.DataFrame(columns=COLUMNS),
         claim=claim,
         from_cohort=real is not None,
+        noise=_noise(scenario, lookalike),
+        n_limited=int(lookalike.limits.limited.sum()),
+        own_crests=own_crests,
+        second_sizes=second_sizes,
         share=share,
         scale=scale,
         half_width=half_width,
@@ -156,10 +170,10 @@ def power(
 
 def _stand_in(
     design: Scenario | ArrayLike | str, n_features: int | None, factors: int | None, rng: np.random.Generator
-) -> Cohort:
+) -> Scenario:
     """Straight lines that change by about one SD of the noise across the ages."""
     if isinstance(design, Scenario):
-        return design.draw(rng).cohort
+        return design
     ages = design if isinstance(design, str) else np.sort(grids.numbers("ages", design)).tolist()
     scenario = Scenario(
         ages=ages,
@@ -167,27 +181,41 @@ def _stand_in(
         factors=USUAL_FACTORS if factors is None else factors,
     )
     drawn = replace(scenario, n_features=1).draw(rng).cohort.age
-    return replace(scenario, ages=drawn.tolist(), slope_sd=1 / float(np.ptp(drawn))).draw(rng).cohort
+    return replace(scenario, ages=drawn.tolist(), slope_sd=1 / float(np.ptp(drawn)))
 
 
-def _limits(cohort: Cohort) -> tuple[int, int]:
+def _noise(scenario: Scenario | None, lookalike: Lookalike) -> str:
+    if scenario:
+        shared = f", of whose variance {scenario.factor_share:.0%} lies in {counted(scenario.factors, 'shared factor')}"
+        kind = "Gaussian" if scenario.noise == "gaussian" else scenario.noise
+        return (
+            f"simulated {kind} noise in {counted(scenario.n_features, 'feature')}{shared if scenario.factors else ''}"
+        )
+    if lookalike.is_gaussian:
+        return "Gaussian noise with the variances and correlations of the cohort's residuals"
+    return "the cohort's own residuals, with each unit's sign flipped at random"
+
+
+def _limits(cohort: Cohort, claim: str) -> tuple[int, int]:
     """The fewest subjects and the most that can be simulated."""
     own = cohort.subjects.count
-    fewest = min(requirements.FEWEST_SUBJECTS + 2 * len(cohort.covariates.columns), own)
+    least = requirements.FEWEST_SUBJECTS if claim == "wave" else requirements.FEWEST_SAMPLES
+    fewest = min(least + 2 * len(cohort.covariates.columns), own)
     fewest = max(fewest, -(-requirements.FEWEST_UNITS * own // cohort.units.count))
     return fewest, MOST_CELLS * own // (cohort.n_samples * cohort.n_features)
 
 
-def _sizes(cohort: Cohort, given: Sequence[int] | str, keyword: str) -> list[int]:
-    counts: list[int] = grids.numbers(keyword, given).astype(int).tolist() if len(given) else []
-    fewest, most = _limits(cohort)
-    if min(counts, default=fewest) < fewest or max([cohort.subjects.count, *counts]) > most:
+def _sizes(cohort: Cohort, claim: str, given: Sequence[int] | str, keyword: str) -> list[int]:
+    counts = grids.numbers(keyword, given) if len(given) else np.empty(0)
+    fewest, most = _limits(cohort, claim)
+    if (counts % 1).any() or (counts < fewest).any():
+        raise InputError(f"For a {claim} in this design, {option(keyword)} takes whole numbers of at least {fewest}.")
+    if counts.max(initial=cohort.subjects.count) > most:
         raise InputError(
-            f"With these features and covariates, power can be simulated for {fewest} to {most:,} subjects "
-            f"({MOST_CELLS:,} values). Change {option(keyword)}, or take some of the features with "
-            f"{option('features')}."
+            f"With these features, power can be simulated for {fewest} to {most:,} subjects ({MOST_CELLS:,} values). "
+            f"Change {option(keyword)}, or take some of the features with {option('features')}."
         )
-    return counts
+    return [int(count) for count in counts]
 
 
 def _wave_ages(cohort: Cohort, at: ArrayLike | str | None) -> list[float]:
@@ -196,6 +224,9 @@ def _wave_ages(cohort: Cohort, at: ArrayLike | str | None) -> list[float]:
         raise InputError(f"No wave of any size can be shown with under {FEWEST_AGES_FOR_A_CREST} distinct ages.")
     low, high = np.quantile(cohort.age, AGE_QUANTILES)
     ages = np.linspace(low, high, N_AGES) if at is None else np.unique(grids.numbers("at", at))
+    if at is None and len(fixed := np.unique(cohort.age)) <= N_AGES + 3:
+        # A crest needs slower change both before and after it.
+        ages = (fixed[1:-2] + fixed[2:-1]) / 2
     if ages[0] < cohort.age[0] or ages[-1] > cohort.age[-1]:
         raise InputError(f"A wave must lie among the ages, which run from {cohort.age[0]:g} to {cohort.age[-1]:g}.")
     return list(map(float, ages))
@@ -208,9 +239,9 @@ def _cells(
     if claim == "change":
         options.refuse_unused("where only a change is sought, as it is in a design too small for waves", at=at)
     ages = _wave_ages(cohort, at) if claim == "wave" else [float(cohort.age[-1])]
-    own, (fewest, most) = cohort.subjects.count, _limits(cohort)
+    own, (fewest, most) = cohort.subjects.count, _limits(cohort, claim)
     usual = [count for factor in SIZES if fewest <= (count := round(factor * own)) <= most]
-    counts = _sizes(cohort, usual if sizes is None else sizes, "sizes")
+    counts = _sizes(cohort, claim, usual if sizes is None else sizes, "sizes")
     return sorted({(own, age) for age in ages} | {(count, ages[len(ages) // 2]) for count in counts}, reverse=True)
 
 

@@ -29,13 +29,8 @@ def draw_by_age(result: PowerResult, ax: Axes) -> None:
     label_age(result, ax)
 
 
-def _by_size(result: PowerResult) -> pd.DataFrame:
-    table = result.detectable
-    return table.loc[table["age"] == float(table["age"].mode()[0])]
-
-
 def draw_by_size(result: PowerResult, ax: Axes) -> None:
-    table = _by_size(result)
+    table = result.by_size
     _draw_effects(ax, table, "n_subjects")
     ax.set_xlim(left=0)
     ax.set_xlabel(f"Subjects, for a wave at {table['age'].iloc[0]:.3g}" if result.claim == "wave" else "Subjects")
@@ -56,37 +51,44 @@ def draw_false_waves(result: PowerResult, ax: Axes, smoothed: bool = False) -> N
 DRAWINGS = {"by_age": draw_by_age, "by_size": draw_by_size, "false_waves": draw_false_waves}
 
 
-def _effect(size: float) -> str:
-    return f"{size:.2f}" if np.isfinite(size) else f"over {MOST_EFFECT:g}"
+def _sizes(result: PowerResult) -> Listing:
+    headings, rows = ["Subjects", "Age", "Size, SDs", "95% interval"], []
+    for n, age, effect, low, high in result.detectable.to_numpy():
+        interval = f"{low:.2f} to {high:.2f}" if np.isfinite(high) else f"{low:.2f} or more"
+        found = [f"{effect:.2f}", interval] if np.isfinite(effect) else ["none is enough", ""]
+        rows.append([f"{n:,.0f}", f"{age:.3g}", *found])
+    if result.claim == "change":
+        for row in (headings, *rows):
+            del row[1]
+    return Listing(headings, rows)
 
 
 def _true_effects(result: PowerResult) -> Section:
     figure, is_wave = sheet(3.0), result.claim == "wave"
     axes = figure.subplots(1, 1 + is_wave, squeeze=False, gridspec_kw={"wspace": 0.25})[0]
     draw_by_size(result, axes[-1])
-    planted = f"The change is a steady rise or fall over all ages, in {result.share:.0%} of the features."
+    planted = f"The change is a steady rise or fall over all ages, in {result.percent} of the features."
     if is_wave:
         draw_by_age(result, axes[0])
         planted = (
-            f"The wave is a step up or down in {result.share:.0%} of the features, mostly within "
+            f"The wave is a step up or down in {result.percent} of the features, mostly within "
             f"{2 * result.scale:.3g} units of age of its crest, on top of their straight lines."
         )
-    found = f"With 95% intervals for the simulation's own error. A triangle: not even {MOST_EFFECT:g} SDs are enough."
-    rows = [
-        (f"{n:,.0f}", f"{age:.3g}", _effect(effect), f"{_effect(low)} to {_effect(high)}")
-        for n, age, effect, low, high in result.detectable.to_numpy()
-    ]
-    parts = Picture("detectable", figure, found), Listing(("Subjects", "Age", "Size, SDs", "95% interval"), rows)
+    found = (
+        f"With 95% intervals for the simulation's own error. A triangle: no size up to {MOST_EFFECT:g} SDs is enough."
+    )
+    parts = Picture("detectable", figure, found), _sizes(result)
     return Section(f"True {result.claim}s", [f"{planted} Its size is in each feature's residual SDs.", *parts])
 
 
 def _false_waves(result: PowerResult) -> Section:
-    figure = sheet(3.0)
-    for ax, smoothed in zip(figure.subplots(1, 2, gridspec_kw={"wspace": 0.25}), (False, True), strict=True):
+    figure, panels = sheet(3.0), 1 + int(result.false_waves["smoothed_mean"].notna().any())
+    axes = figure.subplots(1, panels, squeeze=False, gridspec_kw={"wspace": 0.25})[0]
+    for ax, smoothed in zip(axes, (False, True), strict=False):
         draw_false_waves(result, ax, smoothed)
     caption = (
         f"The mean and 95% envelope of the counts, at a half-width of {result.half_width:g}, where there is no wave. "
-        "Their peaks come from the design. A panel is empty if the ages are too few for LOESS."
+        "Their peaks come from the design."
     )
     return Section("False waves", [Picture("false_waves", figure, caption)])
 
@@ -104,11 +106,6 @@ def build(result: PowerResult) -> Report:
         sections = [_true_effects(result)]
         sections += [_false_waves(result)] if len(result.false_waves) else []
         sections += [_second_cohorts(result)] if len(result.replication) else []
-    noise = (
-        "the cohort's own residuals, with each unit's sign flipped at random"
-        if result.from_cohort
-        else "simulated noise"
-    )
     found = "a crest is found within a tenth of the age range" if result.claim == "wave" else "a change is found"
     return Report(
         title="What can this design show?",
@@ -118,11 +115,12 @@ def build(result: PowerResult) -> Report:
         cautions=result.cautions,
         sections=sections,
         methods=f"With agesift {__version__} (seed {result.seed}), we added a {result.claim} to "
-        f"{result.share:.0%} of the features of cohorts built from this design's ages and {noise}. For each age and "
-        f"size, up to {result.runs} adaptively chosen trials estimated the size at which {found} in 80% of cohorts. "
-        f"{result.sentence}",
+        f"{result.percent} of the features of cohorts built from this design's ages and {result.noise}. For each "
+        f"age and size, up to {result.runs} adaptively chosen trials estimated the size at which {found} in 80% of "
+        f"cohorts. {result.sentence}",
         tables={name: table for name in TABLES if len(table := getattr(result, name)) or name == "power_curves"},
-        summary={"sentence": result.sentence, "detectable": result.detectable.to_dict("records")},
+        summary={"sentence": result.sentence}
+        | {name: getattr(result, name).to_dict("records") for name in ("detectable", "replication")},
         settings={
             name: getattr(result, name) for name in ("claim", "from_cohort", "share", "scale", "half_width", "runs")
         },

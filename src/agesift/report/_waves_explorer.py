@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ STEPS = 254
 
 
 def _rounded(numbers: "pd.Series[float] | Floats", digits: int = 3) -> list[float | None]:
-    return [float(f"{number:.{digits}g}") if np.isfinite(number) else None for number in numbers]
+    return [float(f"{number:.{digits}g}") if math.isfinite(number) else None for number in numbers.tolist()]
 
 
 def _rows(result: WavesResult, headings: dict[str, str]) -> list[list[object]]:

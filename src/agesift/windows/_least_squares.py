@@ -72,7 +72,7 @@ class WindowFit:
     def step(self) -> tuple[Floats, Floats]:
         """The upper half's excess over the lower, and its standard error."""
         length = np.where(self.testable, np.sqrt(self.factor.last_pivot), np.nan)
-        return self.whitened[-1] / length, np.sqrt(ratio(self.rss, self.df)) / length
+        return self.whitened[-1] / length, np.sqrt(ratio(np.maximum(self.rss, 0.0), self.df)) / length
 
     def without(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
         """The F statistic for leaving some columns out, NaN if they add nothing, and its first df."""

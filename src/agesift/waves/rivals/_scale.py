@@ -108,11 +108,15 @@ def _gap_lean(trial: Floats, design: Floats) -> float:
     return float(ratio(parts.sum(), np.sqrt(np.vdot(parts, parts))))
 
 
+def piled_at_limits(values: Floats) -> Flags:
+    """Which features have many values tied at their lowest, and which at their highest."""
+    counts = np.array([(values == limit.reduce(values)).sum(axis=0, dtype=np.int32) for limit in (np.fmin, np.fmax)])
+    piled: Flags = counts / len(values) > max(LEVEL, 2 / len(values))
+    return piled
+
+
 def is_limited(values: Floats) -> Flags:
-    """Which features have many values tied at their lowest or at their highest."""
-    shares = np.array([(values == limit.reduce(values)).mean(axis=0) for limit in (np.fmin, np.fmax)])
-    limited: Flags = shares.max(axis=0) > max(LEVEL, 2 / len(values))
-    return limited
+    return np.asarray(piled_at_limits(values).any(axis=0))
 
 
 def floors(_cohort: Cohort, last: Assessment) -> Challenge:
