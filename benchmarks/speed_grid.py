@@ -1,6 +1,6 @@
 """Every analysis beside its fastest peer, as a call and as a command, as a table of docs/speed.md.
 
-Needs Rscript with data.table, ggplot2, limma, mgcv, fastcluster, survival, glmnet and lme4. Name jobs to run only those.
+Needs Rscript with data.table, ggplot2, limma, mgcv, fastcluster, survival, glmnet and lme4. Name jobs to run those.
 """
 
 import sys

@@ -254,3 +254,19 @@ def test_plots_draw_on_the_given_axes():
     result = audit_clocks(SMALL.draw(0).cohort, ["ridge", "mlr", "cox"], n_random=20)
     for name in ("random", "against_equal", "paradox", "markers", "correlations"):
         assert getattr(result, f"plot_{name}")(ax=Figure().add_subplot()).has_data()
+
+
+@pytest.mark.parametrize("in_sample", [False, True])
+def test_markers_that_are_standardised_block_by_block_give_the_same_audit(monkeypatch, in_sample):
+    drawn = ClockScenario(n_samples=400, n_features=12, slope_sd=0.04).draw(0).cohort
+    values = drawn.chunk(slice(None))
+    values[np.random.default_rng(0).random(values.shape) < 0.05] = np.nan
+    cohort = Cohort(values, drawn.age, time=drawn.time, event=drawn.event)
+    monkeypatch.setattr("agesift.clocks._scoring.MOST_REPEATS", 2)
+    whole = audit_clocks(cohort, n_random=20, impute="median", in_sample=in_sample)
+    monkeypatch.setattr("agesift.clocks._standardised.MOST_KEPT", 100)
+    monkeypatch.setattr("agesift.clocks._standardised.CHUNK_CELLS", 500)
+    by_blocks = audit_clocks(cohort, n_random=20, impute="median", in_sample=in_sample)
+    assert whole.clocks["log_hr"].notna().all()
+    for table in ("clocks", "random_weights", "markers"):
+        pd.testing.assert_frame_equal(getattr(by_blocks, table), getattr(whole, table), rtol=1e-4)

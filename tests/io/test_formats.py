@@ -12,6 +12,7 @@ from agesift import InputError, convert, read
 from agesift.cli import main
 from agesift.cohort import _matrix as matrix
 from agesift.io.formats import _delimited as delimited
+from agesift.io.formats import _parquet as parquet
 
 FILES = Path(__file__).parents[1] / "formats"
 TABLE = pd.read_csv(FILES / "cohort.csv", dtype={"Unnamed: 0": str}).rename(columns={"Unnamed: 0": "sample"})
@@ -258,8 +259,23 @@ def test_a_damaged_file_gets_a_message(write, tmp_path):
             assert "damaged" in str(error)
 
 
+@pytest.mark.parametrize(("share", "decodings"), [(0.25, 0), (0.0, 1)])
+def test_a_large_parquet_file_is_decoded_once_if_there_is_room(tmp_path, monkeypatch, share, decodings):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(20, 40))).add_prefix("gene").assign(age=np.arange(20.5, 60, 2))
+    table["sample"] = [f"S{k}" for k in range(20)]
+    monkeypatch.setattr(matrix, "BLOCK_CELLS", 100)
+    monkeypatch.setattr("agesift.cohort._scratch.MOST_SHARE", share)
+    cohort, reads, original = read(as_parquet(table, tmp_path)[0]), [], parquet._read
+    monkeypatch.setattr(parquet, "_read", lambda *arguments: reads.append(1) or original(*arguments))
+    some = rng.permutation(40)[:25]
+    np.testing.assert_array_equal(cohort.chunk(some), table.iloc[:, some])
+    assert min(len(reads), 1) == decodings
+
+
 def test_a_file_that_changes_while_in_use_is_noticed(tmp_path, monkeypatch):
     monkeypatch.setattr(matrix, "BLOCK_CELLS", 14)
+    monkeypatch.setattr("agesift.cohort._scratch.MOST_SHARE", 0)
     cohort = read(as_parquet(TABLE, tmp_path)[0])
     as_parquet(TABLE[:13], tmp_path)
     with pytest.raises(InputError, match="changed"):

@@ -14,7 +14,8 @@ from agesift.simulate import Scenario
 from agesift.stats import _resampling as resampling
 from agesift.stats._fdr import benjamini_hochberg, count_discoveries
 from agesift.stats._subjects import Subjects
-from agesift.windows._least_squares import Windows
+from agesift.windows._flips import FlippedWindows
+from agesift.windows._least_squares import WindowModel, Windows
 from agesift.windows._ranks import rank_sum_tests
 from agesift.windows._t_table import quick_p
 
@@ -214,3 +215,21 @@ def test_a_result_without_a_null_is_saved_and_drawn(tmp_path):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         deswan(ADJUSTED, **options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_windows_fits_from_signed_sums_are_those_of_the_resampled_cohorts(seed):
+    rng = np.random.default_rng(seed)
+    age, scales = np.sort(rng.uniform(20, 80, 1500)), rng.uniform(0.5, 2, 1500)
+    design = np.column_stack([np.ones(1500), rng.normal(size=(1500, seed)), age > 70])
+    null, windows = np.column_stack([design, age]), Windows(age, np.array([25.0, 50, 72]), 25, center_is_upper=True)
+    values = rng.normal(size=(1500, 5)) + np.outer(age, rng.normal(0, 0.1, 5))
+    values[:, 0] = 0
+    mask = 1.0 * (rng.random(values.shape) > 0.2) if seed % 2 else None
+    values *= 1 if mask is None else mask
+    model, draws = WindowModel(windows, design), list(rng.choice([-1, 1], (3, 1500)))
+    resampler = resampling.Resampler(null, Subjects(np.arange(1500)), "flip", 0, scales)
+    expected = resampler.on_resamples(lambda resamples: (model.fit(*own).t for own in resamples))(values, mask, draws)
+    found = [fit.t for fit in FlippedWindows(windows, model, design, null, scales).fits(values, mask, draws)]
+    assert np.isfinite(found).mean() > 0.5
+    np.testing.assert_allclose(found, list(expected), rtol=1e-7)

@@ -55,7 +55,8 @@ class Strength:
 
     def test(self, resampler: Resampler, count: int) -> Tested:
         observed = self._strongest(self._observed)
-        resampled = resampler.run(count, self._runner, self._load, partial(starmap, self._of), self._strongest, 1)
+        per_feature = resampler.on_resamples(partial(starmap, self._of))
+        resampled = resampler.run(count, self._runner, self._load, per_feature, self._strongest, 1)
         # Resampled strengths are stored in single precision.
         null = NullCurves.of(observed, resampled, least_sd=1e-4, two_sided=False)
         deviations = null.deviations(np.sqrt(self.of_clusters), self._places)

@@ -14,9 +14,11 @@ from agesift.stats._subjects import Subjects
 
 # Bounds the statistics that wait in memory for the last chunk of features.
 MOST_PENDING_CELLS = 10_000_000
-LARGEST_BATCH = 50
+LARGEST_BATCH = 100
 
 Move = Literal["shuffle", "flip"]
+# From a chunk's values, its mask and some draws: each resample's statistics x features.
+OnDraws = Callable[[Floats, Mask, Sequence[Indices]], Iterator[Floats]]
 
 
 class Resampler:
@@ -35,7 +37,7 @@ class Resampler:
         rng = np.random.default_rng([self._seed, self._move == "flip", number])
         if self._move == "shuffle":
             return self._subjects.shuffled(rng)
-        return rng.choice([-1, 1], self._subjects.count)[self._subjects.codes]
+        return rng.choice([-1, 1], self._subjects.count).astype(np.int8)[self._subjects.codes]
 
     def _resamples(self, values: Floats, mask: Mask, draws: Sequence[Indices]) -> Iterator[tuple[Floats, Mask]]:
         fit = self._projector.fit(values * self._scales, mask)
@@ -58,24 +60,23 @@ class Resampler:
         """Resample number 0."""
         return next(self._resamples(values, mask, [self._draw(0)]))
 
+    def on_resamples(self, per_feature: Callable[[Iterator[tuple[Floats, Mask]]], Iterator[Floats]]) -> OnDraws:
+        return lambda values, mask, draws: per_feature(self._resamples(values, mask, draws))
+
     def run(
         self,
         count: int,
         runner: Runner,
         load: Callable[[slice], tuple[Floats, Mask]],
-        per_feature: Callable[[Iterator[tuple[Floats, Mask]]], Iterator[Floats]],
+        per_feature: OnDraws,
         summarise: Callable[[Floats], Floats | Indices],
         n_statistics: int,
     ) -> Floats:
-        """One row per resample.
-
-        `per_feature` turns each resample of a chunk into statistics x features; `summarise` sees all features.
-        """
+        """One row per resample. `summarise` sees the statistics of all features."""
         size = int(np.clip(MOST_PENDING_CELLS // (n_statistics * runner.n_features), 1, LARGEST_BATCH))
 
         def work(draws: Sequence[Indices], features: slice) -> Floats:
-            resamples = self._resamples(*load(features), draws)
-            return np.array([statistics.astype(np.float32) for statistics in per_feature(resamples)])
+            return np.array([statistics.astype(np.float32) for statistics in per_feature(*load(features), draws)])
 
         rows: list[Floats | Indices] = []
         for start in range(0, count, size):

@@ -24,6 +24,7 @@ def natural_spline(x: Floats, knots: Floats) -> Floats:
 
         humps = CubicSpline(knots, np.eye(len(knots))[:, 1:-1], bc_type="natural")
         return np.column_stack([x, humps(x.clip(0, 1))])
-    cubes = np.maximum(x[:, None] - knots, 0.0) ** 3
+    beyond = np.maximum(x[:, None] - knots, 0.0)
+    cubes = beyond * beyond * beyond
     divided = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
     return np.column_stack([x, divided[:, :-1] - divided[:, -1:]])

@@ -242,11 +242,13 @@ class _Analysis:
         design = np.column_stack([covariate_design(cohort), *[cohort.age - cohort.age.mean()] * linear])
         counted = ~np.isnan(observed)
         move: Move = "flip" if linear else "shuffle"
-        counts = Resampler(design, cohort.units, move, self._seed, scales if linear else None).run(
+        resampler = Resampler(design, cohort.units, move, self._seed, scales if linear else None)
+        shortcut = self._scanner.flipped_p(design, scales) if linear else None
+        counts = resampler.run(
             plan.n_resamples,
             self._runner,
             partial(load_pair, cohort),
-            self._scanner.resampled_p,
+            shortcut or resampler.on_resamples(self._scanner.resampled_p),
             partial(count_discoveries, level=plan.thresholds[0]),
             len(observed),
         )[:, counted]

@@ -23,15 +23,15 @@ class Windows:
         self.n_lower: Indices = self.bounds[:, 1] - self.bounds[:, 0]
         self.n_upper: Indices = self.bounds[:, 3] - self.bounds[:, 2]
         # Overlapping windows share the sums over the stretches between their edges.
-        self._edges = np.unique([0, *self.bounds.ravel(), len(x)])
-        past = self._edges[:-1] >= self.bounds.T[:, :, None]
+        self.edges = np.unique([0, *self.bounds.ravel(), len(x)])
+        past = self.edges[:-1] >= self.bounds.T[:, :, None]
         self._upper = (past[2] & ~past[3]).astype(float)
         self._whole = (past[0] & ~past[1]) + self._upper
 
     def summer(self, weights: Floats) -> "Summer":
         """For weights of shape (k, samples)."""
-        stretches = len(self._edges) - 1
-        starts = np.arange(len(weights))[:, None] * weights.shape[1] + self._edges[:-1]
+        stretches = len(self.edges) - 1
+        starts = np.arange(len(weights))[:, None] * weights.shape[1] + self.edges[:-1]
         columns = np.tile(np.arange(weights.shape[1]), len(weights))
         shape = len(weights) * stretches, weights.shape[1]
         matrix = csr_array((weights.ravel(), columns, np.append(starts, weights.size)), shape=shape)
@@ -102,13 +102,20 @@ class WindowModel:
         gram[q, q] = gram[q, 0]
         return gram, Cholesky(gram)
 
+    def grams(self, mask: Mask) -> tuple[Floats, Cholesky]:
+        return self._complete if mask is None else self._grams(mask)
+
     def fit(self, values: Floats, mask: Mask, grams: tuple[Floats, Cholesky] | None = None) -> WindowFit:
         """`grams` are the `gram` and `factor` of an earlier fit with the same mask, if there is one."""
-        gram, factor = self._complete if mask is None else grams or self._grams(mask)
-        sums = self._columns.stretches(values)
+        squares = self._plain.stretches(np.square(values))[0]
+        return self.of_sums(self._columns.stretches(values), squares, grams or self.grams(mask))
+
+    def of_sums(self, sums: Floats, squares: Floats, grams: tuple[Floats, Cholesky]) -> WindowFit:
+        """From each stretch's products of the values with the design's columns, and with themselves."""
+        gram, factor = grams
         moments = np.concatenate([self._columns.whole @ sums, self._columns.upper @ sums[:1]])
         whitened = factor.whiten(moments)
-        total = self._plain.whole @ self._plain.stretches(np.square(values))[0]
+        total = self._plain.whole @ squares
         rss = total - np.einsum("k...,k...->...", whitened, whitened)
         size, upper = gram[0, 0], gram[-1, -1]
         df = size - factor.rank

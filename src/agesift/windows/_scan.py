@@ -13,6 +13,8 @@ from agesift.cohort._design import regressors
 from agesift.cohort._labels import is_categorical
 from agesift.smoothing._smoother import Smoother
 from agesift.stats._arrays import Floats, Mask
+from agesift.stats._resampling import OnDraws
+from agesift.windows._flips import FEWEST_IN_A_STRETCH, FlippedWindows
 from agesift.windows._least_squares import WindowFit, WindowModel
 from agesift.windows._plan import Plan
 from agesift.windows._ranks import rank_sum_tests
@@ -51,7 +53,7 @@ class Scanner:
         ages = smoother.points if smoother else cohort.age
         design, self.terms = (np.ones((len(ages), 1)), []) if smoother else named_design(cohort)
         self._windows = plan.windows(ages, half_width)
-        self._model = WindowModel(self._windows, design)
+        self._design, self._model = design, WindowModel(self._windows, design)
         per_window = (design.shape[1] + 1) ** (2 if cohort.has_gaps else 1)
         self.cells_per_feature = 3 * (max(cohort.n_samples, len(ages)) + len(plan.centers) * per_window)
 
@@ -79,7 +81,18 @@ class Scanner:
                 # Flips leave the gaps in place, and with them the costliest part of the fit.
                 fit = self._model.fit(values, mask, grams if mask is last_mask else None)
                 last_mask, grams = mask, (fit.gram, fit.factor)
-            yield quick_p(fit.t, fit.df if self._plan.convention == "standard" else np.array([np.inf]))
+            yield self._quick_p(fit)
+
+    def _quick_p(self, fit: WindowFit) -> Floats:
+        return quick_p(fit.t, fit.df if self._plan.convention == "standard" else np.array([np.inf]))
+
+    def flipped_p(self, null: Floats, scales: Floats) -> OnDraws | None:
+        """A quicker way to the p-values of flipped residuals, if there is one."""
+        is_tall = len(null) >= max(FEWEST_IN_A_STRETCH, null.shape[1] ** 2 / 2) * len(self._windows.edges)
+        if self._plan.test == "wilcoxon" or self._smoother or not is_tall:
+            return None
+        flips = FlippedWindows(self._windows, self._model, self._design, null, scales)
+        return lambda values, mask, draws: map(self._quick_p, flips.fits(values, mask, draws))
 
     def tests(self, values: Floats, mask: Mask, *, in_full: bool) -> dict[str, Floats]:
         """`p` and `direction`. In full, also the effects with their intervals, and the covariates' own tests."""

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import exp1, exprel
 
 from agesift.clocks.kernels._risk_sets import RiskSets
@@ -38,6 +37,8 @@ def maximise(
     further: Floats,
 ) -> Maximum:
     """`scores` are uncorrelated, which makes the curvature nearly diagonal, and known."""
+    from scipy.optimize import minimize
+
     width = scores.shape[1]
     curvature = np.append(n_events * column_squares(scores) / len(scores) + penalty, np.full(len(further), n_events))
     units = 1 / np.sqrt(curvature)
