@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from agesift.clocks._mortality import Divergence
 from agesift.clocks._people import People
 from agesift.clocks._training import Settings, Training, UntrainableError
 from agesift.clocks.kernels._cox import CoxModel
-from agesift.parallel._chunks import Progress
+from agesift.parallel._chunks import Progress, in_threads
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
 
 FOLDS = 5
@@ -20,6 +21,11 @@ STEADY = 0.1
 FEWEST_REPEATS, MOST_REPEATS = 2, 30
 # Fewer are allowed where the repeats times the cost of a Gram matrix would pass this.
 MOST_WORK = 1e11
+# With fewer values, threads would mostly wait for Python.
+WORTH_THREADS = 200_000
+
+# For each method: its notes, or why it could not be trained.
+_Remarks = dict[str, tuple[str, ...] | str]
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,7 @@ class Scores:
             if self._settings.in_sample and method not in OUTCOME_TRAINED
         }
         for group in range(len(people.group_names) if unsplit else 0):
-            self._score(unsplit, people.groups == group, people.groups == group, self._settings)
+            self._note(self._score(unsplit, people.groups == group, people.groups == group, self._settings))
         repeats = {method: _Repeats(people, method in OUTCOME_TRAINED) for method in methods if method not in unsplit}
         most, live, model = 1, list(repeats), None
         if live and (outcome := people.outcome):
@@ -126,15 +132,31 @@ class Scores:
         # Dealt within the groups, so that each has every fold.
         folds = np.argsort(np.lexsort((rng.permutation(len(people.age)), people.groups))) % FOLDS
         results = {method: np.full(len(folds), np.nan) for method in methods}
-        settings = replace(self._settings, seed=int(rng.integers(2**31)))
-        for fold in range(FOLDS):
-            for own in (people.groups == group for group in range(len(people.group_names))):
-                self._score(results, own & (folds != fold), own & (folds == fold), settings)
+        n, p = people.values.shape
+        jobs = self._settings.jobs if n * p >= WORTH_THREADS else 1
+        # A decomposition takes one thread, so the folds run side by side. Wide ones would fill the memory.
+        at_once = min(jobs, FOLDS) if n >= p else 1
+        settings = replace(self._settings, seed=int(rng.integers(2**31)), jobs=jobs // at_once)
+
+        def score(part: tuple[int, int]) -> _Remarks:
+            in_fold, in_group = folds == part[0], people.groups == part[1]
+            return self._score(results, in_group & ~in_fold, in_group & in_fold, settings)
+
+        parts = list(product(range(FOLDS), range(len(people.group_names))))
+        for done, remarks in enumerate(in_threads(score, parts, at_once), start=1):
+            self._note(remarks)
             if progress:
-                progress(f"Training clocks, split {repeat + 1}", fold + 1, FOLDS)
+                progress(f"Training clocks, split {repeat + 1}", done, len(parts))
         return results, folds
 
-    def _score(self, results: dict[str, Floats], learning: Flags, scored: Flags, settings: Settings) -> None:
+    def _note(self, remarks: _Remarks) -> None:
+        for method, remark in remarks.items():
+            if isinstance(remark, str):
+                self.failures[method] = remark
+            else:
+                self.notes[method] = self.notes[method] or list(remark)
+
+    def _score(self, results: dict[str, Floats], learning: Flags, scored: Flags, settings: Settings) -> _Remarks:
         people = self._people
         outcome = people.outcome[learning] if people.outcome else None
         try:
@@ -142,14 +164,14 @@ class Scores:
                 people.values, people.age[learning], outcome, settings, rows=learning, with_medians=people.n_imputed > 0
             )
         except UntrainableError as error:
-            self.failures |= dict.fromkeys(results, str(error))
-            return
+            return dict.fromkeys(results, str(error))
         standardised = replace(training.standardised, rows=np.flatnonzero(scored)).among(np.arange(training.p))
+        remarks: _Remarks = {}
         for method, own in results.items():
             try:
                 rule = METHODS[method].train(training)
             except UntrainableError as error:
-                self.failures[method] = str(error)
+                remarks[method] = str(error)
                 continue
-            own[scored] = rule(standardised, people.age[scored])
-            self.notes[method] = self.notes[method] or list(rule.notes)
+            own[scored], remarks[method] = rule(standardised, people.age[scored]), rule.notes
+        return remarks

@@ -84,7 +84,7 @@ class Training:
         self._shared: dict[object, Any] = {}
 
     def once(self, work: Callable[["Training"], Shared]) -> Shared:
-        """Work that several methods have in common."""
+        """Work that several methods share. In Python 3.11, `cached_property` would let one fold work at a time."""
         if work not in self._shared:
             # Through a proxy, so that no cycle keeps a large training set in memory.
             self._shared[work] = work(weakref.proxy(self))
@@ -96,17 +96,23 @@ class Training:
         """The design as an array."""
         return self.standardised.whole
 
-    @cached_property
+    @property
     def gram(self) -> Floats:
+        return self.once(Training._gram)
+
+    def _gram(self) -> Floats:
         return short_gram(self.design, self.runner)
 
     def _gram_of(self, markers: Indices, values: Design) -> Floats:
-        if "gram" in vars(self) and self.n >= self.p:
+        if Training._gram in self._shared and self.n >= self.p:
             return self.gram.take(markers, axis=0).take(markers, axis=1)
         return short_gram(values, self.runner)
 
-    @cached_property
+    @property
     def components(self) -> Components:
+        return self.once(Training._components)
+
+    def _components(self) -> Components:
         return Components.of(self.design, self.gram)
 
     def components_of(self, markers: Indices) -> Components:
@@ -124,9 +130,12 @@ class Training:
             raise UntrainableError("No marker passes the Bonferroni screen for correlation with age.")
         return passed
 
-    @cached_property
+    @property
     def regression(self) -> tuple[Indices, Floats]:
         """The screened markers, at most one to two rows, and their least-squares weights for age."""
+        return self.once(Training._regression)
+
+    def _regression(self) -> tuple[Indices, Floats]:
         markers = np.sort(self.screened[np.argsort(-np.abs(self.correlations[self.screened]))[: self.n // 2]])
         gram = self._gram_of(markers, self.standardised.among(markers))
         return markers, least_squares(gram, self.correlations[markers] * (self.n - 1) * self.sd_age)

@@ -11,7 +11,7 @@ from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Design, Floats
 from agesift.stats._linear import DEPENDENT
 
-BLOCK = 4096
+BLOCK = 2048
 
 
 def short_gram(values: Design, runner: Runner) -> Floats:

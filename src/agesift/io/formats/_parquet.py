@@ -59,6 +59,8 @@ class _Numbers(OnDisk):
                     row[:] = column.to_numpy()
         except (pa.ArrowException, ValueError) as error:
             raise InputError(f"The file is damaged: {error}") from error
+        # Otherwise pyarrow keeps a block's worth of memory for itself.
+        pa.default_memory_pool().release_unused()
         return values.T
 
     def transposed(self) -> Matrix:
