@@ -19,6 +19,10 @@ from pyarrow.csv import write_csv
 from timing import command, in_r, seconds
 
 import agesift
+from agesift.parallel._chunks import available_cores, tuned_for_chunks
+from agesift.waves._assessment import Assessment
+from agesift.waves._shapes import shape_tests
+from agesift.waves._study import Study
 
 GRID = "42:68:0.5"
 USUAL = ((60, 500), (500, 2000), (1000, 20_000))
@@ -37,10 +41,16 @@ class Job:
     has_wave: bool = True
 
 
+def every_shape(cohort):
+    """`find_waves` skips this for the features that show no curve."""
+    with tuned_for_chunks():
+        return shape_tests(Assessment(Study.of(cohort), available_cores(), asked=()), np.arange(cohort.n_features))
+
+
 JOBS = {
     "lines": Job(agesift.find_waves, "waves", ((12, 15_000), *USUAL[1:], (10_000, 2000)), has_wave=False),
     "waves": Job(agesift.find_waves, "waves", (*USUAL, (10_000, 2000))),
-    "shapes": Job(agesift.find_waves, "", USUAL[1:]),
+    "shapes": Job(every_shape, "", USUAL[1:]),
     "deswan": Job(
         partial(agesift.deswan, centers="45:65:1", half_width=8, n_resamples=0),
         "deswan --centers 45:65:1 --half-width 8 --resamples 0",

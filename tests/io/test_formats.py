@@ -271,6 +271,10 @@ def test_a_large_parquet_file_is_decoded_once_if_there_is_room(tmp_path, monkeyp
     some = rng.permutation(40)[:25]
     np.testing.assert_array_equal(cohort.chunk(some), table.iloc[:, some])
     assert min(len(reads), 1) == decodings
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    reads.clear()
+    np.testing.assert_array_equal(cohort.chunk(slice(None)), table.iloc[:, :40])
+    assert reads
 
 
 def test_a_file_that_changes_while_in_use_is_noticed(tmp_path, monkeypatch):

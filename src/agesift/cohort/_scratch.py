@@ -1,5 +1,6 @@
 """A file's values once they are decoded, so that further passes need not decode them again."""
 
+import os
 import shutil
 import tempfile
 import weakref
@@ -20,14 +21,15 @@ class Scratch:
         weakref.finalize(self, self._file.close)
         self._room = MOST_SHARE * shutil.disk_usage(tempfile.gettempdir()).free
         self._places: dict[int, tuple[int, int, np.dtype]] = {}
-        self._end = 0
+        # A forked process would share the position in the file, and so must leave it alone.
+        self._end, self._owner = 0, os.getpid()
 
     def __contains__(self, number: int) -> bool:
-        return number in self._places
+        return number in self._places and os.getpid() == self._owner
 
     def keep(self, number: int, block: Floats) -> bool:
         """Whether there was room."""
-        if self._end + block.nbytes > self._room:
+        if self._end + block.nbytes > self._room or os.getpid() != self._owner:
             return False
         try:
             self._file.seek(self._end)

@@ -152,9 +152,8 @@ class Lookalike:
         shared = rng.standard_normal((self._units.count, width))[self._units.codes[rows]]
         if not self._units.repeated:
             return shared
-        mixed: Floats = np.sqrt(self._in_units) * shared + np.sqrt(1 - self._in_units) * rng.standard_normal(
-            shared.shape
-        )
+        own = rng.standard_normal(shared.shape)
+        mixed: Floats = np.sqrt(self._in_units) * shared + np.sqrt(1 - self._in_units) * own
         return mixed
 
     def _further_noise(self, rows: Indices, rng: np.random.Generator) -> Floats:

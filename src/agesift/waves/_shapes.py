@@ -90,14 +90,14 @@ class _Shapes:
         return p
 
     def work(self, features: Columns) -> Floats:
-        """A row of COLUMNS for each feature."""
         own = _Slopes(self._readings, self._model.chunk(features), self._mixing, self._model, self._most_df)
         heights, above = own.t_values(np.eye(len(self._ages))), own.differences()
         # These are signs x features x ages.
         signed, from_sides = (
             np.array([t, -t]) for t in (heights, np.array([own.t_values(rows) for rows in self._sides]))
         )
-        rises, falls = (np.array([side.max(axis=2), -side.min(axis=2)]) for side in (np.tril(above), np.triu(above)))
+        # An age's row is minus its column, and NumPy is faster down the columns.
+        rises, falls = (np.array([-side.min(axis=1), side.max(axis=1)]) for side in (np.triu(above), np.tril(above)))
         by_pairs, by_sides = np.minimum(np.minimum(rises, falls), signed), np.zeros(signed.shape)
         by_sides[..., 1:-1] = np.minimum(from_sides.min(axis=1), signed[..., 1:-1])
 
@@ -130,7 +130,8 @@ class _Shapes:
         return np.where(cresting.max(axis=1, keepdims=True) >= CRITICAL_Z, found, np.nan)
 
 
-def _tested(frame: Assessment, features: Indices) -> pd.DataFrame:
+def shape_tests(frame: Assessment, features: Indices) -> pd.DataFrame:
+    """A row of COLUMNS for each of these features."""
     shapes = _Shapes(frame)
     found = frame.runner.among(features, "Finding shapes", shapes.work, CELLS_PER_FEATURE)
     return pd.DataFrame(np.vstack(list(found)), features, COLUMNS)
@@ -143,10 +144,10 @@ def find_shapes(ladder: Ladder, features: pd.DataFrame) -> pd.DataFrame:
     found = pd.DataFrame(np.nan, features.index, COLUMNS)
     hopeful = np.flatnonzero((p_nonlinear <= LEVEL) & (frame.features["in_rate"] > 0))
     if claim.p_nonlinear <= LEVEL and hopeful.size and len(frame.rates[0].ages) >= FEWEST_AGES_FOR_A_CREST:
-        found.iloc[hopeful] = _tested(frame, hopeful)
+        found.iloc[hopeful] = shape_tests(frame, hopeful)
         for rival in ladder.value_frames:
             if (left := np.flatnonzero((found[TESTS[:2]] <= LEVEL).any(axis=1))).size:
-                other = _tested(rival.zoomed(ladder.least_zoom), left)
+                other = shape_tests(rival.zoomed(ladder.least_zoom), left)
                 found.update(other[TESTS[:2]].clip(lower=found[TESTS[:2]].iloc[left]))
     p = {name: np.maximum(found[name].fillna(1.0).to_numpy(), p_nonlinear.to_numpy()) for name in TESTS[:3]}
     if len(np.unique(frame.study.age)) < FEWEST_AGES_FOR_A_CREST:
