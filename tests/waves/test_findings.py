@@ -216,3 +216,10 @@ def test_a_level_set_does_not_fall_because_the_others_rise():
 def test_a_sharp_bump_is_drawn_near_its_height():
     age, _, values = drawn(10, 300, [lambda age: 6 * np.exp(-(((age - 50) / 5) ** 2))], 1)
     assert find_waves(Cohort(values, age)).curves.iloc[0, 1:].max() > 5
+
+
+def test_a_tall_basis_does_not_turn_with_the_last_digit():
+    x = np.linspace(0, 1, TALL) ** 2
+    design = natural_spline(x, np.linspace(0, 1, 12))
+    first, second = orthonormal(design), orthonormal(design * (1 + 1e-15 * np.sin(np.arange(TALL)))[:, None])
+    assert_allclose(abs(first.T @ second), np.eye(11), atol=1e-4)

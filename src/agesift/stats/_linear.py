@@ -26,11 +26,13 @@ def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
     if len(design) < TALL or not design.size:
         return spanning_columns(design)
     # Two rounds on the Gram matrix are as exact as the SVD of a tall one, and several times faster.
-    for _ in range(2):
-        squares, vectors = np.linalg.eigh(design.T @ design)
-        kept = squares > DEPENDENT
-        design = design @ (vectors[:, kept] / np.sqrt(squares[kept]))
-    return design
+    squares, vectors = np.linalg.eigh(design.T @ design)
+    kept = squares > DEPENDENT
+    design = design @ (vectors[:, kept] / np.sqrt(squares[kept]))
+    # These eigenvalues are all about 1, so rounding alone sets their vectors. Turning back keeps the columns in place.
+    squares, vectors = np.linalg.eigh(design.T @ design)
+    basis: Floats = design @ ((vectors / np.sqrt(squares)) @ vectors.T)
+    return basis
 
 
 def spanning_columns(design: Floats) -> Floats:
