@@ -90,15 +90,17 @@ def on_lines(experiment, rng):
     ladder = ladder_of(cohort)
     table = feature_table(cohort.features, ladder)
     limma = benjamini_hochberg(moderated_f_test(cohort.chunk(slice(None)), cohort.age))
+    found, limma_found = np.mean(table["q_age"][changing] <= LEVEL), np.mean(limma[changing] <= LEVEL)
     return {
         "p_nonlinear": ladder.claim.p_nonlinear <= LEVEL,
         "verdict": ladder.claim.p_age <= LEVEL,
         "fdr": false_discovery_proportion(table["q_age"], changing),
         "fdr_trend": false_discovery_proportion(table["q_trend"], changing),
-        "found": np.mean(table["q_age"][changing] <= LEVEL),
-        "limma_found": np.mean(limma[changing] <= LEVEL),
+        "found": found,
+        "limma_found": limma_found,
         "limma_fdr": false_discovery_proportion(limma, changing),
-        "power": np.sum(table["q_age"][changing] <= LEVEL) / max(np.sum(limma[changing] <= LEVEL), 1),
+        "power": found,
+        "peer_power": limma_found,
     }
 
 

@@ -29,7 +29,11 @@ def one_cohort(measure, scenario, seed, number):
 
 def rates(pool, measure, scenario, seed, numbers):
     outcomes = pool.map(partial(one_cohort, measure, scenario, seed), numbers, chunksize=5)
-    return pd.DataFrame(outcomes).astype(float).mean()
+    means = pd.DataFrame(outcomes).astype(float).mean()
+    # A ratio of means: one cohort in which the peer finds next to nothing would swamp a mean of ratios.
+    if "peer_power" in means:
+        means["power"] /= means.pop("peer_power")
+    return means
 
 
 def row(pool, columns, runs, options):

@@ -35,7 +35,7 @@ def test_six_mice_through_the_command(saved, tmp_path):
 @pytest.mark.parametrize(("kind", "least"), [("Gaussian", 0.9), ("rising variance", 1.0), ("counts", 0.8)])
 def test_as_many_features_as_limma_and_no_more_false_ones(kind, least):
     found = rates(calibrate_small.on_lines, Experiment((3, 3, 3), kind=kind, effect=3.3), 15)
-    assert found["power"] >= least
+    assert found["found"] >= least * found["limma_found"]
     assert max(found["fdr"], found["fdr_trend"]) <= 0.07
     assert found["verdict"] == 1
 
