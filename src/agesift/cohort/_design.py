@@ -9,7 +9,7 @@ import pandas as pd
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._labels import is_categorical
 from agesift.cohort._roles import nuisance_of
-from agesift.stats._arrays import Floats, Indices, Mask
+from agesift.stats._arrays import Floats, Indices, Mask, first_true
 
 
 def regressors(column: "pd.Series[Any]") -> Floats:
@@ -49,10 +49,11 @@ def split(values: Floats, *, may_have_gaps: bool) -> Values:
         origin = values[0].copy()
         values -= origin
         return Values(values, None, origin)
-    origin = np.nan_to_num(values[gaps.argmin(axis=0), np.arange(values.shape[1])])
+    measured = ~gaps
+    origin = np.nan_to_num(values[first_true(measured), np.arange(values.shape[1])])
     values -= origin
     np.putmask(values, gaps, 0.0)
-    return Values(values, (~gaps).astype(float), origin)
+    return Values(values, measured.astype(float), origin)
 
 
 def load_pair(cohort: Cohort, features: slice | Indices) -> tuple[Floats, Mask]:

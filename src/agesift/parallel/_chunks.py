@@ -12,7 +12,10 @@ from operator import add, sub
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
+
+from agesift.stats._arrays import Floats
 
 Item = TypeVar("Item")
 Part = TypeVar("Part")
@@ -109,6 +112,11 @@ class Runner:
     def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
         """The function's results on any items, in their order, on this machine."""
         return in_threads(work, items, min(self.jobs, len(items)))
+
+    def over_columns(self, work: Callable[[Any], Floats], values: NDArray[Any]) -> Floats:
+        """The results on chunks of an array's last axis, side by side. They are made on this machine."""
+        chunks = replace(self, n_features=values.shape[-1]).chunks()
+        return np.hstack(list(self.each(lambda chunk: work(values[..., chunk]), chunks)))
 
     def together(self, tasks: Sequence[Callable[[], Part]]) -> list[Part]:
         """The results of steps whose cost is set by the samples. For a few samples, threads would only slow them."""

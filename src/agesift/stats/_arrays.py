@@ -12,6 +12,7 @@ Flags = NDArray[np.bool_]
 # 1.0 where a value was measured and 0.0 at a gap, or None if there are no gaps. The values that go with
 # a mask are 0 at its gaps, which takes them out of every sum.
 Mask = Floats | None
+TOP_ROWS = 32
 
 
 class Design(Protocol):
@@ -40,6 +41,13 @@ def column_squares(values: Floats) -> Floats:
 def column_sums(values: Floats) -> Floats:
     """Several times faster than `sum`, if the columns are few and long."""
     return np.ones(values.shape[-2]) @ values
+
+
+def first_true(flags: Flags | Floats) -> Indices:
+    """The first such row of each column, or 0. `argmax` would turn the whole array, though the top rows mostly do."""
+    top = flags[:TOP_ROWS]
+    first: Indices = (top if top.any(axis=0).all() else flags).argmax(axis=0)
+    return first
 
 
 def row_products(left: Floats, right: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betainc
 
 from agesift._level import LEVEL
-from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.stats._arrays import Flags, Floats, first_true, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._splines import natural_spline
 from agesift.waves._model import CURVE, RICH, Chunk, Model
@@ -35,7 +35,7 @@ class Curves:
         """Ages x features, with NaN beyond the ages at which a feature was measured."""
         fitted: Floats = self.readers(ages) @ chunk.fit.coefficients(self.level) + chunk.values.origin
         if (mask := chunk.values.mask) is not None:
-            youngest, oldest = self._study.age[mask.argmax(axis=0)], self._study.age[::-1][mask[::-1].argmax(axis=0)]
+            youngest, oldest = self._study.age[first_true(mask)], self._study.age[::-1][first_true(mask[::-1])]
             fitted[(ages[:, None] < youngest) | (ages[:, None] > oldest)] = np.nan
         return fitted
 

@@ -36,6 +36,7 @@ CELLS = 128
 NOTES = ("", "empty", "constant", "too few values", "determined by the covariates", "a straight line of age")
 # As many as the smallest design leaves.
 FEWEST_RESIDUALS = 2
+ARRAYS_HELD, WIDE_ENOUGH = 3, 64
 
 
 def is_replicated(study: Study) -> bool:
@@ -190,7 +191,9 @@ class Model:
 
     def runner(self, jobs: int, progress: Progress | None = None) -> Runner:
         width = self.models.basis.shape[1]
-        cells = max(len(self.rows), width * max(width, GRID_POINTS) * self.study.has_gaps)
+        # A pass holds several arrays of a chunk's size, but a narrow chunk would spend its time on reading the designs.
+        held = min(ARRAYS_HELD * len(self.rows), CHUNK_CELLS // WIDE_ENOUGH)
+        cells = max(len(self.rows), held, width * max(width, GRID_POINTS) * self.study.has_gaps)
         return Runner(self.study.n_features, cells, jobs, progress)
 
     def chunk(self, features: Columns) -> Chunk:

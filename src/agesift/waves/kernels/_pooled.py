@@ -46,11 +46,11 @@ class HollowSums(Additive):
 
 @dataclass(frozen=True)
 class PooledSums(Additive):
-    """In a dense layout there are no `views`: they all follow from the `products` of the samples' z."""
+    """`products` is z z' in a dense layout, which has no `hollow` sums, and else z z' times the leading components."""
 
     features: float
     from_gaps: float
-    views: tuple[HollowSums, ...]
+    hollow: tuple[HollowSums, ...]
     products: Floats
 
 
@@ -87,6 +87,19 @@ class _Hollow:
         rows = self._by_cell(z)
         scores = column_sums(rows)
         return HollowSums(float(np.vdot(scores, scores)), self._layout.pattern.read(z), rows @ rows.T)
+
+    def without(self, sums: HollowSums, along: Floats, directions: Floats, removed: Floats) -> HollowSums:
+        """The sums of z - removed directions' z, from those of z and from `along`, which is z z' directions.
+
+        All are linear in z z', which loses a matrix of low rank. That spares a second pass over z.
+        """
+        half = along - removed @ (directions.T @ along) / 2
+        lost = self._by_cell(half) @ self._by_cell(removed).T
+        return HollowSums(
+            sums.squares - 2 * float(np.vdot(self.tested.T @ half, self.tested.T @ removed)),
+            sums.seen - 2 * self._layout.pattern.read(half, removed),
+            sums.products - lost - lost.T,
+        )
 
     def dense_sums(self, products: Floats) -> HollowSums:
         """From z z'."""
@@ -200,12 +213,14 @@ class PooledTest:
         if self._is_dense:
             return PooledSums(float(used.sum()), from_gaps, (), z @ z.T)
         z = hollow.residualised(z)
-        views = [z, self._without_leading(z)] if self._leading.size else [z]
-        return PooledSums(float(used.sum()), from_gaps, tuple(map(hollow.sums, views)), np.empty(0))
+        return PooledSums(float(used.sum()), from_gaps, (hollow.sums(z),), z @ (z.T @ self._leading))
 
     def _views(self, sums: PooledSums) -> Iterable[HollowSums]:
         if not self._is_dense:
-            return sums.views
+            (plain,) = sums.hollow
+            if not self._leading.size:
+                return [plain]
+            return [plain, self._hollow.without(plain, sums.products, self._leading, self._clipped)]
         views = [self._hollow.residualised(self._hollow.residualised(sums.products).T)]
         if self._leading.size:
             views.append(self._without_leading(self._without_leading(views[0]).T))

@@ -11,6 +11,7 @@ from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import split
 from agesift.cohort._matrix import Columns
+from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
@@ -30,9 +31,9 @@ def _changed(values: Callable[[Columns], Floats], change: Callable[[Floats], Flo
 class _PilotKept:
     """Values that are costly to make, with the pilot's made only once."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, runner: Runner) -> None:
         self._values, pilot = study.values, np.sort(study.pilot)
-        self._kept, self._places = study.values(pilot), np.full(study.n_features, -1)
+        self._kept, self._places = runner.over_columns(study.values, pilot), np.full(study.n_features, -1)
         self._places[pilot] = np.arange(len(pilot))
 
     def __call__(self, features: Columns) -> Floats:
@@ -86,14 +87,13 @@ def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
     return Challenge(f"Took the {name} of each feature that has one.", _with(last.study, changes[name]))
 
 
-def _straightened(study: Study, trial: Floats, *, gaps_are_low: bool = False) -> Study:
+def _straightened(study: Study, trial: Floats, runner: Runner, *, gaps_are_low: bool = False) -> Study:
     # Numba is loaded only when there is curvature to challenge.
     from agesift.waves.rivals._latent_noise import fitted_straightener
 
-    straight = _with(study, fitted_straightener(study, trial, gaps_are_low=gaps_are_low))
-    return replace(
-        straight, values=_PilotKept(straight), is_straightened=True, has_gaps=study.has_gaps and not gaps_are_low
-    )
+    straight = _with(study, fitted_straightener(study, trial, runner, gaps_are_low=gaps_are_low))
+    has_gaps = study.has_gaps and not gaps_are_low
+    return replace(straight, values=_PilotKept(straight, runner), is_straightened=True, has_gaps=has_gaps)
 
 
 def _gap_lean(trial: Floats, design: Floats) -> float:
@@ -120,20 +120,23 @@ def is_limited(values: Floats) -> Flags:
 
 
 def floors(_cohort: Cohort, last: Assessment) -> Challenge:
-    study, trial = last.study, _trial_values(last)
+    study, trial, runner = last.study, _trial_values(last), last.runner
     lean = _gap_lean(trial, study.null)
     if abs(lean) > CRITICAL_Z:
         if lean < 0:
-            return Challenge("Let the gaps stand for low values.", _straightened(study, trial, gaps_are_low=True))
-        upside_down = _straightened(_with(study, np.negative), -trial, gaps_are_low=True)
+            return Challenge(
+                "Let the gaps stand for low values.", _straightened(study, trial, runner, gaps_are_low=True)
+            )
+        upside_down = _straightened(_with(study, np.negative), -trial, runner, gaps_are_low=True)
         return Challenge("Let the gaps stand for high values.", _with(upside_down, np.negative))
     filled = fill_limits(trial) > np.fmin.reduce(trial)
     if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
         note = "Let low values that look filled in stand for values under a limit."
         tied = partial(tied_at_fills, expected=bool(filled.mean() > 1 / 2))
-        return Challenge(note, _straightened(_with(study, tied), tied(trial)))
+        return Challenge(note, _straightened(_with(study, tied), tied(trial), runner))
     if is_limited(trial).any():
-        return Challenge("Let values that are tied at a limit stand for values beyond it.", _straightened(study, trial))
+        note = "Let values that are tied at a limit stand for values beyond it."
+        return Challenge(note, _straightened(study, trial, runner))
     return Challenge("No values are tied at a limit, and no gaps stand for extreme values.")
 
 
@@ -141,5 +144,5 @@ def scale(_cohort: Cohort, last: Assessment) -> Challenge:
     study = last.study
     if study.is_straightened:
         return Challenge("The rival 'floors' has already allowed any monotone scale.")
-    straight = _straightened(study, _trial_values(last))
+    straight = _straightened(study, _trial_values(last), last.runner)
     return Challenge("Each feature was put on the monotone scale on which it is closest to a line.", straight)
