@@ -26,8 +26,10 @@ class Components:
 def principal_components(cohort: Cohort, study: Study) -> Components:
     """Of the pilot's features, with a gap at its feature's mean."""
     loaded = study.load(np.sort(study.pilot))
-    values, mask = loaded.shifted, 1.0 if loaded.mask is None else loaded.mask
-    values -= mask * ratio(values.sum(axis=0), len(values) if loaded.mask is None else loaded.mask.sum(axis=0))
+    values, mask = loaded.shifted, loaded.mask
+    values -= ratio(values.sum(axis=0), len(values) if mask is None else mask.sum(axis=0))
+    if mask is not None:
+        values *= mask
     values *= np.sqrt(ratio(1.0, column_squares(values)))
     subspace = np.random.default_rng(0).standard_normal((len(values), BLOCK))
     for _ in range(ROUNDS):

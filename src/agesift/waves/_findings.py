@@ -52,6 +52,7 @@ def explained(
         verdicts, features = by_type(cohort, ladder, features)
         table = feature_table(shares[0].features, shares[1]).rename(columns={"feature": "group"})
         cell_types = CellTypes(verdicts, table, shares[1].claim.verdict, shares[1].claim.p_age)
+    components = principal_components(cohort, ladder.given.study)
     drivers = find_drivers(ladder, cohort.features, claim.crests)
     variance, variances = find_variance(ladder)
     features = pd.concat([features, find_shapes(ladder, features), variances], axis=1)
@@ -93,7 +94,7 @@ def explained(
         contrasts=contrasts(cohort, ladder.adjusted.model, ladder.adjusted.runner, claim.p_age),
         drivers=in_ages(drivers.reset_index(drop=True), "crest_age"),
         samples=samples,
-        components=principal_components(cohort, ladder.given.study),
+        components=components,
         checks=checks,
         adjusted=adjusted,
         visits=visits and replace(visits, rate=in_ages(visits.rate)),

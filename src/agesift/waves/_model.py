@@ -69,6 +69,11 @@ def age_kernel(age: Floats, zoom: int = 1) -> Kernel:
     return Kernel(age, np.linspace(max(low - beyond, age[0]), min(high + beyond, age[-1]), GRID_POINTS), bandwidth)
 
 
+def _row_blocks(values: Floats) -> list[slice]:
+    step = max(CHUNK_CELLS // max(values.shape[1], 1), 1)
+    return [slice(start, start + step) for start in range(0, len(values), step)]
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Some features as they were loaded, their weighted fit and means, and why any cannot be tested."""
@@ -141,6 +146,12 @@ class Model:
         self.pattern = Pattern(self.study.age, self.study.units, scales, self.study.zoom)
         self.pilot = self.models.fit(pilot, mask)
 
+    def share_gaps(self, other: "Model") -> None:
+        """Most rivals leave the pilot's gaps as they were, and in a biobank each copy of them is large."""
+        mine, theirs = self.pilot.mask, other.pilot.mask
+        if mine is not None and theirs is not None and np.array_equal(mine, theirs):
+            self.pilot = replace(self.pilot, mask=theirs)
+
     def zoomed(self, zoom: int) -> Self:
         """With the same weights and pilot, and a kernel that is this many times narrower."""
         other = copy(self)
@@ -152,8 +163,7 @@ class Model:
     def _deal(self, values: Floats) -> None:
         """The cells and the probes, which depend on neither the order of the rows nor that of the columns."""
         units = self.study.units
-        means, step = values.mean(axis=0), max(CHUNK_CELLS // max(values.shape[1], 1), 1)
-        blocks = [values[start : start + step] for start in range(0, len(values), step)]
+        means, blocks = values.mean(axis=0), [values[rows] for rows in _row_blocks(values)]
         precisions = ratio(1.0, sum(column_squares(block - means) for block in blocks))
         sizes = np.concatenate([np.square(block - means) @ precisions for block in blocks])
         ranked = np.lexsort((units.totals(sizes), self.study.age[units.first_samples]))
@@ -219,6 +229,12 @@ class Model:
     def noise(self, rows: Indices | slice = slice(None)) -> Floats:
         """The pilot's residuals, in SDs. They are not kept, since a biobank has a model for each rival and kernel."""
         return self.pilot.standardised(RICH, rows)
+
+    def kurtosis(self) -> float:
+        """Of the pilot's noise."""
+        squares = (np.square(self.noise(rows)) for rows in _row_blocks(self.pilot.values))
+        second, fourth = np.sum([(block.sum(), np.vdot(block, block)) for block in squares], axis=0)
+        return float(fourth * self.pilot.values.size / second**2)
 
     @cached_property
     def _factors(self) -> tuple[tuple[Floats, Floats], Floats]:

@@ -78,9 +78,7 @@ class Squares:
             return None
         model, curve = self._model, self._estimator.curve(sums.rates)
         df = max(min(len(model.scales) - model.models.widths[RICH], model.study.units.count - 1), 1)
-        squares = model.noise()
-        squares *= squares
-        kurtosis = np.vdot(squares, squares) * squares.size / squares.sum() ** 2
+        kurtosis = model.kurtosis()
         # Each feature's own SD shifts its weight among the others. With heavy tails, it also biases the noise floor.
         from_sds = (kurtosis - 1) / df * sums.own / sums.rates.features**2
         bias = 2 * max(kurtosis - 3 * df / (df + 2), 0.0) / df * self._weights @ self._floors

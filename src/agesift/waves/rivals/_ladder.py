@@ -186,6 +186,7 @@ class Ladder:
         if rival.kind != Kind.SHAPE_BY_VALUES or claim.crests:
             asked.append("rates")
         frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=asked)
+        frame.model.share_gaps(self.given.model)
         if not challenge.is_idle:
             self._frames[name] = frame
         p_age = claim.p_age if shape_only else frame.p_age
