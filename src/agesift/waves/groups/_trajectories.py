@@ -17,6 +17,9 @@ from agesift.waves._question import ask
 from agesift.waves._study import indicators
 from agesift.waves.groups._ages import fixed_ages, nearness
 
+# That of the richest spline that a large study gets for its noise.
+MOST_SHARED_DF = 3 * tuning.SPLINE_DF
+
 
 def compare_trajectories(
     cohort: Cohort, frame: Assessment, rows: Flags
@@ -52,7 +55,7 @@ def compare_trajectories(
     affordable = np.bincount(codes).min() // (tuning.SMALL_SPLINE_DF * tuning.UNITS_PER_DF)
     difference = spline(tested_df if is_replicated(model.study) else int(np.clip(affordable, 1, tested_df)))
     # What the shared trajectory misses would pass for a difference wherever the groups' ages differ.
-    shared_df = min(max(study.units.count // tuning.UNITS_PER_DF, rich_df), 3 * tuning.SPLINE_DF)
+    shared_df = min(max(study.units.count // tuning.UNITS_PER_DF, rich_df), MOST_SHARED_DF)
     null = np.hstack([study.covariates, spline(shared_df), difference])
     members = indicators(codes)
     added = ((members - members.mean(axis=0))[:, :, None] * difference[:, None, :]).reshape(len(codes), -1)
