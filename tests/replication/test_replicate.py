@@ -152,3 +152,12 @@ def test_the_luck_of_a_claim_is_the_mean_of_a_truncated_normal():
     luck = stats.truncnorm.mean(stats.norm.isf(0.05) - z, np.inf)
     assert share_beyond_luck(0.02) == pytest.approx(1 - luck / z)
     assert share_beyond_luck(0.3) == share_beyond_luck(0.0) == 1
+
+
+@pytest.mark.parametrize(("n_changing", "decisive"), [(2, ["g0", "g1"]), (40, [])])
+def test_a_verdict_that_rests_on_two_features_names_them(n_changing, decisive, tmp_path):
+    sizes = 8.0 * (np.arange(100) < n_changing)
+    result = replicate(cohort(table(1, 200, sizes=sizes)), cohort(table(2, 100, sizes=sizes).drop(columns="g50")))
+    assert result.verdict == "waves"
+    assert sorted(result.decisive_features) == decisive
+    assert ("rests on 2 features" in result.save(tmp_path).read_text("utf-8")) == bool(decisive)

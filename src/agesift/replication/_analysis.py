@@ -20,6 +20,7 @@ from agesift.replication._matching import check_no_shared_samples, near_shared, 
 from agesift.replication._result import ReplicationResult
 from agesift.stats._arrays import Indices
 from agesift.waves._claim import Claim
+from agesift.waves._decisive import decisive_features, evidence
 from agesift.waves._findings import feature_table
 from agesift.waves._model import zooms
 from agesift.waves._question import q_values
@@ -111,6 +112,7 @@ def replicate(
         verdict_discovery=first.claim.verdict,
         verdict_replication=second.claim.verdict,
         weakened=first.weakened + (second.weakened if second.claim.confounded else []),
+        decisive_features=_decisive(first, tables[0]) if claim.verdict == first.claim.verdict else [],
         slopes=slopes,
         curvature=curvature,
         crests=_crest_table(discovery, first.claim, claim, crests, [age for age, _ in placed]),
@@ -177,6 +179,12 @@ def _supported(first: Claim, slopes: Agreement, curvature: Agreement, holds: lis
     p_nonlinear = float(np.max([first.p_nonlinear, curvature.p, p_age]))
     kept = [crest for crest, own in zip(first.crests, holds, strict=True) if own]
     return Claim(p_age, p_nonlinear, tuple(kept) if p_nonlinear <= LEVEL else (), first.confounded or confounded)
+
+
+def _decisive(first: Ladder, table: pd.DataFrame) -> list[str]:
+    p, _ = evidence(first, table)
+    ranked = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))]
+    return list(table["feature"].iloc[decisive_features(first, ranked)])
 
 
 def _crest_table(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agesift._level import LEVEL
 from agesift._result import Result, plotting
-from agesift._wording import counted, format_p
+from agesift._wording import counted, format_p, joined
 from agesift.cohort._record import Record
 from agesift.replication._agreement import Agreement
 from agesift.waves._claim import Verdict
@@ -29,6 +29,8 @@ class ReplicationResult(Result):
         The strongest claim that both cohorts support.
     verdict_discovery, verdict_replication : str
         That of each cohort alone, on the shared features and ages.
+    decisive_features : list of str
+        The handful without which the first cohort would not show the verdict, if it rests on one.
     p_slopes, p_curvature : float
         Whether the second cohort's slopes, and its departures from lines, agree with the first's.
     slopes, curvature : Agreement
@@ -45,6 +47,7 @@ class ReplicationResult(Result):
     verdict_discovery: Verdict
     verdict_replication: Verdict
     weakened: list[str]
+    decisive_features: list[str]
     slopes: Agreement
     curvature: Agreement
     crests: pd.DataFrame
@@ -97,6 +100,16 @@ class ReplicationResult(Result):
     @property
     def finding(self) -> str:
         return f"Verdict: {self.verdict}. {self.sentence}"
+
+    @property
+    def cautions(self) -> list[str]:
+        """On a narrow base for the verdict."""
+        if not (names := self.decisive_features):
+            return []
+        return [
+            f"The verdict rests on {counted(len(names), 'feature')}: the first cohort does not show it without "
+            f"{joined(names)}."
+        ]
 
     @plotting()
     def plot_slopes(self, ax: "Axes | None" = None) -> "Axes":

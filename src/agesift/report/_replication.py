@@ -131,6 +131,7 @@ def build(result: ReplicationResult) -> Report:
             "p_slopes",
             "p_curvature",
             "shared_ages",
+            "decisive_features",
         )
     }
     summary |= {
@@ -144,9 +145,9 @@ def build(result: ReplicationResult) -> Report:
         headline=HEADLINES[result.verdict],
         verdict=result.sentence,
         answers=_answers(result),
-        cautions=[],
+        cautions=result.cautions,
         sections=sections,
-        methods=methods,
+        methods=" ".join([methods, *result.cautions]),
         tables={"crests": result.crests, "features": result.features},
         summary=summary
         | {

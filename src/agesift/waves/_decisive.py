@@ -1,9 +1,10 @@
 """The handful of features or samples without which a verdict would not stand."""
 
 import numpy as np
+import pandas as pd
 
 from agesift._level import LEVEL
-from agesift.stats._arrays import Indices, ratio
+from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.waves._assessment import Assessment
 from agesift.waves._model import CURVE, FLAT, LINES
 from agesift.waves.rivals._catalogue import Kind
@@ -13,6 +14,13 @@ MOST_FEATURES, MOST_UNITS = 5, 3
 # So many are a handful only among this many times as many.
 AMONG = 4
 LEADING_FEATURES = 50
+
+
+def evidence(ladder: Ladder, features: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Each feature's p-value and q-value for what the verdict claims."""
+    claims = ["nonlinear"] if ladder.claim.p_nonlinear <= LEVEL else ["age", "trend"]
+    p, q = (np.fmin.reduce([features[f"{kind}_{claim}"] for claim in claims]) for kind in "pq")
+    return p, q
 
 
 def _weakest(ladder: Ladder) -> Assessment:

@@ -13,7 +13,7 @@ from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
 from agesift.waves._components import principal_components
 from agesift.waves._crests import crest_table
-from agesift.waves._decisive import decisive_features, decisive_samples
+from agesift.waves._decisive import decisive_features, decisive_samples, evidence
 from agesift.waves._description import Description
 from agesift.waves._drivers import find_drivers, relays
 from agesift.waves._effects import contrasts, reach
@@ -145,8 +145,7 @@ def _curved_as_given(ladder: Ladder) -> Flags:
 
 def _ranked(ladder: Ladder, features: pd.DataFrame, drivers: pd.DataFrame) -> tuple[Indices, int]:
     """Positions of the tested features, those that best show the verdict first; and how many are discoveries of it."""
-    claims = ["nonlinear"] if ladder.claim.p_nonlinear <= LEVEL else ["age", "trend"]
-    p, q = (np.fmin.reduce([features[f"{kind}_{claim}"] for claim in claims]) for kind in "pq")
+    p, q = evidence(ladder, features)
     driving, tested = drivers[drivers["q"] <= LEVEL], ladder.given.features["note"] == 0
     place = driving.groupby("crest").cumcount().groupby(level=0).min().reindex(features.index).to_numpy(float)
     found = (q <= LEVEL) | ~np.isnan(place)
