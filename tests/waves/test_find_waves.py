@@ -225,6 +225,15 @@ def test_a_gene_seen_only_in_the_oldest_animal_is_no_copy_of_age():
     assert find_waves(Cohort(noise_at(age, rare=1.0 * (age == 24)), age)).n_features == 9
 
 
+def test_a_dozen_mice_may_have_one_gene_that_fits_a_line_closely_but_no_record_of_their_days():
+    age, wobble = np.repeat([3.0, 10, 17, 24], 3), np.tile([-1, 0, 1], 4)
+    genes = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 2000))).add_prefix("gene")
+    result = find_waves(Cohort(genes.assign(Cdkn2a=age + 0.7 * wobble), age))
+    assert result.features.set_index("feature")["p_trend"].idxmin() == "Cdkn2a"
+    with pytest.raises(InputError, match="'days' is nearly age itself"):
+        find_waves(Cohort(genes.assign(days=30.4 * age + 4 * wobble), age))
+
+
 def test_pile_ups_that_are_no_top_coding():
     fixed = np.repeat([3.0, 6, 12, 18, 24], [4, 4, 4, 4, 30])
     assert find_waves(Cohort(noise_at(fixed), fixed)).n_samples == 46

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+from scipy.special import bdtrc, chdtri
 
 from agesift._errors import InputError, about_file, option
 from agesift._wording import counted, listing
@@ -35,6 +35,10 @@ MOST_VISITS = 200
 FEWEST_AGES_FOR_TOP_CODING = 13
 # Columns that explain more than this share of the variance of age leave nothing of it to study.
 DETERMINED = 0.99
+# The share of variance that a fit leaves of a feature computed from age, and of a rough record of age.
+EXACT_MISFIT, CLOSE_MISFIT = 1e-4, 0.01
+# The chance that any feature with more noise than that passes for such a record.
+LUCKY_FIT = 0.01
 # Ages in years that come in this many steps of such a size are classes. The last may be open if it is this old.
 CLASS_WIDTHS, FEWEST_CLASSES, YOUNGEST_OPEN_CLASS = (2.5, 10), 5, 60
 
@@ -238,12 +242,18 @@ def _is_pile(counts: Indices, k: int) -> bool:
 
 
 def check_age_copies(misfits: pd.DataFrame, age: Floats) -> None:
-    """From the share of each feature's variance that a line of age leaves, and that a spline leaves."""
+    """From the share of each feature's variance that a line of age leaves, on `df`, and that a spline leaves."""
     line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
     # A spline also fits a gene that is seen only in the one oldest animal; a line does not.
-    is_copy = _stands_alone(curve, 1e-4) & (line < 0.25)
+    is_copy = _stands_alone(curve, EXACT_MISFIT) & (line < 0.25)
+    is_copy |= _stands_alone(line, EXACT_MISFIT)
     # Between two ages, any gene that changes much lies on a line.
-    is_copy |= _stands_alone(line, 0.01 if len(np.unique(age)) >= FEWEST_AGES else 1e-4)
+    if len(np.unique(age)) >= FEWEST_AGES:
+        close = np.flatnonzero(_stands_alone(line, CLOSE_MISFIT))
+        # In a few animals, the best of many genes fits far better than it truly does.
+        df = misfits["df"].to_numpy()[close]
+        luck = df / chdtri(df, 1 - LUCKY_FIT / max(len(line), 1))
+        is_copy[close] |= line[close] * luck < CLOSE_MISFIT
     for k in np.flatnonzero(line < 0.1).tolist():
         is_copy[k] |= NAMED_LIKE_AGE.search(misfits.index[k]) is not None
     if is_copy.any():
@@ -262,7 +272,7 @@ def check_for_copies_of_age(values: Floats, age: Floats, markers: "pd.Index[str]
     design = np.column_stack([np.ones(len(mask)), age[rows] - age.mean()])
     flat, line = (Projector(orthonormal(design[:, :width])).fit(shifted, mask) for width in (1, 2))
     misfit = np.where((flat.rss > 0) & (line.df >= FEWEST_SUBJECTS), ratio(line.rss, flat.rss), 1.0)
-    check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0}, index=markers), age)
+    check_age_copies(pd.DataFrame({"line_misfit": misfit, "curve_misfit": 1.0, "df": line.df}, index=markers), age)
 
 
 def _stands_alone(misfit: Floats, limit: float) -> Flags:

@@ -13,7 +13,7 @@ from agesift.cohort._record import LeftOut
 from agesift.parallel._chunks import Progress
 from agesift.stats._arrays import Indices
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import NOTES
+from agesift.waves._model import NOTES, TREND
 from agesift.waves._study import Study
 from agesift.waves.rivals._ladder import Ladder
 
@@ -35,6 +35,7 @@ def challenged(
     notes, names = given.features["note"], cohort.features if features is None else cohort.features[features]
     varying = (notes == 0) | (notes == NOTES.index("a straight line of age"))
     misfits = pd.DataFrame(given.features["misfit"].T, names, ["line_misfit", "curve_misfit"])
+    misfits["df"] = np.maximum(given.features["n"] - given.model.models.widths[TREND], 1)
     requirements.check_age_copies(misfits[varying & (given.features["n"] >= requirements.FEWEST_SUBJECTS)], cohort.age)
     if (notes != 0).all():
         raise InputError(f"No feature can be tested. Left out {listing(untested(names, given))}.")
