@@ -15,8 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from agesift.stats._arrays import Floats
-
 Item = TypeVar("Item")
 Part = TypeVar("Part")
 Sums = TypeVar("Sums", bound="Additive")
@@ -113,7 +111,7 @@ class Runner:
         """The function's results on any items, in their order, on this machine."""
         return in_threads(work, items, min(self.jobs, len(items)))
 
-    def over_columns(self, work: Callable[[Any], Floats], values: NDArray[Any]) -> Floats:
+    def over_columns(self, work: Callable[[Any], NDArray[Any]], values: NDArray[Any]) -> NDArray[Any]:
         """The results on chunks of an array's last axis, side by side. They are made on this machine."""
         chunks = replace(self, n_features=values.shape[-1]).chunks()
         return np.hstack(list(self.each(lambda chunk: work(values[..., chunk]), chunks)))
