@@ -28,6 +28,13 @@ COLUMNS = {
 # The replicates at each age, and the change in SDs at which limma finds about 80%.
 DESIGNS = {(3, 3): 3.0, (5, 5): 2.35, (3, 3, 3): 3.3, (3, 3, 3, 3): 3.35, (4, 4, 4, 4, 4): 2.85, (2, 6, 3): 3.6}
 KINDS = ("Gaussian", "rising variance", "skew", "skew and rising variance", "counts")
+# Each feature draws its SD anew at each age, with so much scatter in the logarithm.
+OWN_VARIANCES, LOG_SD_SCATTER = "own variances", 0.6
+# A twentieth of the features have three times the SD at the age with the fewest replicates.
+A_FEW_NOISY = "a few noisy at one age"
+UNBALANCED = {(3, 8): 2.6, (6, 24): 1.7}
+# Large enough to find every noise factor, and small enough for each sample to matter to them.
+MEDIUM = {(8, 8, 8, 8): 2.0, (15, 15): 1.35, (6, 24): 1.7}
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +64,11 @@ class Experiment:
             )
         sds = 1 + 3 * position * ("rising" in self.kind)
         noise *= sds[:, None] / np.sqrt(np.mean(sds**2))
+        if self.kind == OWN_VARIANCES:
+            own = np.exp(rng.normal(-(LOG_SD_SCATTER**2), LOG_SD_SCATTER, (len(self.replicates), p)))
+            noise *= np.repeat(own, self.replicates, axis=0)
+        if self.kind == A_FEW_NOISY:
+            noise[np.ix_(age == np.unique(age)[np.argmin(self.replicates)], rng.random(p) < 0.05)] *= 3
         change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
         if self.kind != "counts":
             return Cohort(change + noise, age), changing
@@ -109,6 +121,12 @@ def jobs():
         null = Experiment(replicates, n_features, kind, correlated)
         least_power = {"Gaussian": 0.9, "rising variance": 1.0}.get(kind, 0.0)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=DESIGNS[replicates]), least_power)]
+    for kind, (replicates, effect) in product((OWN_VARIANCES, A_FEW_NOISY), (DESIGNS | UNBALANCED).items()):
+        null = Experiment(replicates, kind=kind)
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
+    for (replicates, effect), kind in product(MEDIUM.items(), ("Gaussian", "skew", "counts")):
+        null = Experiment(replicates, 10_000, kind, correlated=True)
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from calibrate_small import Experiment
 from matplotlib.figure import Figure
+from measures import ladder_of
 
 from agesift import Cohort, find_waves, read
 from agesift.cli import main
@@ -38,6 +39,22 @@ def test_as_many_features_as_limma_and_no_more_false_ones(kind, least):
     assert found["found"] >= least * found["limma_found"]
     assert max(found["fdr"], found["fdr_trend"]) <= 0.07
     assert found["verdict"] == 1
+
+
+@pytest.mark.parametrize(("replicates", "effect"), [((3, 8), 4), ((6, 24), 2.5)])
+def test_a_few_features_that_are_noisy_in_the_smallest_group(replicates, effect):
+    """They make limma's test claim a change in nearly every cohort."""
+    experiment = Experiment(replicates, kind=calibrate_small.A_FEW_NOISY)
+    assert rates(calibrate_small.on_noise, experiment, 25)["p_age"] <= 0.2
+    found = rates(calibrate_small.on_lines, replace(experiment, effect=effect), 4)
+    assert found["fdr"] <= 0.08 < found["limma_fdr"]
+    assert found["found"] > 0.8
+
+
+def test_shared_noise_leaves_equally_good_samples_equal_weights():
+    """Weights that follow the factors' scores give false changes, the more so the more features there are."""
+    cohort, _ = Experiment((8, 8, 8, 8), 10_000, correlated=True).draw(np.random.default_rng(0))
+    assert np.log(ladder_of(cohort).given.model.scales).std() < 0.025
 
 
 @pytest.mark.parametrize("replicates", [(3, 3), (10, 10, 10, 10, 10, 10)])

@@ -24,6 +24,7 @@ from agesift.waves.kernels._local_slopes import Kernel
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._pooled import Layout, PooledTest
+from agesift.waves.kernels._uneven import GroupVariances, age_groups
 
 # The nested models of (1): the covariates; a line; each level's own line; the spline that is tested; a richer one.
 FLAT, TREND, LINES, CURVE, RICH = range(1, 6)
@@ -275,43 +276,56 @@ class Model:
         return Prior.of(fit.rss(model), fit.df(model), self._pilot_means, self.effective_features)
 
     @cached_property
-    def _shape(self) -> float:
-        """Of the twin's noise."""
+    def _twin_noise(self) -> twin.Noise:
         if not self._is_plain or len(self.scales) > twin.MOST_SAMPLES:
-            return 0.0
-        return twin.matching_shape(self.pilot, RICH, self.effective_features)
+            return twin.Noise()
+        return twin.matching_noise(self.pilot, RICH, self.effective_features, self._group_variances())
+
+    def _group_variances(self) -> GroupVariances | None:
+        """A few replicates cannot tell their own variance, so the sandwich fails where that differs by feature."""
+        if len(self.scales) >= tuning.TINY_STUDY and not is_replicated(self.study):
+            return None
+        fit, means = self.pilot, self._pilot_means
+        prior = Prior.of(fit.rss(RICH), fit.df(RICH), means, self.effective_features)
+        return GroupVariances.of(fit, RICH, age_groups(self.study.age), prior, means) if prior.df else None
 
     @cached_property
     def share(self) -> float:
         """That of the sandwich in each feature's variance (9)."""
         if not self._is_plain or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
             return 1.0
-        tested, gaussian = self.models.between(FLAT, CURVE), twin.twin_fit(self.pilot, self._shape)
+        tested, even = self.models.between(FLAT, CURVE), twin.twin_fit(self.pilot, twin.Noise(self._twin_noise.shape))
         directions = [tested]
         if self.study.strata is not None:
             directions.append(self.weighted([self.blocks[0], indicators(self.study.strata)]).between(0, 1))
         return max(
-            sandwich_share(self.pilot, gaussian, RICH, own, self.effective_features) for own in directions if own.size
+            sandwich_share(self.pilot, even, RICH, own, self.effective_features) for own in directions if own.size
         )
 
     @cached_property
-    def _twin(self) -> NestedFit:
-        noise = twin.tail_noise(self.pilot, CURVE, self._shape, self.prior(self.models, CURVE).spread)
-        return self.models.fit(noise, None)
+    def _twin_sds(self) -> Floats:
+        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, self.prior(self.models, CURVE).spread)
+
+    @cached_property
+    def _is_tiny(self) -> bool:
+        """Whether a change could rest on a few samples: those of the study, or those of one of its fixed ages."""
+        n = len(self.scales)
+        if self._is_plain and is_replicated(self.study) and n <= twin.MOST_SAMPLES:
+            n = 2 * int(age_groups(self.study.age).sizes.min())
+        return n < tuning.TINY_STUDY and not self.study.units.repeated
 
     def feature_test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
-        is_tiny = len(self.scales) < tuning.TINY_STUDY and not self.study.units.repeated
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        model = model if is_tiny else tested
+        model = model if self._is_tiny else tested
         prior = self.prior(models, model)
-        test = FeatureTest(models, null, tested, model, self.study.units, self.share, prior)
-        if self._shape:
-            fit = self.refit(self._twin, models)
+        test = FeatureTest(models, null, tested, model, self.study.units, self.share, prior, is_tiny=self._is_tiny)
+        if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
+            fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
             if prior.df:
-                rss, df = (part[: twin.MATCHING_CELLS // len(self.scales)] for part in (fit.rss(model), fit.df(model)))
+                rss, df = (part[: len(part) // len(twin.EXCESSES)] for part in (fit.rss(model), fit.df(model)))
                 own = Prior.of(rss, df, 0 * rss, self.effective_features)
                 prior = replace(own, n_features=prior.n_features)
-            test.calibrate(fit, prior)
+            test.calibrate(fit, probabilities, prior)
         return test
 
     def pooled_test(self, models: Nested, null: int, column_weights: Floats) -> PooledTest:

@@ -10,9 +10,8 @@ from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
 
-# The twin's p-values are followed down to this rank, at this many points.
-LAST_RANK, RANKS = 20, 7
-THINNING = 10
+# The twin's p-values are followed down to this rank or this tail, at this many points.
+LAST_RANK, LEAST_TAIL, RANKS = 50, 1e-8, 12
 WIDEST_OVERLAP = 6
 TINY = float(np.finfo(float).tiny)
 
@@ -43,10 +42,18 @@ class FeatureTest:
     """
 
     def __init__(
-        self, models: Nested, null: int, tested: int, model: int, units: Subjects, share: float, prior: Prior
+        self,
+        models: Nested,
+        null: int,
+        tested: int,
+        model: int,
+        units: Subjects,
+        share: float,
+        prior: Prior,
+        *,
+        is_tiny: bool = False,
     ) -> None:
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
-        is_tiny = len(units.codes) < tuning.TINY_STUDY and not units.repeated
         self._last, self._noise = tested, model if is_tiny else null
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
@@ -54,6 +61,9 @@ class FeatureTest:
         # The full model's residuals are those of leaving each sample out (HC3), the null's only unbiased (HC2).
         stretch = ratio(1.0, models.freedom(self._noise))
         self._basis, self._stretch = models.basis, (stretch if is_tiny else np.sqrt(stretch))[:, None]
+        # By so much HC3 overstates every feature's variance, even if all samples have the same.
+        excess = float(np.mean(stretch @ models.basis[:, self._tested] ** 2)) - 1 if is_tiny else 0.0
+        self._overstated = 1 + share * max(excess, 0.0)
         self._pairs: dict[int, Floats] = {}
         # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
         self._overlapping = np.arange(models.widths[null])
@@ -104,24 +114,22 @@ class FeatureTest:
         df = fit.df(self._model)
         prior_rss, prior_df = prior.of_features(fit.rss(self._model), df, means)
         plain, robust = self._explained(fit)
-        explained = ratio(np.minimum(plain, robust), plain + fit.rss(self._model) + prior_rss)
+        credited = np.minimum(plain, robust)
+        # What the sandwich disputes counts as noise. Its own excess must not, or no change could be large enough.
+        total = np.maximum(plain / self._overstated, credited) + fit.rss(self._model) + prior_rss
+        explained = ratio(credited, total)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
-    def calibrate(self, twin: NestedFit, prior: Prior) -> None:
-        """From features without signal whose noise is like the real ones'.
-
-        Only those with a large plain statistic can reach the tail, so the others are thinned out.
-        """
-        count = len(twin.total)
-        plain = column_squares(twin.scores[self._tested]) / (twin.rss(self._model) + prior.usual_rss + DEPENDENT)
-        large = plain >= np.partition(plain, -count // THINNING)[-count // THINNING]
-        kept = large | (np.arange(count) % THINNING == 0)
-        found = self._moderated(twin.among(kept), np.zeros(kept.sum()), prior)
-        order = np.argsort(-found[0] * found[2] / (1 - found[0] + DEPENDENT))
-        ranks = np.cumsum(np.where(large[kept], 1, THINNING)[order])
-        places = np.unique(np.searchsorted(ranks, np.geomspace(LAST_RANK, count / 2, RANKS)))
+    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior) -> None:
+        """From features without signal whose noise is like the real ones', each of which stands for a probability."""
+        found = self._moderated(twin, np.zeros(len(probabilities)), prior)
+        # The leading term of the p-value's logarithm, which is far quicker.
+        order = np.argsort(found[2] * np.log(1 - found[0] + DEPENDENT))
+        tails = np.cumsum(probabilities[order])
+        least = max(tails[LAST_RANK], LEAST_TAIL)
+        places = np.unique(np.searchsorted(tails, np.geomspace(least, tails[-1] / 2, RANKS)))
         nominal = np.maximum.accumulate(_beta_tail(*found[:, order[places]]))
-        self._calibration = np.log([np.append(nominal + TINY, 1), np.append(ranks[places] / count, 1)])
+        self._calibration = np.log([np.append(nominal + TINY, 1), np.append(tails[places], 1)])
 
     def _calibrated(self, p: Floats) -> Floats:
         """The share of the twin's p-values that are as small, if that is more. Past them it goes on as a power law."""

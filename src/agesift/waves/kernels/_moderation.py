@@ -50,12 +50,16 @@ class Prior:
         """The sum of squares that it adds to most features, if it has no trend."""
         return self.df * float(np.exp(self.trend[0]))
 
+    def variances(self, means: Floats) -> Floats:
+        """The usual ones of features with these means."""
+        variances: Floats = np.exp(_design(means, self.knots) @ self.trend)
+        return variances
+
     def of_features(self, rss: Floats, df: Floats, means: Floats) -> tuple[Floats, Floats]:
         """The prior's sum of squares and df for each. It fades for a variance too large to have come from it."""
         if not self.df:
             return np.zeros_like(rss), np.zeros_like(rss)
-        variances = np.exp(_design(means, self.knots) @ self.trend)
-        own_df = np.maximum(df, 1)
+        variances, own_df = self.variances(means), np.maximum(df, 1)
         excess, belongs = rss / own_df / variances, np.ones(len(rss))
         large = excess > fdtri(own_df.max(initial=1), self.df, 1 - 1 / self.n_features)
         belongs[large] = np.minimum(self.n_features * fdtrc(own_df[large], self.df, excess[large]), 1.0)

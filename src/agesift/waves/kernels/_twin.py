@@ -3,21 +3,26 @@
 The draws are fixed, so that a p-value is a function of the data alone.
 """
 
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import logsumexp, ndtr
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Floats, column_squares, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import half_df_of, log_spread
-from agesift.waves.kernels._nested import NestedFit
+from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._uneven import GroupVariances, is_uneven
 
 # The values that are simulated to match the noise, and to follow a statistic into its tail.
-MATCHING_CELLS, TAIL_CELLS = 60_000, 800_000
+MATCHING_CELLS, TAIL_CELLS = 60_000, 360_000
 # With more samples than this, the statistics are near enough to their limits.
 MOST_SAMPLES = 200
 SHAPES = np.array([0.0, 0.15, 0.33, 0.6, 1.2])
+# Equal parts of the tail's draws have so much more variance in a tested direction, so that rare scores are common.
+EXCESSES = np.array([0.0, 3.0, 11.0])
 
 
 @lru_cache(maxsize=6)
@@ -32,14 +37,31 @@ def skewed(gaussian: Floats, shape: float) -> Floats:
     if not shape:
         return gaussian
     roots = np.maximum(1 + shape * gaussian, 0.0)
-    cubes = roots * roots * roots
-    centred: Floats = cubes - cubes.mean()
+    density = np.exp(-0.5 / shape**2) / np.sqrt(2 * np.pi)
+    mean = (1 + 3 * shape**2) * ndtr(1 / shape) + shape * (1 + 2 * shape**2) * density
+    centred: Floats = roots * roots * roots - mean
     return centred
 
 
-def twin_fit(real: NestedFit, shape: float) -> NestedFit:
+@dataclass(frozen=True)
+class Noise:
+    """Of that `shape`. The features take the columns of `sds` in turn."""
+
+    shape: float = 0.0
+    sds: Floats | None = None
+
+    @property
+    def is_gaussian(self) -> bool:
+        return not self.shape and self.sds is None
+
+    def made_from(self, gaussian: Floats) -> Floats:
+        values = skewed(gaussian, self.shape)
+        return values if self.sds is None else values * self.sds.take(np.arange(values.shape[1]), axis=1, mode="wrap")
+
+
+def twin_fit(real: NestedFit, noise: Noise) -> NestedFit:
     """With the real features' models and gaps."""
-    values = skewed(gaussian_noise(len(real.values)), shape)
+    values = noise.made_from(gaussian_noise(len(real.values)))
     if real.mask is None:
         return real.models.fit(values, None)
     evenly = np.arange(values.shape[1]) * len(real.total) // values.shape[1]
@@ -54,24 +76,53 @@ def _skewness(fit: NestedFit, model: int) -> Floats:
     return np.array([abs(skewness.mean()), np.mean(skewness**2)])
 
 
-def matching_shape(real: NestedFit, model: int, effective_features: float) -> float:
-    """The shape whose residuals are as skewed as the real ones: all one way, or some each way."""
+def _matching_shapes(real: NestedFit, model: int, effective_features: float, noise: Noise) -> tuple[float, float]:
+    """The shapes that make this noise's residuals as skewed as the real ones: all one way, and some each way."""
     mean, square = _skewness(real, model)
-    gaussian = _skewness(twin_fit(real, 0.0), model)
-    # What chance gives Gaussian noise does not count.
-    mean -= CRITICAL_Z * np.sqrt(gaussian[1] / effective_features)
-    square -= CRITICAL_Z**2 * gaussian[1] / np.sqrt(effective_features)
-    if mean <= gaussian[0] and square <= gaussian[1]:
-        return 0.0
-    others = [_skewness(twin_fit(real, shape), model) for shape in SHAPES[1:]]
-    means, squares = np.maximum.accumulate([gaussian, *others]).T
-    return float(max(np.interp(mean, means, SHAPES), np.sqrt(np.interp(square, squares, SHAPES**2))))
+    even = _skewness(twin_fit(real, noise), model)
+    # What chance gives symmetric noise does not count.
+    mean -= CRITICAL_Z * np.sqrt(even[1] / effective_features)
+    square -= CRITICAL_Z**2 * even[1] / np.sqrt(effective_features)
+    if mean <= even[0] and square <= even[1]:
+        return 0.0, 0.0
+    others = [_skewness(twin_fit(real, replace(noise, shape=shape)), model) for shape in SHAPES[1:]]
+    means, squares = np.maximum.accumulate([even, *others]).T
+    return float(np.interp(mean, means, SHAPES)), float(np.sqrt(np.interp(square, squares, SHAPES**2)))
 
 
-def tail_noise(real: NestedFit, model: int, shape: float, spread: float) -> Floats:
-    """Many features of that shape, whose variances differ enough for their logarithms to have this `spread`."""
-    own = twin_fit(real, shape)
+def matching_noise(real: NestedFit, model: int, effective_features: float, variances: GroupVariances | None) -> Noise:
+    """As skewed as the real residuals and, where those are given, with such `variances` by group."""
+    one_way, each_way = _matching_shapes(real, model, effective_features, Noise())
+    # Skew gives the variances a long tail too, which must not count twice.
+    if variances is None or not (
+        (not one_way and variances.has_long_tail(effective_features))
+        or is_uneven(real, twin_fit(real, Noise(one_way)), model, variances.groups, effective_features)
+    ):
+        return Noise(max(one_way, each_way))
+    # Unequal variances look like skew each way.
+    uneven = Noise(0.0, variances.sds())
+    return replace(uneven, shape=max(_matching_shapes(real, model, effective_features, uneven)))
+
+
+def feature_sds(real: NestedFit, model: int, noise: Noise, spread: float) -> Floats:
+    """For the tail's draws, so that with that noise the logarithms of their variances have this `spread`."""
+    own = twin_fit(real, noise)
     half = half_df_of(spread - log_spread(own.rss(model), own.df(model)))
-    values = skewed(gaussian_noise(len(real.values), TAIL_CELLS), shape)
-    noise: Floats = values / np.sqrt(np.random.default_rng(0).gamma(half, 1 / half, values.shape[1]))
-    return noise
+    count = gaussian_noise(len(real.values), TAIL_CELLS).shape[1]
+    sds: Floats = np.random.default_rng(0).gamma(half, 1 / half, count) ** -0.5
+    return sds
+
+
+def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats) -> tuple[NestedFit, Floats]:
+    """Features that often have large scores in the `tested` directions, and the probability that each stands for.
+
+    This is importance sampling. The first part of them is drawn as it comes.
+    """
+    gaussian, rank = gaussian_noise(len(tested), TAIL_CELLS), tested.shape[1]
+    variances = 1 + EXCESSES / np.sqrt(rank)
+    stretches = np.sqrt(variances)[np.arange(len(sds)) * len(variances) // len(sds)]
+    scores = tested.T @ gaussian
+    squares = column_squares(scores * stretches)
+    log_ratios = (np.outer(1 - 1 / variances, squares) - rank * np.log(variances)[:, None]) / 2
+    probabilities = np.exp(-logsumexp(log_ratios, axis=0)) * len(variances) / len(sds)
+    return models.fit(noise.made_from(gaussian + tested @ (scores * (stretches - 1))) * sds, None), probabilities

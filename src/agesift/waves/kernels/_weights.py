@@ -105,10 +105,12 @@ def sample_scales(
     if loadings.size:
         # A very noisy sample passes for a factor of its own, and taking that out would hide it.
         scores = orthonormal(noise @ loadings)
-        alone = row_products(scores, scores) > (1 - tuning.LEAST_SHARE) * models.freedom(0)
+        taken = ratio(row_products(scores, scores), models.freedom(0))
+        alone = taken > 1 - tuning.LEAST_SHARE
         noise = Projector(loadings).fit(noise.T, None if mask is None else mask.T).residuals().T
         others = effective_features(noise[probes], models.basis[probes]) - 1
-        squares = np.where(alone, squares, row_products(noise, noise))
+        # The factors take more of a sample's own noise the larger its scores are, which must not make it look quiet.
+        squares = np.where(alone, squares, ratio(row_products(noise, noise), 1 - taken))
     own = ratio(squares, np.median(squares / expected)) + tuning.PRIOR_RESIDUALS
     own /= expected + tuning.PRIOR_RESIDUALS
     trust = min(others / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n)), 1.0)

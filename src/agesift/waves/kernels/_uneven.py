@@ -1,0 +1,96 @@
+"""Features whose variances differ between the ages in ways of their own.
+
+Three replicates cannot tell one feature's variance, but thousands of features tell how common each pattern is.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import fdtri, gammaln
+
+from agesift._level import CRITICAL_Z
+from agesift.stats._arrays import Floats, ratio
+from agesift.stats._linear import DEPENDENT
+from agesift.stats._subjects import Subjects
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import NestedFit
+
+# Where ages are not replicated, so many neighbours are taken to share a variance.
+NEIGHBOURS = 4
+# A variance counts as large if the prior gives this share of the features a larger one.
+LARGE = 0.01
+# A candidate pattern draws the logarithm of each group's SD with one of these scatters.
+CANDIDATES, SCATTERS = 400, (0.15, 0.4, 0.8, 1.2)
+# Its features differ in scale, with one of these multiples of the prior's df, which counts up to a limit.
+TIGHTENINGS, MOST_DF = (1.0, 3.0, 30.0), 30.0
+MOST_FEATURES, STEPS, DRAWS = 3000, 200, 10_000
+
+
+def age_groups(age: Floats) -> Subjects:
+    """The samples among which a feature has one variance."""
+    distinct, codes = np.unique(age, return_inverse=True)
+    if 2 * len(distinct) > len(age):
+        codes = codes * max(len(age) // NEIGHBOURS, 2) // len(distinct)
+    return Subjects(codes)
+
+
+def is_uneven(real: NestedFit, even: NestedFit, model: int, groups: Subjects, effective_features: float) -> bool:
+    """Whether the features' SDs by group, relative to their own, scatter more than those of an `even` twin."""
+
+    def distances(fit: NestedFit) -> Floats:
+        sds = np.sqrt(groups.totals(fit.standardised(model) ** 2))
+        squares: Floats = np.square(sds - sds.mean(axis=1, keepdims=True)).sum(axis=0)
+        return squares
+
+    usual = distances(even)
+    chance = CRITICAL_Z * usual.std() / np.sqrt(effective_features) + DEPENDENT
+    return bool(distances(real).mean() > usual.mean() + chance)
+
+
+@dataclass(frozen=True)
+class GroupVariances:
+    """The sums of squares, groups x features, in units of the variance that the prior expects of each feature."""
+
+    groups: Subjects
+    rss: Floats
+    df: Floats
+    prior_df: float
+
+    @classmethod
+    def of(cls, fit: NestedFit, model: int, groups: Subjects, prior: Prior, means: Floats) -> Self:
+        df = groups.totals(fit.models.freedom(model))
+        rss = groups.totals(fit.squares(model)) * ratio(df.sum(), prior.variances(means) * fit.df(model))
+        return cls(groups, rss[:, fit.rss(model) > 0], df, prior.df)
+
+    def has_long_tail(self, effective_features: float) -> bool:
+        """Whether more are large than the prior allows, which would moderate them into discoveries."""
+        df = self.df[self.df >= 1 - DEPENDENT, None]
+        large = self.rss[self.df >= 1 - DEPENDENT] > df * fdtri(df, self.prior_df, 1 - LARGE)
+        return bool(large.mean(axis=1).max(initial=0) > LARGE + CRITICAL_Z * np.sqrt(LARGE / effective_features))
+
+    def sds(self) -> Floats:
+        """The samples' SDs, with a column for each draw from the likeliest mixture of patterns."""
+        rng, shape = np.random.default_rng(1), (self.groups.count, CANDIDATES)
+        evenly = np.linspace(0, self.rss.shape[1] - 1, min(self.rss.shape[1], MOST_FEATURES)).astype(int)
+        rss = self.rss[:, np.lexsort(self.rss)[evenly]]
+        logs = rng.standard_normal(shape) * rng.choice(SCATTERS, shape)
+        half = min(self.prior_df, MOST_DF) / 2 * rng.choice(TIGHTENINGS, CANDIDATES)
+        # Each feature's own scale is integrated out.
+        after = half + self.df.sum() / 2
+        constants = half * np.log(half) + gammaln(after) - gammaln(half) - self.df @ logs
+        spreads = np.log(half[:, None] + np.exp(-2 * logs).T @ rss / 2)
+        weights = _mixture_weights(constants[:, None] - after[:, None] * spreads)
+        drawn = rng.permutation(np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS))
+        sds: Floats = np.exp(logs[:, drawn]) / np.sqrt(rng.gamma(half[drawn], 1 / half[drawn]))
+        return sds[self.groups.codes]
+
+
+def _mixture_weights(log_likelihoods: Floats) -> Floats:
+    """Of the rows, by expectation-maximisation over the columns."""
+    likelihoods = np.exp((log_likelihoods - log_likelihoods.max(axis=0)).astype(np.float32))
+    weights = np.full(len(likelihoods), 1 / len(likelihoods), dtype=np.float32)
+    for _ in range(STEPS):
+        weights *= likelihoods @ (1 / (weights @ likelihoods)) / likelihoods.shape[1]
+    shares: Floats = weights / weights.sum(dtype=float)
+    return shares

@@ -1,0 +1,36 @@
+"""The simulated features that calibrate a small study's tests."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from agesift.stats._subjects import Subjects
+from agesift.waves.kernels import _twin as twin
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested
+from agesift.waves.kernels._uneven import GroupVariances
+
+
+@pytest.mark.parametrize("rank", [1, 4])
+@pytest.mark.parametrize("tail", [0.1, 1e-3, 1e-6])
+def test_weighted_draws_give_the_far_tail_of_chi_square(rank, tail):
+    models = Nested([np.ones((12, 1)), np.random.default_rng(0).normal(size=(12, rank))])
+    fit, probabilities = twin.tail_fit(models, models.between(0, 1), twin.Noise(), np.ones(twin.TAIL_CELLS // 12))
+    beyond = np.square(fit.scores[1:]).sum(axis=0) > stats.chi2.isf(tail, rank)
+    assert probabilities[beyond].sum() == pytest.approx(tail, rel=0.15)
+
+
+@pytest.mark.parametrize("shape", twin.SHAPES[1:])
+def test_skewed_noise_has_no_mean(shape):
+    values = twin.skewed(stats.norm.ppf((np.arange(100_000) + 0.5) / 100_000), shape)
+    assert abs(values.mean()) < 1e-3 * values.std()
+
+
+@pytest.mark.parametrize("share", [0.0, 0.1, 0.3])
+def test_the_share_of_features_that_are_noisy_in_one_group_is_recovered(share):
+    rng, groups = np.random.default_rng(0), Subjects(np.repeat([0, 1], [4, 8]))
+    values = rng.normal(size=(12, 3000))
+    values[:4, : int(3000 * share)] *= 4
+    fit, means = Nested([np.eye(2)[groups.codes]]).fit(values, None), np.zeros(3000)
+    sds = GroupVariances.of(fit, 0, groups, Prior.of(fit.rss(0), fit.df(0), means, 3000), means).sds()
+    assert np.mean(sds[0] > 2 * sds[-1]) == pytest.approx(share, abs=0.03)
