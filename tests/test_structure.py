@@ -1,6 +1,7 @@
 """The direction of imports, and what is public."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -66,6 +67,14 @@ def test_stats_holds_only_what_several_packages_use():
 
 def test_every_module_is_private():
     assert [name for name, path in FILES.items() if not path.name.startswith("_")] == []
+
+
+def test_every_public_signature_can_be_shown():
+    """An editor's help evaluates the annotations."""
+    public = [getattr(agesift, name) for name in agesift.__all__]
+    methods = [method for owner in filter(inspect.isclass, public) for _, method in inspect.getmembers(owner)]
+    signatures = [inspect.signature(function) for function in filter(inspect.isfunction, public + methods)]
+    assert len(signatures) > len(public)
 
 
 def test_only_the_command_line_spells_flags():

@@ -10,11 +10,10 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from agesift._options import check_choice
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # The line of a docstring that `takes` replaces.
 PLACEHOLDER = "**options"
 
@@ -91,7 +90,7 @@ class Declared:
         return {keyword: value for keyword, value in vars(self).items() if value is not None}
 
 
-def takes(options: type[Declared]) -> Callable[[Function], Function]:
+def takes[Function: Callable[..., Any]](options: type[Declared]) -> Callable[[Function], Function]:
     """Shows a function's `**options` one by one, in its signature and in its docstring."""
 
     def decorate(function: Function) -> Function:

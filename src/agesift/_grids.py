@@ -16,7 +16,7 @@ def numbers(name: str, given: Any) -> Floats:
     try:
         parts = given.split(":" if stepped else ",") if isinstance(given, str) else given
         values = np.array(parts, dtype=float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if not len(values) or not np.isfinite(values).all() or (stepped and len(values) != 3):
         raise InputError(f"{option(name)} must be numbers, as in 40,50,60 or 40:60:10, not {given!r}.")

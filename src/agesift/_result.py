@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from agesift._declaration import Function
 from agesift.cohort._record import Record
 from agesift.io._output import Output
 
@@ -87,7 +86,7 @@ class Result:
         return f"<{type(self).__name__}: {self.sentence}>"
 
 
-def plotting(**parameters: tuple[str, str]) -> Callable[[Function], Function]:
+def plotting[Function: Callable[..., Any]](**parameters: tuple[str, str]) -> Callable[[Function], Function]:
     """Completes a plot method's docstring. Each keyword is a parameter before `ax`, with its type and meaning."""
 
     def decorate(method: Function) -> Function:

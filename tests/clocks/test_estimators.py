@@ -21,7 +21,7 @@ def with_deaths(kind):
     def outcome(y):
         try:
             ranks = stats.rankdata(np.asarray(y).ravel().real.astype(float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return {}
         return {"time": np.exp(-2 * ranks / len(ranks)) * (1 + np.arange(len(ranks)) % 3), "event": np.ones(len(ranks))}
 

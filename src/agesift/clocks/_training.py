@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
@@ -19,8 +19,6 @@ from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Design, Flags, Floats, Indices
 
 FEWEST_ROWS = 10
-
-Shared = TypeVar("Shared")
 
 
 class UntrainableError(InputError):
@@ -83,8 +81,8 @@ class Training:
         self.correlations: Floats = self.standard_age @ self.design / (self.n - 1)
         self._shared: dict[object, Any] = {}
 
-    def once(self, work: Callable[["Training"], Shared]) -> Shared:
-        """Work that several methods share. In Python 3.11, `cached_property` would let one fold work at a time."""
+    def once[Shared](self, work: Callable[[Training], Shared]) -> Shared:
+        """Work that several methods share."""
         if work not in self._shared:
             # Through a proxy, so that no cycle keeps a large training set in memory.
             self._shared[work] = work(weakref.proxy(self))
@@ -96,23 +94,17 @@ class Training:
         """The design as an array."""
         return self.standardised.whole
 
-    @property
+    @cached_property
     def gram(self) -> Floats:
-        return self.once(Training._gram)
-
-    def _gram(self) -> Floats:
         return short_gram(self.design, self.runner)
 
     def _gram_of(self, markers: Indices, values: Design) -> Floats:
-        if Training._gram in self._shared and self.n >= self.p:
+        if "gram" in vars(self) and self.n >= self.p:
             return self.gram.take(markers, axis=0).take(markers, axis=1)
         return short_gram(values, self.runner)
 
-    @property
+    @cached_property
     def components(self) -> Components:
-        return self.once(Training._components)
-
-    def _components(self) -> Components:
         return Components.of(self.design, self.gram)
 
     def components_of(self, markers: Indices) -> Components:
@@ -130,12 +122,9 @@ class Training:
             raise UntrainableError("No marker passes the Bonferroni screen for correlation with age.")
         return passed
 
-    @property
+    @cached_property
     def regression(self) -> tuple[Indices, Floats]:
         """The screened markers, at most one to two rows, and their least-squares weights for age."""
-        return self.once(Training._regression)
-
-    def _regression(self) -> tuple[Indices, Floats]:
         markers = np.sort(self.screened[np.argsort(-np.abs(self.correlations[self.screened]))[: self.n // 2]])
         gram = self._gram_of(markers, self.standardised.among(markers))
         return markers, least_squares(gram, self.correlations[markers] * (self.n - 1) * self.sd_age)

@@ -91,7 +91,7 @@ class Visits:
         """Each subject's first visit; in a trial, the study's first, or everything up to its time 0."""
         firsts = pd.Series(self.times).groupby(self.people).transform("min").to_numpy()
         if is_common and self.column is not None:
-            common: Flags = self.times <= max(self.times.min(), 0.0)
+            common: Flags = self.times <= max(float(self.times.min()), 0.0)
             if len(np.unique(self.people[common])) >= LEAST_AT_FIRST * (self.people.max() + 1) and not common.all():
                 return common
         return np.asarray(self.times == firsts)

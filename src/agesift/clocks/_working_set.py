@@ -47,9 +47,8 @@ def with_enough_markers(
     pressures = [(people.age[own] - people.age[own].mean())[:, None] for own in members]
     chosen = np.empty(0, dtype=np.intp)
     while True:
-        pulls = np.max(
-            [_pulls(cohort, people.rows[own], by, jobs) for own, by in zip(members, pressures, strict=True)], axis=0
-        )
+        by_fold = [_pulls(cohort, people.rows[own], by, jobs) for own, by in zip(members, pressures, strict=True)]
+        pulls = np.array(by_fold).max(axis=0)
         pulls[chosen] = 0.0
         if chosen.size and pulls.max() <= SLACK:
             return people

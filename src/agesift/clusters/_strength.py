@@ -60,4 +60,4 @@ class Strength:
         # Resampled strengths are stored in single precision.
         null = NullCurves.of(observed, resampled, least_sd=1e-4, two_sided=False)
         deviations = null.deviations(np.sqrt(self.of_clusters), self._places)
-        return Tested(null.p(null.deviations(observed).max()), np.array([null.p(value) for value in deviations]))
+        return Tested(null.p(float(null.deviations(observed).max())), np.array([null.p(value) for value in deviations]))

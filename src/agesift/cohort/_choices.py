@@ -38,6 +38,6 @@ def age_bounds(given: Any) -> tuple[float, float]:
         bounds = float("-inf" if low in ("", None) else low), float("inf" if high in ("", None) else high)
         if bounds[0] <= bounds[1]:
             return bounds
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{option('age_range')} must be LOW:HIGH, such as 20:79, not {given!r}.")

@@ -83,7 +83,7 @@ def _write(assignment: Assignment, path: Path) -> None:
     # In obs, a marker that was left out would look like a column that describes the samples.
     unused = (columns.names[k] for k in others if k not in assignment.used_columns)
     settings["unchecked"] = [name for name in unused if name not in columns.annotations]
-    settings["factors"] = [columns.names[k] for k in others if table.is_factor(k)]
+    settings["factors"] = [columns.names[k] for k in others if table.is_factor(int(k))]
     settings["cells"] = table.settings.get("cells")
     features = [columns.names[k] for k in columns.candidates]
     write_h5ad(
@@ -91,6 +91,6 @@ def _write(assignment: Assignment, path: Path) -> None:
         list(assignment.samples),
         (pd.DataFrame() if table.about is None else table.about).reindex(features),
         table.values(columns.candidates, FIX),
-        {columns.names[k]: table.stored(k) for k in others},
+        {columns.names[k]: table.stored(int(k)) for k in others},
         settings | {"all_features": options.features is not None or bool(table.settings.get("all_features"))},
     )

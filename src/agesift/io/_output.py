@@ -139,7 +139,7 @@ class Output:
         """The entries that the new output replaces, once they are known to hold nothing of anyone else's."""
         try:
             written = dict(json.loads(self._record.read_bytes()))
-        except (FileNotFoundError, TypeError, ValueError):
+        except FileNotFoundError, TypeError, ValueError:
             written = {}
         if not self.is_folder:
             files = [self._target, *([self._home / self.companion] if self.companion else [])]

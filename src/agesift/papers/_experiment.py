@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike
 from agesift.cohort._cohort import Cohort
 from agesift.parallel._chunks import Progress
 from agesift.parallel._processes import in_processes
-
-Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -85,11 +83,11 @@ class Bench:
         """A stream for each name, so that an experiment gives the same alone as among the others."""
         return np.random.default_rng([self.seed, zlib.crc32(name.encode()), number])
 
-    def once(self, name: str, work: Callable[[], Part]) -> Part:
+    def once[Part](self, name: str, work: Callable[[], Part]) -> Part:
         if name not in self._done:
             self._done[name] = work()
         return self._done[name]  # type: ignore[return-value]
 
-    def repeat(self, name: str, work: Callable[[np.random.Generator], Part]) -> list[Part]:
+    def repeat[Part](self, name: str, work: Callable[[np.random.Generator], Part]) -> list[Part]:
         rngs = [self.rng(name, number) for number in range(self.runs)]
         return self.once(name, lambda: in_processes(name, work, rngs, self.jobs, self.progress))

@@ -9,15 +9,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from operator import add, sub
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Part = TypeVar("Part")
-Sums = TypeVar("Sums", bound="Additive")
 
 # Called with the name of a stage, the features done and the features in all.
 Progress = Callable[[str, int, int], None]
@@ -63,7 +59,9 @@ class Additive:
         sums = {}
         for field in fields(self):
             mine, theirs = getattr(self, field.name), getattr(other, field.name)
-            sums[field.name] = tuple(map(how, mine, theirs)) if isinstance(mine, tuple) else how(mine, theirs)
+            sums[field.name] = (
+                tuple(map(how, mine, theirs, strict=True)) if isinstance(mine, tuple) else how(mine, theirs)
+            )
         return replace(self, **sums)
 
 
@@ -84,7 +82,7 @@ class Runner:
         width = max(NARROWEST_CHUNK, CHUNK_CELLS // self.cells_per_feature)
         return [slice(start, min(start + width, self.n_features)) for start in range(0, self.n_features, width)]
 
-    def map(self, stage: str, work: Callable[[slice], Part]) -> Iterator[Part]:
+    def map[Part](self, stage: str, work: Callable[[slice], Part]) -> Iterator[Part]:
         """`work` may run on another machine, so all that it does must be in what it returns."""
         chunks = self.chunks()
         for chunk, part in zip(chunks, (ELSEWHERE.get() or self.each)(work, chunks), strict=True):
@@ -92,12 +90,14 @@ class Runner:
                 self.progress(stage, chunk.stop, self.n_features)
             yield part
 
-    def among(self, features: Any, stage: str, work: Callable[[Any], Part], cells: int = 0) -> Iterator[Part]:
+    def among[Part](self, features: Any, stage: str, work: Callable[[Any], Part], cells: int = 0) -> Iterator[Part]:
         """Like `map`, on chunks of these positions, each of which takes so many `cells` more than usual."""
         some = replace(self, n_features=len(features), cells_per_feature=self.cells_per_feature + cells)
         return some.map(stage, partial(_on_positions, work, features))
 
-    def gather(self, stage: str, work: Callable[[slice], tuple[Part, Sums]]) -> tuple[list[Part], Sums]:
+    def gather[Part, Sums: Additive](
+        self, stage: str, work: Callable[[slice], tuple[Part, Sums]]
+    ) -> tuple[list[Part], Sums]:
         """Each chunk's own results, and the total of its sums."""
         chunks = self.map(stage, work)
         first, total = next(chunks)
@@ -107,7 +107,7 @@ class Runner:
             total += sums
         return parts, total
 
-    def each(self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
+    def each[Item, Part](self, work: Callable[[Item], Part], items: Collection[Item]) -> Iterator[Part]:
         """The function's results on any items, in their order, on this machine."""
         return in_threads(work, items, min(self.jobs, len(items)))
 
@@ -116,17 +116,17 @@ class Runner:
         chunks = replace(self, n_features=values.shape[-1]).chunks()
         return np.hstack(list(self.each(lambda chunk: work(values[..., chunk]), chunks)))
 
-    def together(self, tasks: Sequence[Callable[[], Part]]) -> list[Part]:
+    def together[Part](self, tasks: Sequence[Callable[[], Part]]) -> list[Part]:
         """The results of steps whose cost is set by the samples. For a few samples, threads would only slow them."""
         jobs = min(self.jobs, len(tasks)) if self.cells_per_feature >= WORTH_A_THREAD else 1
         return list(in_threads(lambda task: task(), tasks, jobs))
 
 
-def _on_positions(work: Callable[[Any], Part], positions: Any, chunk: slice) -> Part:
+def _on_positions[Part](work: Callable[[Any], Part], positions: Any, chunk: slice) -> Part:
     return work(positions[chunk])
 
 
-def in_threads(work: Callable[[Item], Part], items: Iterable[Item], jobs: int) -> Iterator[Part]:
+def in_threads[Item, Part](work: Callable[[Item], Part], items: Iterable[Item], jobs: int) -> Iterator[Part]:
     if jobs <= 1:
         yield from map(work, items)
         return

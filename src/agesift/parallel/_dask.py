@@ -11,7 +11,7 @@ from typing import Any
 
 from agesift._errors import InputError
 from agesift._version import __version__
-from agesift.parallel._chunks import ELSEWHERE, Part, tuned_for_chunks
+from agesift.parallel._chunks import ELSEWHERE, tuned_for_chunks
 
 SECONDS_TO_CONNECT = 10
 # How long a run waits while the cluster has no worker, as it may in a batch queue.
@@ -26,7 +26,7 @@ def _unpack(version: str, packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
-def _run(work: Callable[[slice], Part], chunks: Sequence[slice]) -> list[Part]:
+def _run[Part](work: Callable[[slice], Part], chunks: Sequence[slice]) -> list[Part]:
     with tuned_for_chunks():
         return [work(chunk) for chunk in chunks]
 
@@ -41,7 +41,7 @@ def _result(client: Any, future: Any) -> Any:
     raise InputError(f"The cluster has had no worker for {waited} seconds. Start one with: dask worker ADDRESS")
 
 
-def _spread(client: Any, work: Callable[[slice], Part], chunks: Sequence[slice]) -> Iterator[Part]:
+def _spread[Part](client: Any, work: Callable[[slice], Part], chunks: Sequence[slice]) -> Iterator[Part]:
     import cloudpickle
 
     threads = max(sum(client.nthreads().values()), 1)
@@ -59,7 +59,9 @@ def _spread(client: Any, work: Callable[[slice], Part], chunks: Sequence[slice])
         yield from _result(client, queue.popleft())
 
 
-def _guarded(client: Any, scheduler: str, work: Callable[[slice], Part], chunks: Sequence[slice]) -> Iterator[Part]:
+def _guarded[Part](
+    client: Any, scheduler: str, work: Callable[[slice], Part], chunks: Sequence[slice]
+) -> Iterator[Part]:
     from distributed import KilledWorker
 
     try:

@@ -1,14 +1,12 @@
 """Kernels that Numba compiles."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
-
-def compiled(*, reordered: bool = False, **settings: Any) -> Callable[[Kernel], Kernel]:
+def compiled[Kernel: Callable[..., Any]](*, reordered: bool = False, **settings: Any) -> Callable[[Kernel], Kernel]:
     """Releases the interpreter's lock, and keeps the machine code on disk. `reordered` lets sums be vectorised."""
     settings |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"} if reordered else False}
 

@@ -91,7 +91,7 @@ class Assessment:
             own["slope"] = self._slopes.of(chunk)[:, 0]
         fits = [self.model.refit(fit, estimator.models) for estimator in self.rates]
         slopes = [estimator.slopes(fit, chunk.usable) for estimator, fit in zip(self.rates, fits, strict=True)]
-        rates = list(map(RateEstimator.sums, self.rates, fits, slopes))
+        rates = list(map(RateEstimator.sums, self.rates, fits, slopes, strict=True))
         own |= {
             "inverse_sd": np.where(chunk.usable, fit.inverse_sd(RICH), np.nan),
             "note": 1.0 * chunk.notes,

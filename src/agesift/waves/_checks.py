@@ -39,7 +39,7 @@ def check_data(
             "outlying": outlying,
         }
     )
-    ratio = float(max(thirds) / max(min(thirds), 1e-12))
+    ratio = float(np.max(thirds)) / max(float(np.min(thirds)), 1e-12)
     return DataChecks(_thin_ranges(cohort, bandwidth), ratio, list(cohort.samples[outlying])), samples
 
 

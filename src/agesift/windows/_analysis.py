@@ -257,4 +257,4 @@ class _Analysis:
         lowest, highest = np.square(np.maximum(null.envelope(LEVEL), 0))
         mean[counted], low[counted] = counts.mean(axis=0), np.ceil(lowest)
         high[counted] = np.minimum(np.floor(highest), np.asarray(n_tested)[counted])
-        return envelope, null.p(null.deviations(roots).max())
+        return envelope, null.p(float(null.deviations(roots).max()))

@@ -29,7 +29,7 @@ def rank_sum_tests(values: Floats, windows: Windows) -> tuple[Floats, Floats]:
         past = np.arange(len(values))[:, None] >= bounds.T[:, None, :]
         halves = (past[::2] & ~past[1::2]).astype(np.uint8, order="C")
         counts[:, :, to_sort] = _count_by_order(rows, np.argsort(rows), halves)
-    return _tests(counts, _exact_tails(min(max(windows.n_lower.max(), windows.n_upper.max()), EXACT_BELOW - 1)))
+    return _tests(counts, _exact_tails(min(int(np.max([windows.n_lower, windows.n_upper])), EXACT_BELOW - 1)))
 
 
 @compiled()

@@ -130,7 +130,7 @@ class Study:
         if is_trial and 0 < varying.sum() < np.count_nonzero(subjects.sizes > 1) / 4:
             who = listing(np.array(cohort.subject_names)[varying])
             raise InputError(
-                f"'{name}' changes within {counted(varying.sum(), 'subject')}: {who}. Correct it. {way_out}"
+                f"'{name}' changes within {counted(int(varying.sum()), 'subject')}: {who}. Correct it. {way_out}"
             )
         if not subjects.repeated or varying.any():
             refuse_unused("unless subjects were followed, each with one exposure", visit=visit, trial=trial or None)

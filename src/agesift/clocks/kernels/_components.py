@@ -35,9 +35,9 @@ def _independent(gram: Floats) -> tuple[Floats, Floats]:
 
 def least_squares(gram: Floats, moments: Floats) -> Floats:
     """The shortest weights that fit. Unless columns are nearly dependent, Cholesky's method is ten times as fast."""
-    factor, failed = dpotrf(gram)
+    factor, failed = dpotrf(np.asarray(gram, dtype=np.float64))
     if not failed and dpocon(factor, np.abs(gram).sum(axis=0).max())[0] > DEPENDENT:
-        return np.asarray(dpotrs(factor, moments)[0])
+        return np.asarray(dpotrs(factor, np.asarray(moments, dtype=np.float64))[0])
     squares, vectors = _independent(gram)
     return vectors @ (moments @ vectors / squares)
 

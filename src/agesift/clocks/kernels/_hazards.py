@@ -52,7 +52,7 @@ def maximise(
     position = np.append(np.zeros(width), further) / units
     found = minimize(objective, position, jac=True, method="L-BFGS-B", options={"gtol": PRECISE, "ftol": 1e-15})
     coefficients, others = np.split(found.x * units, [width])
-    return Maximum(coefficients, others, bool(np.abs(found.jac).max() <= FAILED))
+    return Maximum(coefficients, others, bool(np.abs(np.asarray(found.jac)).max() <= FAILED))
 
 
 def cox_likelihood(sets: RiskSets) -> Likelihood:

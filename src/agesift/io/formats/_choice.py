@@ -87,7 +87,7 @@ def read_table(path: Path, request: Request) -> Table:
         module, function = reader.function.rsplit(".", 1)
         read = getattr(import_module(f"agesift.io.{module}"), function)
         table: Table = read(path, request)
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"The file cannot be read: {error.strerror or error}.") from error

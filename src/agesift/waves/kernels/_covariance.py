@@ -39,7 +39,7 @@ class Pattern:
         segments = _segments(x, units, zoom * MOST_SEGMENTS)
         entries = scales / np.sqrt(np.bincount(segments, scales**2))[segments]
         self._sums = csr_array((entries, (segments, np.arange(n))))
-        self._squares = self._sums.power(2)
+        self._squares: csr_array = self._sums.power(2)
         owners = np.empty(segments.max() + 1, dtype=np.intp)
         owners[segments] = units.codes
         self._shared = shared = np.flatnonzero(np.bincount(segments) > 1)

@@ -41,7 +41,7 @@ class Prior:
         trend = np.linalg.lstsq(design, logs)[0]
         spread = np.sum((logs - design @ trend) ** 2) / (len(logs) - len(trend)) - _mean_trigamma(half)
         # The prior's level is known only as well as independent features tell it.
-        prior_half = half_df_of(max(spread, 0.0) + polygamma(1, effective_features * half.mean()))
+        prior_half = half_df_of(max(spread, 0.0) + float(polygamma(1, effective_features * half.mean())))
         trend[0] += digamma(prior_half) - np.log(prior_half)
         return cls(2 * prior_half, knots, trend, len(logs), float(spread))
 

@@ -157,7 +157,7 @@ def _place(
 def _latent(ordered: Floats, order: Indices, means: Floats, classes: Indices, noise: _Noise, z: Floats) -> float:
     """Fills in one feature's latent values. Returns the sum of the variances that its ties and gaps leave open."""
     count, unknown = len(ordered), 0.0
-    start = means.min() - (REACH + 1) * STEP
+    start = float(means.min()) - (REACH + 1) * STEP
     masses = _marginal(means, classes, noise.bells, start, int((means.max() - start) / STEP) + REACH + 3)
     if len(noise.chances) and count < len(order):
         masses, limit = _detected(masses, noise.chances, count / len(order))
