@@ -27,6 +27,7 @@ NULL_CELLS = [
     cell(32, 500, gaps=0.1, gaps_in_old=True),
     *(cell(32, 10_000, variance=trend, noise="lognormal") for trend in (*TRENDS, "mixed")),
     cell(32, 10_000, variance="middle", noise="exponential"),
+    cell(36, 10_000, factors=5),
     cell(100, 1, ages="gaussian", variance="late"),
     cell(100, 10, ages="bimodal", noise="lognormal", gaps=0.1),
     cell(100, 100, ages="tied", variance="early"),
