@@ -325,7 +325,7 @@ class Model:
                 rss, df = (part[: len(part) // len(twin.EXCESSES)] for part in (fit.rss(model), fit.df(model)))
                 own = Prior.of(rss, df, 0 * rss, self.effective_features)
                 prior = replace(own, n_features=prior.n_features)
-            test.calibrate(fit, probabilities, prior)
+            test.calibrate(fit, probabilities, prior, 1.0 if self._twin_noise.sds is None else tuning.TAIL_MARGIN)
         return test
 
     def pooled_test(self, models: Nested, null: int, column_weights: Floats) -> PooledTest:

@@ -38,6 +38,8 @@ SANDWICH_ONLY_FROM = 600
 SHARE_PER_DISORDER = 1.5
 # A residual that the other samples predict counts as noise only up to this many times the feature's variance.
 MOST_VARIANCE_RATIO = 8.0
+# A few replicates show only roughly how many features are noisy at one age, so their tail gets this margin.
+TAIL_MARGIN = 1.5
 
 # The rate curve
 # With heavy tails most features' SDs are underestimated, which raises the whole curve.

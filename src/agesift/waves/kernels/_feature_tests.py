@@ -12,6 +12,8 @@ from agesift.waves.kernels._nested import Nested, NestedFit
 
 # The twin's p-values are followed down to this rank or this tail, at this many points.
 LAST_RANK, LEAST_TAIL, RANKS = 50, 1e-8, 12
+# Here one feature among thousands makes a claim alone.
+FAR_TAIL = 1e-4
 WIDEST_OVERLAP = 6
 TINY = float(np.finfo(float).tiny)
 
@@ -120,8 +122,11 @@ class FeatureTest:
         explained = ratio(credited, total)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
-    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior) -> None:
-        """From features without signal whose noise is like the real ones', each of which stands for a probability."""
+    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior, margin: float) -> None:
+        """From features without signal whose noise is like the real ones', each of which stands for a probability.
+
+        Where their far tail is longer than the nominal one, it is lengthened as much again, up to the `margin`.
+        """
         found = self._moderated(twin, np.zeros(len(probabilities)), prior)
         # The leading term of the p-value's logarithm, which is far quicker.
         order = np.argsort(found[2] * np.log(1 - found[0] + DEPENDENT))
@@ -129,7 +134,10 @@ class FeatureTest:
         least = max(tails[LAST_RANK], LEAST_TAIL)
         places = np.unique(np.searchsorted(tails, np.geomspace(least, tails[-1] / 2, RANKS)))
         nominal = np.maximum.accumulate(_beta_tail(*found[:, order[places]]))
-        self._calibration = np.log([np.append(nominal + TINY, 1), np.append(tails[places], 1)])
+        nominal = np.maximum(nominal, TINY)
+        true = tails[places]
+        true = np.maximum.accumulate(np.where(true < FAR_TAIL, np.clip(true / nominal, 1, margin) * true, true))
+        self._calibration = np.log([np.append(nominal, 1), np.append(true, 1)])
 
     def _calibrated(self, p: Floats) -> Floats:
         """The share of the twin's p-values that are as small, if that is more. Past them it goes on as a power law."""

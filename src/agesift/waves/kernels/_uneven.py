@@ -22,6 +22,8 @@ NEIGHBOURS = 4
 LARGE = 0.01
 # A candidate pattern draws the logarithm of each group's SD with one of these scatters.
 CANDIDATES, SCATTERS = 400, (0.15, 0.4, 0.8, 1.2)
+# Or one group has up to this many times the SD of the others.
+NOISIEST = 8.0
 # Its features differ in scale, with one of these multiples of the prior's df, which counts up to a limit.
 TIGHTENINGS, MOST_DF = (1.0, 3.0, 30.0), 30.0
 MOST_FEATURES, STEPS, DRAWS = 3000, 200, 10_000
@@ -71,10 +73,10 @@ class GroupVariances:
 
     def sds(self) -> Floats:
         """The samples' SDs, with a column for each draw from the likeliest mixture of patterns."""
-        rng, shape = np.random.default_rng(1), (self.groups.count, CANDIDATES)
+        rng = np.random.default_rng(1)
         evenly = np.linspace(0, self.rss.shape[1] - 1, min(self.rss.shape[1], MOST_FEATURES)).astype(int)
         rss = self.rss[:, np.lexsort(self.rss)[evenly]]
-        logs = rng.standard_normal(shape) * rng.choice(SCATTERS, shape)
+        logs = _candidates(self.groups.count, rng)
         half = min(self.prior_df, MOST_DF) / 2 * rng.choice(TIGHTENINGS, CANDIDATES)
         # Each feature's own scale is integrated out.
         after = half + self.df.sum() / 2
@@ -84,6 +86,15 @@ class GroupVariances:
         drawn = rng.permutation(np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS))
         sds: Floats = np.exp(logs[:, drawn]) / np.sqrt(rng.gamma(half[drawn], 1 / half[drawn]))
         return sds[self.groups.codes]
+
+
+def _candidates(n_groups: int, rng: np.random.Generator) -> Floats:
+    """The logarithms of the groups' SDs. In half, one group alone is noisy, which chance would seldom draw."""
+    logs = rng.standard_normal((n_groups, CANDIDATES)) * rng.choice(SCATTERS, (n_groups, CANDIDATES))
+    lone = np.arange(CANDIDATES // 2)
+    logs[:, lone] = rng.normal(0, SCATTERS[0], len(lone))
+    logs[lone % n_groups, lone] += np.linspace(0, np.log(NOISIEST), len(lone))
+    return logs
 
 
 def _mixture_weights(log_likelihoods: Floats) -> Floats:
