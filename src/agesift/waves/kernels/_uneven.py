@@ -90,7 +90,7 @@ class GroupVariances:
 
 def _candidates(n_groups: int, rng: np.random.Generator) -> Floats:
     """The logarithms of the groups' SDs. In half, one group alone is noisy, which chance would seldom draw."""
-    logs = rng.standard_normal((n_groups, CANDIDATES)) * rng.choice(SCATTERS, (n_groups, CANDIDATES))
+    logs: Floats = rng.standard_normal((n_groups, CANDIDATES)) * rng.choice(SCATTERS, (n_groups, CANDIDATES))
     lone = np.arange(CANDIDATES // 2)
     logs[:, lone] = rng.normal(0, SCATTERS[0], len(lone))
     logs[lone % n_groups, lone] += np.linspace(0, np.log(NOISIEST), len(lone))
