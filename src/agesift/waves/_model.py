@@ -19,7 +19,7 @@ from agesift.waves._study import Study, indicators
 from agesift.waves.kernels import _twin as twin
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import Pattern
-from agesift.waves.kernels._feature_tests import FeatureTest, sandwich_share
+from agesift.waves.kernels._feature_tests import FeatureTest, rests_on_few, sandwich_share
 from agesift.waves.kernels._local_slopes import Kernel
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
@@ -307,18 +307,18 @@ class Model:
         return twin.feature_sds(self.pilot, CURVE, self._twin_noise, self.prior(self.models, CURVE).spread)
 
     @cached_property
-    def _is_tiny(self) -> bool:
-        """Whether a change could rest on a few samples: those of the study, or those of one of its fixed ages."""
-        n = len(self.scales)
-        if self._is_plain and is_replicated(self.study) and n <= twin.MOST_SAMPLES:
-            n = 2 * int(age_groups(self.study.age).sizes.min())
-        return n < tuning.TINY_STUDY and not self.study.units.repeated
+    def _smallest_group(self) -> int | None:
+        """Of a small experiment with a few fixed ages."""
+        if self._is_plain and is_replicated(self.study) and len(self.scales) <= twin.MOST_SAMPLES:
+            return int(age_groups(self.study.age).sizes.min())
+        return None
 
     def feature_test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
+        units, smallest = self.study.units, self._smallest_group
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        model = model if self._is_tiny else tested
+        model = model if rests_on_few(units, smallest) else tested
         prior = self.prior(models, model)
-        test = FeatureTest(models, null, tested, model, self.study.units, self.share, prior, is_tiny=self._is_tiny)
+        test = FeatureTest(models, null, tested, model, units, self.share, prior, smallest_group=smallest)
         if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
             fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
             if prior.df:

@@ -33,6 +33,12 @@ def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, 
     return float(np.clip(share, min(tuning.UNITS_PER_DF / effective_features, 1.0), 1.0))
 
 
+def rests_on_few(units: Subjects, smallest_group: int | None) -> bool:
+    """Whether a change could rest on a few samples: those of the study, or those of its smallest group."""
+    n = len(units.codes) if smallest_group is None else 2 * smallest_group
+    return n < tuning.TINY_STUDY and not units.repeated
+
+
 class FeatureTest:
     """Tests whether one model explains anything beyond another.
 
@@ -53,9 +59,10 @@ class FeatureTest:
         share: float,
         prior: Prior,
         *,
-        is_tiny: bool = False,
+        smallest_group: int | None = None,
     ) -> None:
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
+        is_tiny = rests_on_few(units, smallest_group)
         self._last, self._noise = tested, model if is_tiny else null
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None

@@ -45,11 +45,6 @@ class Prior:
         trend[0] += digamma(prior_half) - np.log(prior_half)
         return cls(2 * prior_half, knots, trend, len(logs), float(spread))
 
-    @property
-    def usual_rss(self) -> float:
-        """The sum of squares that it adds to most features, if it has no trend."""
-        return self.df * float(np.exp(self.trend[0]))
-
     def variances(self, means: Floats) -> Floats:
         """The usual ones of features with these means."""
         variances: Floats = np.exp(_design(means, self.knots) @ self.trend)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, column_sums, product, ratio
+from agesift.stats._arrays import Floats, Indices, Mask, column_squares, column_sums, product, ratio
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
 
 
@@ -61,12 +61,6 @@ class NestedFit:
             self._shared[key] = make(self, model)
             self._shared[key].flags.writeable = False
         return self._shared[key]
-
-    def among(self, kept: Flags) -> "NestedFit":
-        """Of some of the features."""
-        return self.models.fit(
-            self.values.compress(kept, axis=1), None if self.mask is None else self.mask.compress(kept, axis=1)
-        )
 
     def rss(self, model: int) -> Floats:
         """0 where the fit is perfect."""
