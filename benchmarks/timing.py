@@ -1,10 +1,13 @@
 """Seconds for a Python call, for a command, and for a peer in R."""
 
+import compileall
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import agesift
 
 
 def seconds(work, repeats):
@@ -28,6 +31,8 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def command(*words, env=None):
     """The seconds and peak gigabytes of one run of agesift, on Linux."""
+    # As pip does when it installs a wheel.
+    compileall.compile_dir(Path(agesift.__file__).parent, quiet=1)
     line = [sys.executable, "-c", MEASURE, sys.executable, "-m", "agesift", *map(str, words)]
     taken, peak = map(float, subprocess.check_output(line, env=env).split())
     return taken, peak

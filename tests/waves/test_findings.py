@@ -177,7 +177,9 @@ def test_a_reading_is_its_influences_times_the_measured_values(seed):
     readings = Readings(model, rng.standard_normal((3, 60)))
     found = readings.of(chunk)
     influences, scores = readings.parts(found)
-    assert_allclose(readings.covariances(found)[1], np.einsum("jai,jbi->jab", scores, scores))
+    plain, sandwich = readings.covariances(found)
+    assert_allclose(sandwich, np.einsum("jai,jbi->jab", scores, scores))
+    assert_allclose(plain, found.variances[:, None, None] * np.einsum("jai,jbi->jab", influences, influences))
     expected = np.einsum("jki,ij->jk", influences, chunk.fit.values * chunk.fit.inverse_sd(RICH))
     assert_allclose(found.estimates, expected, atol=1e-8)
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from agesift.stats._linear import TALL, Projector, orthonormal
+from agesift.stats._linear import WORTH_A_VISIT, Projector, orthonormal
 from agesift.stats._subjects import Subjects, numbered
 from agesift.waves._crests import longest_chain
 from agesift.waves._drivers import any_age_p, path_length
@@ -199,8 +199,8 @@ def test_search_over_ages_is_bounded_tightly():
 
 def test_tall_fits_with_gaps_agree_with_least_squares_on_each_feature():
     rng = np.random.default_rng(0)
-    basis = np.linalg.qr(rng.normal(size=(TALL, 4)))[0]
-    mask = (rng.random((TALL, 4)) < [1.0, 0.95, 0.5, 0.01]).astype(float)
+    basis = np.linalg.qr(rng.normal(size=(WORTH_A_VISIT // 100, 10)))[0]
+    mask = (rng.random((len(basis), 40)) < np.tile([1.0, 0.95, 0.5, 0.01], 10)).astype(float)
     values = rng.normal(size=mask.shape) * mask
     fit = Projector(basis).fit(values, mask)
     for k, seen in enumerate(mask.T > 0):

@@ -73,13 +73,14 @@ class Runner:
     cells_per_feature: int
     jobs: int
     progress: Progress | None = None
+    narrowest: int = NARROWEST_CHUNK
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A terminal cannot go to a worker."""
-        return Runner, (self.n_features, self.cells_per_feature, self.jobs)
+        return Runner, (self.n_features, self.cells_per_feature, self.jobs, None, self.narrowest)
 
     def chunks(self) -> list[slice]:
-        width = max(NARROWEST_CHUNK, CHUNK_CELLS // self.cells_per_feature)
+        width = max(self.narrowest, CHUNK_CELLS // self.cells_per_feature)
         return [slice(start, min(start + width, self.n_features)) for start in range(0, self.n_features, width)]
 
     def map[Part](self, stage: str, work: Callable[[slice], Part]) -> Iterator[Part]:

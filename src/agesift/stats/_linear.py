@@ -1,5 +1,6 @@
 """Least squares for many features at once, each on the samples where it was measured."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -12,9 +13,10 @@ from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, 
 DEPENDENT = 1e-10
 # A fit that leaves less than this share of the sum of squares counts as perfect.
 ROUNDING = 1e-13
-# From this many rows on, visiting each feature's gaps is quicker than a product with its whole mask.
 TALL = 4000
-MOST_PAIR_CELLS = 4_000_000
+# From this many products of a basis's entries on, visiting each feature's gaps is quicker than using its whole mask.
+WORTH_A_VISIT = 300_000
+BATCH_CELLS = 100_000
 
 
 def orthonormal(design: Floats, against: Floats | None = None) -> Floats:
@@ -66,9 +68,24 @@ def unpack(packed: Floats) -> Floats:
     return np.moveaxis(packed, -2, 0)[_pair_positions(packed.shape[-2])]
 
 
-def gap_rows(mask: Floats) -> list[Indices]:
-    """Each feature's."""
-    return list(map(np.flatnonzero, np.ascontiguousarray((mask == 0).T)))
+def rows_at_gaps(table: Floats, gaps: Flags) -> Iterator[tuple[Indices, Floats]]:
+    """Batches of features, with the table's rows at each one's gaps and then zeros: features x rows x columns.
+
+    Features with about as many gaps go together, and a batch fits the processor's cache.
+    """
+    n, n_features = gaps.shape
+    places = np.flatnonzero(np.ascontiguousarray(gaps.T))
+    bounds = np.searchsorted(places, n * np.arange(n_features + 1))
+    counts = np.diff(bounds)
+    left = np.argsort(-counts, kind="stable")
+    while len(left):
+        steps = np.arange(counts[left[0]])
+        size = 1 + BATCH_CELLS // max(len(steps) * table.shape[1], 1)
+        batch, left = left[:size], left[size:]
+        own = places.take(bounds[batch, None] + steps, mode="clip") - n * batch[:, None]
+        rows = table.take(own, axis=0, mode="clip")
+        rows[steps >= counts[batch, None]] = 0.0
+        yield batch, rows
 
 
 class Cholesky:
@@ -175,15 +192,16 @@ class Projector:
 
     def gram(self, mask: Floats) -> Floats:
         """The basis's Gram matrix on each feature's measured samples, (q, q, ..., features)."""
-        basis = self.basis
-        if (basis.size * basis.shape[1] < MOST_PAIR_CELLS and len(basis) < TALL) or not mask.size:
+        width = self.basis.shape[-1]
+        if self.basis.ndim > 2 or self.basis.size * width < WORTH_A_VISIT:
             return unpack(self._pairs @ mask)
-        grams = []
-        for feature, gaps in enumerate(gap_rows(mask)):
-            few = 2 * len(gaps) < len(mask)
-            rows = self._rows.take(gaps if few else np.flatnonzero(mask[:, feature]), axis=0)
-            grams.append(self._whole_gram - rows.T @ rows if few else rows.T @ rows)
-        return np.stack(grams, axis=-1)
+        # Taking most rows away from the whole would leave little but rounding error. Those features add theirs up.
+        mostly_gaps = 2 * column_sums(mask) < len(mask)
+        grams = np.empty((mask.shape[1], width, width))
+        for features, rows in rows_at_gaps(self._rows, mask == mostly_gaps.astype(float)):
+            grams[features] = rows.swapaxes(1, 2) @ rows
+        np.subtract(self._whole_gram, grams, out=grams, where=~mostly_gaps[:, None, None])
+        return np.ascontiguousarray(np.moveaxis(grams, 0, -1))
 
     @cached_property
     def _rows(self) -> Floats:

@@ -137,7 +137,7 @@ def change_test(
     rivals = [
         name for name in chosen_rivals(None, exact_ages=exact_ages) if of_shape or RIVALS[name].kind == Kind.ANY_CHANGE
     ]
-    ladder = challenged(cohort, rivals, jobs, progress)
+    ladder = challenged(cohort, rivals, jobs, progress, sharpens=False)
     claim, model = ladder.claim, ladder.given.model
     p = float(np.nan_to_num(claim.p_nonlinear, nan=1.0)) if of_shape else claim.p_age
     return ChangeTest(p, model.scales[model.rows], ladder.weakened if p > LEVEL else [])

@@ -42,12 +42,13 @@ class Effects:
         basis = self._projector.basis
         if mask is None:
             return [basis @ reader[:, None] for reader in self._readers]
-        factor = Cholesky(self._projector.gram(mask), scale=1.0)
-        influences: list[Floats] = []
+        gram = self._projector.gram(mask)
+        factor, influences = Cholesky(gram, scale=1.0), list[Floats]()
         for reader in self._readers[:, :, None]:
-            influence = (basis @ factor.solve(reader.repeat(mask.shape[1], axis=1))) * mask
-            missed = column_squares(basis.T @ influence - reader) > DEPENDENT * column_squares(reader)
-            influences.append(influence * ~missed)
+            solved = factor.solve(reader.repeat(mask.shape[1], axis=1))
+            reached = np.einsum("abj,bj->aj", gram, solved)
+            solved *= column_squares(reached - reader) <= DEPENDENT * column_squares(reader)
+            influences.append((basis @ solved) * mask)
         return influences
 
     def of(self, chunk: Chunk) -> Floats:

@@ -29,6 +29,8 @@ def challenged(
     jobs: int = 1,
     progress: Progress | None = None,
     features: Indices | None = None,
+    *,
+    sharpens: bool = True,
 ) -> Ladder:
     """On all features, or on these."""
     given = Assessment(Study.of(cohort, features), jobs, progress)
@@ -41,4 +43,4 @@ def challenged(
         raise InputError(f"No feature can be tested. Left out {listing(untested(names, given))}.")
     if np.isnan(given.p_age):
         raise InputError("The covariates leave too few independent samples to test age. Use fewer covariates.")
-    return Ladder(cohort, given, rivals)
+    return Ladder(cohort, given, rivals, sharpens=sharpens)

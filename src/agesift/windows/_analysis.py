@@ -1,6 +1,7 @@
 """`deswan`: the count curve, and the curves that its null would have drawn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +27,7 @@ from agesift.stats._resampling import Move, NullCurves, Resampler
 from agesift.waves._analysis import change_test
 from agesift.windows import _plan as planning
 from agesift.windows import _tables as tables
+from agesift.windows._flips import FEWEST_FEATURES
 from agesift.windows._least_squares import FEWEST_IN_A_HALF
 from agesift.windows._plan import Plan
 from agesift.windows._result import DeswanResult
@@ -246,7 +248,7 @@ class _Analysis:
         shortcut = self._scanner.flipped_p(design, scales) if linear else None
         counts = resampler.run(
             plan.n_resamples,
-            self._runner,
+            replace(self._runner, narrowest=FEWEST_FEATURES) if shortcut else self._runner,
             partial(load_pair, cohort),
             shortcut or resampler.on_resamples(self._scanner.resampled_p),
             partial(count_discoveries, level=plan.thresholds[0]),

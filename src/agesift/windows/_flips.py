@@ -18,6 +18,8 @@ from agesift.windows._least_squares import WindowFit, WindowModel, Windows
 FEWEST_IN_A_STRETCH = 40
 # The products of a stretch are made for so many samples at a time, which stay in the processor's cache.
 BLOCK = 512
+# Each resample costs a chunk as many calls, however few its features.
+FEWEST_FEATURES = 48
 
 
 class FlippedWindows:

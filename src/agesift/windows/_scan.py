@@ -17,7 +17,6 @@ from agesift.stats._resampling import OnDraws
 from agesift.windows._flips import FEWEST_IN_A_STRETCH, FlippedWindows
 from agesift.windows._least_squares import WindowFit, WindowModel
 from agesift.windows._plan import Plan
-from agesift.windows._ranks import rank_sum_tests
 from agesift.windows._t_table import quick_p
 
 
@@ -69,11 +68,17 @@ class Scanner:
             return self._model.fit(observations, None)
         return self._model.fit(np.where(gaps, 0.0, observations), (~gaps).astype(float))
 
+    def _rank_sums(self, observations: Floats) -> tuple[Floats, Floats]:
+        # Numba is slow to load, and the linear model does without it.
+        from agesift.windows._ranks import rank_sum_tests
+
+        return rank_sum_tests(observations, self._windows)
+
     def resampled_p(self, resamples: Iterator[tuple[Floats, Mask]]) -> Iterator[Floats]:
         last_mask, grams = None, None
         for values, mask in resamples:
             if self._plan.test == "wilcoxon":
-                yield rank_sum_tests(self._observations(values, mask), self._windows)[0]
+                yield self._rank_sums(self._observations(values, mask))[0]
                 continue
             if self._smoother:
                 fit = self._fit(self._observations(values, mask))
@@ -100,7 +105,7 @@ class Scanner:
         fit = self._fit(observations)
         effect, error = fit.step()
         if self._plan.test == "wilcoxon":
-            p, chance = rank_sum_tests(observations, self._windows)
+            p, chance = self._rank_sums(observations)
             found = {"p": p, "direction": chance - 0.5, "auc": chance}
         else:
             lower = -np.abs(fit.t)

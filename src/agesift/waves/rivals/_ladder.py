@@ -62,10 +62,10 @@ class Step:
 class Ladder:
     """Each rival widens the null that the last one left, so that nuisances which come together are met together.
 
-    A claim's p-value is the largest of theirs (15).
+    A claim's p-value is the largest of theirs (15). Unless it `sharpens`, crests stay as the widest kernel shows them.
     """
 
-    def __init__(self, cohort: Cohort, given: Assessment, rivals: Collection[str]) -> None:
+    def __init__(self, cohort: Cohort, given: Assessment, rivals: Collection[str], *, sharpens: bool = True) -> None:
         self._cohort, self.given = cohort, given
         self._frames: dict[str, Assessment] = {}
         # The rivals that had no claim left to explain, and the frames of those that were tried later all the same.
@@ -75,7 +75,7 @@ class Ladder:
         self.steps: list[Step] = []
         for name in RIVALS:
             # Only the crests that will be reported are worth a search of all bandwidths.
-            if name == FIRST_BY_VALUES and self.claim.crests and self.shown.sharpest is not self.shown:
+            if sharpens and name == FIRST_BY_VALUES and self.claim.crests and self.shown.sharpest is not self.shown:
                 self.claim = replace(self.claim, crests=tuple(self.shown.crests))
             before = self.claim
             note, own = self._climb(name) if name in rivals else ("Not asked for.", None)
