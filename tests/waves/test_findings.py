@@ -13,7 +13,8 @@ from agesift import Cohort, InputError, find_waves, read
 from agesift.simulate._scenarios import wave
 from agesift.stats._linear import TALL, orthonormal
 from agesift.stats._splines import natural_spline
-from agesift.waves._model import RICH, Model
+from agesift.waves._designs import RICH
+from agesift.waves._model import Model
 from agesift.waves._readings import Readings
 from agesift.waves._study import Study
 from agesift.waves.kernels._fieller import ratio_interval

@@ -9,27 +9,25 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from agesift._errors import InputError, option
-from agesift._options import refuse_unused
 from agesift.cohort import _faults as faults
-from agesift.cohort import _follow_up as follow_up
 from agesift.cohort import _transforms as transforms
-from agesift.cohort._choices import accepted, age_bounds
+from agesift.cohort._choices import accepted
 from agesift.cohort._copies import spare_copies
+from agesift.cohort._entries import OUTSIDE_RANGE, Entries, name_of
 from agesift.cohort._feature_annotation import checked_annotation
 from agesift.cohort._independence import check_independence
-from agesift.cohort._inputs import Labelled, Rows, finite_numbers, labelled, numbers_if_meant
-from agesift.cohort._labels import as_labels, distinct_names, folded, holds_labels, is_categorical
+from agesift.cohort._inputs import Labelled, labelled
+from agesift.cohort._labels import folded
 from agesift.cohort._matrix import InMemory, Selection
 from agesift.cohort._preparation import prepare
 from agesift.cohort._record import MOST_NAMED, LeftOut, Record, Source, covariate_kind
 from agesift.cohort._roles import is_personal_id
-from agesift.cohort._sampling import Sampling
 from agesift.cohort._scan import scan
 from agesift.cohort._units import age_unit_of, check_age_scale
 from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.stats._subjects import Subjects
 
-OUTSIDE_RANGE, LIBRARY_SIZE = "outside the age range", "log library size"
+LIBRARY_SIZE = "log library size"
 
 
 class Cohort:
@@ -135,42 +133,29 @@ class Cohort:
         self._given = given = labelled(values)
         self.about = checked_annotation(feature_annotations)
         self._values, self.features = given.matrix, pd.Index(given.features, dtype=str)
-        index = pd.RangeIndex(given.matrix.shape[0]) if given.samples is None else given.samples
-        self._samples = np.array([str(label) for label in index], dtype=object)
-        self._inputs = inputs = Rows(given)
+        self._entries = entries = Entries(given, age, age_range)
+        self.age_name, self.age_scale = name_of(age, "age"), age_scale or "linear"
+        self.age_unit, self.declared_age_unit = age_unit_of(entries.age, age_unit), age_unit
+        check_age_scale(self.age_scale, entries.age[~entries.outside_range])
 
-        self.age_name = str(getattr(age, "name", None) or "age")
-        self._age, self._age_range = finite_numbers(inputs.column(age, "age"), "age"), age_bounds(age_range)
-        self.age_unit, self.declared_age_unit = age_unit_of(self._age, age_unit), age_unit
-        self._check_age_range()
-        self.age_scale = age_scale or "linear"
-        check_age_scale(self.age_scale, self._age[~self._outside_range()])
-
-        self._merged: list[str] = []
         independent = isinstance(subject, str) and folded(subject) == "none"
         # `read` makes the checks of independence itself, and so always passes "none".
         asked = self.source.options.get("subject") if self.source.options else "none" if independent else None
         self.declared_independent = folded(asked or "") == "none"
-        self._subject = None if independent else self._labels(subject, "subject")
-        self._related = self._labels(related, "related")
-        self.related_name = None if related is None else str(getattr(related, "name", None) or "related")
-        self._group = self._labels(group, "group")
-        self.group_name = None if group is None else str(getattr(group, "name", None) or "group")
-        self._covariates = self._variables(covariates, "covariates")
-        self._annotations = self._variables(annotations, "annotations")
-        self._scores = inputs.table(scores, "scores")
-        for name, column in self._covariates.select_dtypes("number").items():
-            finite_numbers(column, f"covariate '{name}'")
+        entries.add_labels(None if independent else subject, related, group)
+        self.related_name = None if related is None else name_of(related, "related")
+        self.group_name = None if group is None else name_of(group, "group")
+        entries.add_tables(covariates, annotations, scores)
         if not independent:
-            ages = pd.Series(self._age, name=self.age_name)
-            check_independence(given, index, ages, self._subject, self._annotations, has_scores=not self._scores.empty)
-        self._outcome = self._follow_up(time, event, time_unit)
-        self._sampling = self._survey(weights, strata, psu)
+            ages, has_scores = pd.Series(entries.age, name=self.age_name), not entries.scores.empty
+            check_independence(given, entries.index, ages, entries.subject, entries.annotations, has_scores=has_scores)
+        entries.add_outcome(time, event, time_unit, self.age_unit)
+        entries.add_survey(weights, strata, psu)
 
-        self._wanted = np.ones(len(self._age), dtype=bool)
-        self._copies = np.zeros(len(self._age), dtype=bool)
+        self._wanted = np.ones(len(entries.age), dtype=bool)
+        self._copies = np.zeros(len(entries.age), dtype=bool)
         self._prepare(transform or "none", min_reads)
-        self._scan = scan(self._values, self._age, self._samples, self.features)
+        self._scan = scan(self._values, entries.age, entries.samples, self.features)
         if self._scan.like_counts and transform is None:
             raise InputError(
                 "The values look like raw sequencing counts, in which differences in depth would pass for aging. Pass "
@@ -181,75 +166,26 @@ class Cohort:
         self.accepted = accepted(accept)
         self._check_faults(self.accepted)
 
-    def _check_age_range(self) -> None:
-        known = ~np.isnan(self._age)
-        if known.any() and self._outside_range()[known].all():
-            ages = f"{self._age[known].min():g} to {self._age[known].max():g}"
-            raise InputError(f"No sample is within {option('age_range')}: the ages run from {ages}.")
-
-    def _labels(self, given: Any, keyword: str) -> "pd.Series[Any] | None":
-        if given is None:
-            return None
-        column = self._inputs.column(given, keyword)
-        if column.dtype.kind in "iu":
-            return column
-        labels, merged = as_labels(column)
-        self._merged += merged
-        return labels
-
-    def _variables(self, given: Any, keyword: str) -> pd.DataFrame:
-        table = self._inputs.table(given, keyword).infer_objects()
-        table.columns = pd.Index(distinct_names(list(table.columns)))
-        for name in table.columns:
-            if keyword == "covariates":
-                table[name] = numbers_if_meant(table[name], name)
-            if holds_labels(name, table[name]):
-                table[name], merged = as_labels(table[name])
-                self._merged += merged
-        return table
-
-    def _follow_up(self, time: Any, event: Any, time_unit: str | None) -> tuple[Floats, Floats] | None:
-        if (outcome := follow_up.given_outcome(self._given, self._inputs, time, event)) is None:
-            refuse_unused("without an outcome", time_unit=time_unit)
-            return None
-        lengths, ends = outcome
-        follow_up.check_outcome(lengths, ends, self._samples)
-        lengths = follow_up.in_age_units(lengths, time_unit, self.age_unit)
-        left, ends = follow_up.remaining(self._age, lengths, ends, self._subject)
-        follow_up.check_exits(self._age, left, self.age_unit)
-        return left, ends
-
-    def _survey(self, weights: Any, strata: Any, psu: Any) -> Sampling | None:
-        given = {"strata": self._labels(strata, "strata"), "psu": self._labels(psu, "psu")}
-        columns = {kind: column for kind, column in given.items() if column is not None}
-        if weights is not None:
-            numbers = finite_numbers(self._inputs.column(weights, "weights"), "weights")
-            columns = {"weights": pd.Series(numbers, name=getattr(weights, "name", None))} | columns
-        if not columns:
-            return None
-        people = Subjects(np.arange(len(self._age)))
-        for labels in (own for own in (self._subject, self._related) if own is not None):
-            people = people.joined(pd.factorize(labels)[0])
-        return Sampling.of(columns, people.codes, self._samples)
-
     def _prepare(self, transform: str, min_reads: float | None) -> None:
-        ages = np.where(self._outside_range(), np.nan, self._age)
-        prepared = prepare(self._values, self.features, self._samples, ages, transform, min_reads)
+        entries = self._entries
+        ages = np.where(entries.outside_range, np.nan, entries.age)
+        prepared = prepare(self._values, self.features, entries.samples, ages, transform, min_reads)
         self._values, self.features, self._filtered = prepared.values, prepared.features, prepared.left_out
         self.transform, self._transform, self._totals = transform, prepared.transform, prepared.totals
         self.min_reads = min_reads
-        self.composition_factors = None if prepared.factors is None else pd.Series(prepared.factors, self._samples)
+        self.composition_factors = None if prepared.factors is None else pd.Series(prepared.factors, entries.samples)
         if prepared.totals is not None and prepared.has_shallow_library:
-            self._annotations[LIBRARY_SIZE] = np.log(prepared.totals)
+            entries.annotations[LIBRARY_SIZE] = np.log(prepared.totals)
 
     def _check_faults(self, accept: Collection[str]) -> None:
+        entries = self._entries
         if "ages" not in accept:
             faults.check_ages(self.age, self.samples, self.age_name, on_log_scale=self.age_scale == "log")
         if "codes" not in accept:
             zeros_are_real = self.transform in ("logcpm", "clr") or self._scan.like_counts
-            samples = list(self._samples)
+            samples = list(entries.samples)
             faults.check_codes(self._values, self._scan.extremes, self.features, samples, zeros_are_real=zeros_are_real)
-            numbers = pd.concat([self._covariates, self._scores], axis=1).select_dtypes("number")
+            numbers = pd.concat([entries.covariates, entries.scores], axis=1).select_dtypes("number")
             if numbers.size:
                 held, extremes = InMemory(numbers.to_numpy(float)), np.array([numbers.min(), numbers.max()], float)
                 faults.check_codes(held, extremes, numbers.columns, samples, zeros_are_real=True)
@@ -262,55 +198,37 @@ class Cohort:
 
     def _arrange(self) -> None:
         """Sets aside the samples that cannot be used, and sorts the others."""
-        ages = self._age
-        lacking = {"no age": np.isnan(ages), OUTSIDE_RANGE: self._outside_range()}
+        entries = self._entries
+        lacking = {"no age": np.isnan(entries.age), OUTSIDE_RANGE: entries.outside_range}
         lacking["no values"] = (self._scan.measured == 0) & (self.n_features > 0)
         lacking["a copy of another's values"] = self._copies
-        lacking |= {f"no {name}": column.isna().to_numpy() for name, column in self._covariates.items()}
-        if self._subject is not None:
-            lacking["no subject"] = self._subject.isna().to_numpy()
-        if self._group is not None:
-            lacking[f"no {self.group_name}"] = self._group.isna().to_numpy()
-        if self._sampling:
-            lacking |= self._sampling.lacking()
+        lacking |= entries.lacking(self.group_name)
         kept = self._wanted.copy()
         self.left_out = [*self.source.left_out, *self._filtered]
         for reason, lacks in lacking.items():
             if (lacks & kept).any():
-                self.left_out.append(LeftOut("sample", reason, tuple(self._samples[lacks & kept])))
+                self.left_out.append(LeftOut("sample", reason, tuple(entries.samples[lacks & kept])))
             kept &= ~lacks
 
-        # Labels break only the ties between identical rows, so renaming a category changes nothing.
-        labels = [column for _, column in self._covariates.items()] + [
-            c for c in (self._subject, self._group, self._related) if c is not None
-        ]
-        keys = [
-            ages,
-            self._scan.fingerprints,
-            *(self._outcome or ()),
-            *(self._scores.select_dtypes("number").to_numpy(float, na_value=np.nan).T),
-            *([self._sampling.weights] if self._sampling else []),
-            *(pd.factorize(_sortable(column), sort=True)[0] for column in labels),
-        ]
-        order = np.lexsort(keys[::-1])
+        order = entries.order(self._scan.fingerprints)
         self._rows = rows = order[kept[order]]
 
         self.is_complete: Flags = self._scan.measured[rows] == self.n_features
         self.has_gaps = not self.is_complete.all()
-        self.samples = self._samples[rows]
-        self.age = ages[rows]
-        self.covariates = self._covariates.iloc[rows].reset_index(drop=True)
-        self.annotations = self._annotations.iloc[rows].reset_index(drop=True)
-        self.scores = self._scores.iloc[rows].reset_index(drop=True)
-        self.group = None if self._group is None else self._group.iloc[rows].astype(str).to_numpy(dtype=object)
-        self.time = self._outcome[0][rows] if self._outcome else None
-        self.event = self._outcome[1][rows] if self._outcome else None
-        codes = np.arange(len(rows)) if self._subject is None else pd.factorize(self._subject.iloc[rows])[0]
+        self.samples = entries.samples[rows]
+        self.age = entries.age[rows]
+        self.covariates = entries.covariates.iloc[rows].reset_index(drop=True)
+        self.annotations = entries.annotations.iloc[rows].reset_index(drop=True)
+        self.scores = entries.scores.iloc[rows].reset_index(drop=True)
+        self.group = None if entries.group is None else entries.group.iloc[rows].astype(str).to_numpy(dtype=object)
+        self.time = entries.outcome[0][rows] if entries.outcome else None
+        self.event = entries.outcome[1][rows] if entries.outcome else None
+        codes = np.arange(len(rows)) if entries.subject is None else pd.factorize(entries.subject.iloc[rows])[0]
         self.subjects = Subjects(codes)
         self.units = self.subjects
-        if self._related is not None and len(rows):
-            self.units = self.subjects.joined(pd.factorize(self._related.iloc[rows])[0])
-        self.sampling = self._sampling and self._sampling[rows]
+        if entries.related is not None and len(rows):
+            self.units = self.subjects.joined(pd.factorize(entries.related.iloc[rows])[0])
+        self.sampling = entries.sampling and entries.sampling[rows]
         if self.sampling and len(rows):
             self.units = self.units.joined(self.sampling.units)
 
@@ -327,9 +245,6 @@ class Cohort:
         """Points of that scale as ages."""
         return np.exp(points) if self.age_scale == "log" else points
 
-    def _outside_range(self) -> Flags:
-        return (self._age < self._age_range[0]) | (self._age > self._age_range[1])
-
     @property
     def input_rows(self) -> Indices:
         """Where each sample stood in the input."""
@@ -337,14 +252,15 @@ class Cohort:
 
     def aligned(self, given: Any, name: str) -> pd.DataFrame:
         """A further input with an entry for each row of the input, in the order of the samples."""
-        return copy(self._inputs).table(given, name).iloc[self._rows].reset_index(drop=True)
+        return copy(self._entries.inputs).table(given, name).iloc[self._rows].reset_index(drop=True)
 
     def every_row(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """In input order, none left out: the rows' `sample`, `age` and `outside` range; and what describes them."""
-        rows = pd.DataFrame({"sample": self._samples, "age": self._age, "outside": self._outside_range()})
-        described = {**self._annotations, **self._covariates}
-        if self._group is not None:
-            described[str(self.group_name)] = self._group
+        entries = self._entries
+        rows = pd.DataFrame({"sample": entries.samples, "age": entries.age, "outside": entries.outside_range})
+        described = {**entries.annotations, **entries.covariates}
+        if entries.group is not None:
+            described[str(self.group_name)] = entries.group
         return rows, pd.DataFrame({name: np.asarray(column) for name, column in described.items()}, rows.index)
 
     def every_value(self, features: Indices) -> Floats:
@@ -353,13 +269,13 @@ class Cohort:
 
     def of_one_age(self) -> "Cohort":
         """For a question that needs no ages, of a file that has none."""
-        return self._with(_age=np.zeros(len(self._age))) if np.isnan(self._age).all() else self
+        return self._with_entries(age=np.zeros(len(self._entries.age))) if np.isnan(self._entries.age).all() else self
 
     def library_sizes(self) -> Floats:
         """Each input row's sum of counts."""
         if self._totals is not None:
             return self._totals
-        return transforms.checked_totals("logcpm", self._values, self.features, self._samples)
+        return transforms.checked_totals("logcpm", self._values, self.features, self._entries.samples)
 
     def sample_by_sample(self) -> "Cohort":
         """With counts scaled by each library's own total alone, so that no sample's values depend on the others."""
@@ -410,11 +326,12 @@ class Cohort:
         DataFrame
             The design, with follow-up in the unit of age, and then the features.
         """
+        entries = self._entries
         design: dict[str, Any] = {"sample": self.samples, self.age_name: self.age}
-        if self.subjects.repeated and self._subject is not None:
-            design["subject"] = self._subject.iloc[self._rows].to_numpy()
-        if self._related is not None:
-            design[str(self.related_name)] = self._related.iloc[self._rows].to_numpy()
+        if self.subjects.repeated and entries.subject is not None:
+            design["subject"] = entries.subject.iloc[self._rows].to_numpy()
+        if entries.related is not None:
+            design[str(self.related_name)] = entries.related.iloc[self._rows].to_numpy()
         if self.group_name is not None and self.group_name not in self.covariates:
             design[self.group_name] = self.group
         if self.time is not None:
@@ -426,7 +343,8 @@ class Cohort:
     @property
     def subject_names(self) -> list[str]:
         """In the order of the subjects' codes."""
-        names = self.samples if self._subject is None else self._subject.iloc[self._rows].astype(str).to_numpy()
+        entries = self._entries
+        names = self.samples if entries.subject is None else entries.subject.iloc[self._rows].astype(str).to_numpy()
         return list(names[self.subjects.first_samples])
 
     def _with(self, **changes: Any) -> "Cohort":
@@ -435,19 +353,26 @@ class Cohort:
         other._arrange()
         return other
 
+    def _with_entries(self, **changes: Any) -> "Cohort":
+        entries = copy(self._entries)
+        vars(entries).update(changes)
+        return self._with(_entries=entries)
+
     def adjusted_for(self, annotation: str) -> "Cohort":
         """The same cohort with one of its annotations as a further covariate."""
-        covariates = pd.concat([self._covariates, self._annotations[[annotation]]], axis=1)
-        return self._with(_covariates=covariates, _annotations=self._annotations.drop(columns=annotation))
+        entries = self._entries
+        covariates = pd.concat([entries.covariates, entries.annotations[[annotation]]], axis=1)
+        return self._with_entries(covariates=covariates, annotations=entries.annotations.drop(columns=annotation))
 
     def adjusted_for_group(self) -> "Cohort":
         """The same cohort with its groups as a categorical covariate, in place of any column of that name."""
-        assert self._group is not None
-        return self._with(_covariates=self._covariates.assign(**{str(self.group_name): self._group.astype("category")}))
+        covariates, group = self._entries.covariates, self._entries.group
+        assert group is not None
+        return self._with_entries(covariates=covariates.assign(**{str(self.group_name): group.astype("category")}))
 
     def only(self, samples: Flags) -> "Cohort":
         """Some of the samples."""
-        return self._with(_wanted=np.isin(np.arange(len(self._age)), self._rows[samples]))
+        return self._with(_wanted=np.isin(np.arange(len(self._entries.age)), self._rows[samples]))
 
     def record(
         self, n_features: int | None = None, left_out: Sequence[LeftOut] = (), rows: Indices | slice = slice(None)
@@ -466,7 +391,7 @@ class Cohort:
             left_out=(*self.left_out, *left_out),
             source=self.source,
             transform=self.transform,
-            merged=tuple(self._merged),
+            merged=tuple(self._entries.merged),
             group_name=self.group_name,
             related=(self.related_name, len(np.unique(self.units.codes[rows]))) if self.related_name else None,
             age_scale=self.age_scale,
@@ -477,7 +402,3 @@ class Cohort:
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.record().lines()[0]}>"
-
-
-def _sortable(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    return column.astype(str) if is_categorical(column) else column

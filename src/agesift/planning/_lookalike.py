@@ -13,7 +13,8 @@ from agesift.stats._arrays import Floats, Indices, Mask, ratio
 from agesift.stats._linear import Projector, orthonormal
 from agesift.stats._subjects import Subjects
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import FLAT, LINES, RICH, Model
+from agesift.waves._designs import FLAT, LINES, RICH
+from agesift.waves._model import Model
 from agesift.waves._study import Study
 from agesift.waves._tuning import TINY_STUDY
 from agesift.waves.kernels._weights import effective_features, factor_loadings, shared_freedom

@@ -13,8 +13,9 @@ from agesift.stats._arrays import Flags, Floats, ratio, row_products
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances
 from agesift.waves._curves import Curves
+from agesift.waves._designs import CURVE, FLAT, LINES, RICH, TREND
 from agesift.waves._drivers import averaging
-from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model
+from agesift.waves._model import Model
 from agesift.waves._rate import RateEstimator
 from agesift.waves._readings import Readings, guarded
 from agesift.waves.kernels._sides import Sides
@@ -39,7 +40,7 @@ class Discovery:
         # Lines for each site would make the pattern noisy, and the second cohort's rivals answer for them.
         frame = ladder.adjusted.zoomed(ladder.least_zoom)
         self._model, self._curves = frame.model, Curves(frame.model, RICH)
-        self._prior = frame.model.prior(frame.model.models, RICH)
+        self._prior = frame.model.feature_noise.prior(frame.model.models, RICH)
         self.zoom, self.bandwidth = frame.study.zoom, frame.model.kernel.bandwidth
         self._coefficients = np.hstack(list(frame.runner.map("Fitting the first cohort", self._work)))
         self.df = _residual_df(frame.model, self._prior.df)

@@ -15,8 +15,9 @@ from agesift.parallel._chunks import Additive, Progress
 from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, Crest, find_crests, is_sharper
+from agesift.waves._designs import CURVE, FLAT, LINES, RICH, TREND
 from agesift.waves._effects import Effects
-from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Model, zooms
+from agesift.waves._model import Model, zooms
 from agesift.waves._question import Question
 from agesift.waves._rate import RateCurve, RateEstimator, RateSums
 from agesift.waves._study import Study
@@ -89,7 +90,7 @@ class Assessment:
             pooled.append(sums)
         if self._slopes:
             own["slope"] = self._slopes.of(chunk)[:, 0]
-        fits = [self.model.refit(fit, estimator.models) for estimator in self.rates]
+        fits = [fit.under(estimator.models) for estimator in self.rates]
         slopes = [estimator.slopes(fit, chunk.usable) for estimator, fit in zip(self.rates, fits, strict=True)]
         rates = list(map(RateEstimator.sums, self.rates, fits, slopes, strict=True))
         own |= {

@@ -7,7 +7,8 @@ from agesift._level import LEVEL
 from agesift.stats._arrays import Flags, Floats, first_true, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._splines import natural_spline
-from agesift.waves._model import CURVE, RICH, Chunk, Model
+from agesift.waves._designs import CURVE, RICH
+from agesift.waves._model import Chunk, Model
 
 
 class Curves:

@@ -6,7 +6,7 @@ import pandas as pd
 from agesift._level import LEVEL
 from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import CURVE, FLAT, LINES
+from agesift.waves._designs import CURVE, FLAT, LINES
 from agesift.waves.rivals._catalogue import Kind
 from agesift.waves.rivals._ladder import Ladder
 

@@ -13,7 +13,8 @@ from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import Crest
-from agesift.waves._model import FLAT, LINES, RICH, Chunk
+from agesift.waves._designs import FLAT, LINES, RICH
+from agesift.waves._model import Chunk
 from agesift.waves.rivals._ladder import Ladder
 
 COLUMNS = ["crest", "crest_age", "feature", "direction", "effect", "slope_at_crest", "slope_elsewhere", "p", "q"]
@@ -49,11 +50,11 @@ class _Contrast:
         kept = np.hstack([*model.blocks[1 : null + 1], factors])
         self._models = model.weighted([model.blocks[0], kept, column[:, None]])
         self._orientation = np.sign(path[peak] @ self._models.basis[:, -1])
-        self._test = model.feature_test(self._models, 1, 2, 2)
+        self._test = model.feature_noise.test(self._models, 1, 2, 2)
 
     def of(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """The signs and the p-values."""
-        fit = self._model.refit(chunk.fit, self._models)
+        fit = chunk.fit.under(self._models)
         p = self._test.p_values(fit, chunk.means)
         return self._orientation * np.sign(fit.scores[-1]), any_age_p(p, self._length) if self._is_own_choice else p
 
@@ -73,7 +74,7 @@ class _Crests:
     def work(self, features: Columns) -> Floats:
         """The slopes at each crest and elsewhere, in SDs, and the p-values: 3 x crests x features."""
         chunk = self._model.chunk(features)
-        slopes = self._estimator.slopes(self._model.refit(chunk.fit, self._estimator.models), chunk.usable)
+        slopes = self._estimator.slopes(chunk.fit.under(self._estimator.models), chunk.usable)
         at_crest, away = np.split(self._averages @ slopes.coordinates, 2)
         p = np.zeros(at_crest.shape)
         for k, tests in enumerate(self._tests):

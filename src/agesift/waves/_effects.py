@@ -25,7 +25,8 @@ class Effects:
     """
 
     def __init__(self, model: Model, columns: Floats, noise: Nested, level: int, beside: Floats | None = None) -> None:
-        self._model, self._noise, self._level, self._prior = model, noise, level, model.prior(noise, level)
+        self._model, self._noise, self._level = model, noise, level
+        self._prior = model.feature_noise.prior(noise, level)
         design = np.hstack([model.blocks[0], model.study.covariates if beside is None else beside, columns])
         self._roots = model.study.roots[:, None]
         design *= self._roots
@@ -54,7 +55,7 @@ class Effects:
     def of(self, chunk: Chunk) -> Floats:
         """The estimates, their standard errors and their df: 3 x columns x features."""
         model, units = self._model, self._model.study.units
-        fit, share = model.refit(chunk.fit, self._noise), model.share
+        fit, share = chunk.fit.under(self._noise), model.feature_noise.share
         rss, df = fit.rss(self._level), fit.df(self._level)
         prior_rss, prior_df = self._prior.of_features(rss, df, chunk.means)
         found = []

@@ -13,7 +13,7 @@ from agesift._wording import counted
 from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import RICH
+from agesift.waves._designs import RICH
 from agesift.waves._question import q_values
 from agesift.waves._rate import rate_table
 from agesift.waves._set_members import FEWEST_MEMBERS, MOST_MEMBERS, Matched

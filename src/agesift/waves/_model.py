@@ -1,4 +1,4 @@
-"""The designs, sample weights and noise that every pass over a study shares."""
+"""The designs, sample weights and noise factors that every pass over a study shares."""
 
 from copy import copy
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from agesift._level import LEVEL
 from agesift.cohort._design import Values
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import CHUNK_CELLS, Progress, Runner
@@ -15,59 +14,21 @@ from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, 
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
-from agesift.waves._study import Study, indicators
-from agesift.waves.kernels import _twin as twin
+from agesift.waves._designs import FEWEST_RESIDUALS, FLAT, GRID_POINTS, LINES, RICH, TREND, age_kernel, spline_dfs
+from agesift.waves._feature_noise import FeatureNoise
+from agesift.waves._study import Study
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import Pattern
-from agesift.waves.kernels._feature_tests import FeatureTest, rests_on_few, sandwich_share
-from agesift.waves.kernels._local_slopes import Kernel
-from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._pooled import Layout, PooledTest
-from agesift.waves.kernels._uneven import GroupVariances, age_groups
 
-# The nested models of (1): the covariates; a line; each level's own line; the spline that is tested; a richer one.
-FLAT, TREND, LINES, CURVE, RICH = range(1, 6)
-GRID_POINTS = 41
 # At the last, the bandwidth is one step of the grid.
 ZOOMS = (2, 4)
 # Units are dealt into this many cells, and this many stand for all as probes, so that no matrix is units x units.
 CELLS = 128
 # Why a feature was not tested. A feature's note is an index into this, 0 if it was.
 NOTES = ("", "empty", "constant", "too few values", "determined by the covariates", "a straight line of age")
-# As many as the smallest design leaves.
-FEWEST_RESIDUALS = 2
 ARRAYS_HELD, WIDE_ENOUGH = 3, 64
-
-
-def is_replicated(study: Study) -> bool:
-    """Whether the design has a few fixed ages, with several units at each."""
-    n_ages = len(np.unique(study.age))
-    return n_ages <= tuning.SPLINE_DF + 1 and study.units.count >= 2 * n_ages
-
-
-def spline_dfs(study: Study) -> tuple[int, int]:
-    """Of the tested spline and of the rich one, whose knots include the other's."""
-    n, spare = study.units.count, len(study.age) - 1 - study.covariates.shape[1] - study.own_lines.shape[1]
-    n_ages = len(np.unique(study.age))
-    tested = tuning.SPLINE_DF if n >= tuning.FEW_UNITS or is_replicated(study) else tuning.SMALL_SPLINE_DF
-    tested = max(min(tested, n_ages - 1, spare - 1 - FEWEST_RESIDUALS), 1)
-    doubled = min(n, spare) >= 2 * tested * tuning.UNITS_PER_DF
-    return tested, tested * (1 + doubled + (spare >= tuning.SANDWICH_ONLY_FROM)) * study.zoom
-
-
-def age_kernel(age: Floats, zoom: int = 1) -> Kernel:
-    """The bandwidth is a share of the range of the middle 95% of the ages."""
-    low, high = np.quantile(age, [LEVEL / 2, 1 - LEVEL / 2])
-    distinct = np.unique(age)
-    if np.count_nonzero((distinct >= low) & (distinct <= high)) < 3:
-        low, high = distinct[0], distinct[-1]
-    # The kernel must reach across the gaps between a few fixed ages, and it ends at about three bandwidths.
-    overlapping = (distinct[1:] > low) & (distinct[:-1] < high)
-    bandwidth = float(max((high - low) / tuning.BANDWIDTHS_IN_RANGE / zoom, np.diff(distinct)[overlapping].max() / 3))
-    # In a small cohort, the few youngest and oldest may be all that shows the far side of a wave.
-    beyond = bandwidth * min(tuning.UNITS_PER_DF * GRID_POINTS / len(age), 1.0)
-    return Kernel(age, np.linspace(max(low - beyond, age[0]), min(high + beyond, age[-1]), GRID_POINTS), bandwidth)
 
 
 def _row_blocks(values: Floats) -> list[slice]:
@@ -224,9 +185,6 @@ class Model:
         means = ratio(squares @ values.shifted, squares.sum() if values.mask is None else squares @ values.mask)
         return Chunk(values, fit, np.select(faults, range(1, len(NOTES)), 0), values.origin + means)
 
-    def refit(self, fit: NestedFit, models: Nested) -> NestedFit:
-        return fit if models is fit.models else models.fit(fit.values, fit.mask)
-
     def noise(self, rows: Indices | slice = slice(None)) -> Floats:
         """The pilot's residuals, in SDs. They are not kept, since a biobank has a model for each rival and kernel."""
         return self.pilot.standardised(RICH, rows)
@@ -257,79 +215,12 @@ class Model:
     def effective_features(self) -> float:
         return weights.effective_features(self.noise(self.probes), self.models.basis[self.probes])
 
-    @property
-    def _is_plain(self) -> bool:
-        """Whether the weighted samples could be independent, with one variance."""
-        return not self.study.units.repeated and self.study.weights is None
-
-    @property
-    def is_moderated(self) -> bool:
-        """A large study's variances are not, so that no test depends on a feature's unit."""
-        few = self.study.units.count < tuning.FEW_UNITS and self._is_plain
-        return few and len(self.pilot_features) >= tuning.FEATURES_PER_DF
-
-    def prior(self, models: Nested, model: int) -> Prior:
-        """Of the variances that a model leaves."""
-        if not self.is_moderated:
-            return Prior()
-        fit = self.refit(self.pilot, models)
-        return Prior.of(fit.rss(model), fit.df(model), self._pilot_means, self.effective_features)
-
     @cached_property
-    def _twin_noise(self) -> twin.Noise:
-        if not self._is_plain or len(self.scales) > twin.MOST_SAMPLES:
-            return twin.Noise()
-        return twin.matching_noise(self.pilot, RICH, self.effective_features, self._group_variances())
-
-    def _group_variances(self) -> GroupVariances | None:
-        """A few replicates cannot tell their own variance, so the sandwich fails where that differs by feature."""
-        if len(self.scales) >= tuning.TINY_STUDY and not is_replicated(self.study):
-            return None
-        fit, means = self.pilot, self._pilot_means
-        prior = Prior.of(fit.rss(RICH), fit.df(RICH), means, self.effective_features)
-        return GroupVariances.of(fit, RICH, age_groups(self.study.age), prior, means) if prior.df else None
-
-    @cached_property
-    def share(self) -> float:
-        """That of the sandwich in each feature's variance (9)."""
-        if not self._is_plain or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
-            return 1.0
-        tested, even = self.models.between(FLAT, CURVE), twin.twin_fit(self.pilot, twin.Noise(self._twin_noise.shape))
-        directions = [tested]
-        if self.study.strata is not None:
-            directions.append(self.weighted([self.blocks[0], indicators(self.study.strata)]).between(0, 1))
-        return max(
-            sandwich_share(self.pilot, even, RICH, own, self.effective_features) for own in directions if own.size
-        )
-
-    @cached_property
-    def _twin_sds(self) -> Floats:
-        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, self.prior(self.models, CURVE).spread)
-
-    @cached_property
-    def _smallest_group(self) -> int | None:
-        """Of a small experiment with a few fixed ages."""
-        if self._is_plain and is_replicated(self.study) and len(self.scales) <= twin.MOST_SAMPLES:
-            return int(age_groups(self.study.age).sizes.min())
-        return None
-
-    def feature_test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
-        units, smallest = self.study.units, self._smallest_group
-        # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        model = model if rests_on_few(units, smallest) else tested
-        prior = self.prior(models, model)
-        test = FeatureTest(models, null, tested, model, units, self.share, prior, smallest_group=smallest)
-        if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
-            fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
-            if prior.df:
-                rss, df = (part[: len(part) // len(twin.EXCESSES)] for part in (fit.rss(model), fit.df(model)))
-                own = Prior.of(rss, df, 0 * rss, self.effective_features)
-                prior = replace(own, n_features=prior.n_features)
-            test.calibrate(fit, probabilities, prior, 1.0 if self._twin_noise.sds is None else tuning.TAIL_MARGIN)
-        return test
+    def feature_noise(self) -> FeatureNoise:
+        return FeatureNoise(self.study, self.scales, self.pilot, self._pilot_means, self.effective_features)
 
     def pooled_test(self, models: Nested, null: int, column_weights: Floats) -> PooledTest:
-        leading = weights.leading_components(self.refit(self.pilot, models), null, self.study.units, self.probes)
+        leading = weights.leading_components(self.pilot.under(models), null, self.study.units, self.probes)
         layout = Layout(self.pattern, self.study.units, self.cells, len(self.scales) <= 2 * CELLS)
         return PooledTest(models, null, column_weights, layout, leading)
 

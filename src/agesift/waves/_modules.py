@@ -7,7 +7,8 @@ from scipy.special import stdtrit
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Flags, Floats, column_squares, ratio
-from agesift.waves._model import RICH, Model
+from agesift.waves._designs import RICH
+from agesift.waves._model import Model
 
 # Two features are in one module if their residuals correlate this much, and more than chance does in so many pairs.
 CORRELATION, CHANCE = 0.5, 1e-4

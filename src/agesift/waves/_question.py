@@ -10,7 +10,8 @@ from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Additive, Runner
 from agesift.stats._arrays import Floats
 from agesift.stats._fdr import benjamini_hochberg
-from agesift.waves._model import FEWEST_RESIDUALS, Chunk, Model
+from agesift.waves._designs import FEWEST_RESIDUALS
+from agesift.waves._model import Chunk, Model
 from agesift.waves.kernels._nested import Nested
 from agesift.waves.kernels._pooled import PooledSums
 
@@ -37,11 +38,11 @@ class Question:
         if steps:
             weights[0] = np.sqrt(max(len(weights) - 1, 1))
         self.pooled = model.pooled_test(models, null, weights)
-        self._tests = [model.feature_test(models, null, level, richer) for level in (richer, *steps)]
+        self._tests = [model.feature_noise.test(models, null, level, richer) for level in (richer, *steps)]
 
     def answer(self, chunk: Chunk) -> tuple[Floats, PooledSums]:
         """The p-values, (tests, features), and the features' part in the pooled test."""
-        fit = self._model.refit(chunk.fit, self._models)
+        fit = chunk.fit.under(self._models)
         p = np.where(chunk.usable, [test.p_values(fit, chunk.means) for test in self._tests], np.nan)
         return p, self.pooled.sums(fit, chunk.usable)
 

@@ -14,7 +14,8 @@ from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, column_squares, ratio, row_products
 from agesift.stats._linear import positive_root
 from agesift.waves import _tuning as tuning
-from agesift.waves._model import CELLS, FLAT, GRID_POINTS, RICH, TREND, Model
+from agesift.waves._designs import FLAT, GRID_POINTS, RICH, TREND
+from agesift.waves._model import CELLS, Model
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import RIDGE
 from agesift.waves.kernels._local_slopes import adjusted

@@ -7,7 +7,8 @@ import numpy as np
 
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._linear import BATCH_CELLS, pair_products, rows_at_gaps, unpack
-from agesift.waves._model import RICH, Chunk, Model
+from agesift.waves._designs import RICH
+from agesift.waves._model import Chunk, Model
 from agesift.waves.kernels._nested import NestedFit
 
 MOST_PAIR_CELLS = 4_000_000
@@ -35,7 +36,7 @@ class Readings:
 
     def __init__(self, model: Model, operator: Floats) -> None:
         self._basis, self._operator, self._units = model.models.basis, np.ascontiguousarray(operator), model.study.units
-        self._on_basis, self._prior = operator @ self._basis, model.prior(model.models, RICH)
+        self._on_basis, self._prior = operator @ self._basis, model.feature_noise.prior(model.models, RICH)
         self._plain = self._operator @ self._operator.T
         self.most_df = float(np.median(model.unit_df(operator))) if self._units.repeated else np.inf
         # Related samples lose more to the fit than their own leverages say, so they get HC3 in place of HC2.
@@ -125,4 +126,4 @@ def guarded(plain: Floats, sandwich: Floats, model: Model) -> Floats:
     """The variance that (8) judges a reading by, from the model's and the sandwich's."""
     if model.study.units.repeated:
         return sandwich
-    return np.maximum(plain, (1 - model.share) * plain + model.share * sandwich)
+    return np.maximum(plain, (1 - model.feature_noise.share) * plain + model.feature_noise.share * sandwich)

@@ -13,8 +13,9 @@ from agesift.stats._arrays import Floats, Indices, ratio, row_products
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._crests import FEWEST_AGES_FOR_A_CREST, difference_variances, largest_rises, summit
+from agesift.waves._designs import GRID_POINTS
 from agesift.waves._drivers import any_age_p, path_length
-from agesift.waves._model import GRID_POINTS, Chunk, Model
+from agesift.waves._model import Chunk, Model
 from agesift.waves._question import q_values
 from agesift.waves._rate import RateEstimator
 from agesift.waves._readings import Readings, guarded

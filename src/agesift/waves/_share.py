@@ -8,7 +8,8 @@ from agesift._level import LEVEL
 from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Floats, ratio
 from agesift.waves._claim import Claim
-from agesift.waves._model import CURVE, FLAT, LINES, RICH, TREND, Chunk, Model
+from agesift.waves._designs import CURVE, FLAT, LINES, RICH, TREND
+from agesift.waves._model import Chunk, Model
 from agesift.waves._squares import Squares, SquareSums
 
 

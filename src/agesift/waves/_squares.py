@@ -9,7 +9,8 @@ from scipy.special import stdtr, stdtrit
 from agesift._level import LEVEL
 from agesift.parallel._chunks import Additive
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
-from agesift.waves._model import RICH, Model
+from agesift.waves._designs import RICH
+from agesift.waves._model import Model
 from agesift.waves._rate import RateEstimator, RateSums
 from agesift.waves.kernels._fieller import ratio_interval
 from agesift.waves.kernels._nested import NestedFit

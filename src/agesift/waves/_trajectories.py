@@ -10,7 +10,8 @@ from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.stats._arrays import Floats, Indices, column_squares, ratio
 from agesift.waves._curves import BestCurves
-from agesift.waves._model import CURVE, Model
+from agesift.waves._designs import CURVE
+from agesift.waves._model import Model
 
 MOST_CURVES = 60
 MOST_WITH_DATA = 6

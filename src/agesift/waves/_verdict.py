@@ -13,7 +13,8 @@ from agesift.cohort._record import LeftOut
 from agesift.parallel._chunks import Progress
 from agesift.stats._arrays import Indices
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import NOTES, TREND
+from agesift.waves._designs import TREND
+from agesift.waves._model import NOTES
 from agesift.waves._study import Study
 from agesift.waves.rivals._ladder import Ladder
 

@@ -12,7 +12,7 @@ from agesift.clocks.applying._applied import LEAST_COVERAGE, Applied, Notes, Unc
 from agesift.clocks.applying._definition import Definition, Reference
 from agesift.clocks.applying._inputs import Choices, Inputs
 from agesift.cohort._choices import SCALES
-from agesift.cohort._cohort import OUTSIDE_RANGE
+from agesift.cohort._entries import OUTSIDE_RANGE
 from agesift.cohort._faults import rows_with_codes
 from agesift.cohort._labels import label_key
 from agesift.cohort._transforms import Transform, per_million

@@ -11,8 +11,9 @@ from agesift.stats._arrays import Flags, Floats, column_squares
 from agesift.stats._linear import DEPENDENT, orthonormal, overlap_p
 from agesift.waves._assessment import Assessment
 from agesift.waves._curves import Curves
+from agesift.waves._designs import RICH, TREND
 from agesift.waves._effects import Effects, reach
-from agesift.waves._model import RICH, TREND, Model
+from agesift.waves._model import Model
 from agesift.waves._question import ask, q_values
 from agesift.waves._squares import Squares, SquareSums
 from agesift.waves.groups._ages import fixed_ages, nearness

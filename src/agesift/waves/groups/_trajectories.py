@@ -12,7 +12,8 @@ from agesift.stats._arrays import Flags, Floats
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import Model, is_replicated, spline_dfs
+from agesift.waves._designs import is_replicated, spline_dfs
+from agesift.waves._model import Model
 from agesift.waves._question import ask
 from agesift.waves._study import indicators
 from agesift.waves.groups._ages import fixed_ages, nearness

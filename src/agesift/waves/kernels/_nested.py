@@ -62,6 +62,10 @@ class NestedFit:
             self._shared[key].flags.writeable = False
         return self._shared[key]
 
+    def under(self, models: Nested) -> "NestedFit":
+        """The same values' fit."""
+        return self if models is self.models else models.fit(self.values, self.mask)
+
     def rss(self, model: int) -> Floats:
         """0 where the fit is perfect."""
         return self.once(NestedFit._rss, model)

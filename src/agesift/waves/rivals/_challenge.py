@@ -8,7 +8,7 @@ from agesift._level import LEVEL
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._linear import orthonormal, overlap_p
 from agesift.stats._splines import natural_spline, spline_knots
-from agesift.waves._model import spline_dfs
+from agesift.waves._designs import spline_dfs
 from agesift.waves._study import Study
 
 

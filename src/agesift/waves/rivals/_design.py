@@ -16,7 +16,7 @@ from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import spline_dfs
+from agesift.waves._designs import spline_dfs
 from agesift.waves._question import ask
 from agesift.waves._study import Study, indicators
 from agesift.waves.rivals._challenge import Challenge, goes_with_age, goes_with_curvature, share_of_age

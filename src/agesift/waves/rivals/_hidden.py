@@ -20,7 +20,8 @@ from agesift.stats._linear import orthonormal
 from agesift.stats._subjects import Subjects, numbered
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
-from agesift.waves._model import RICH, Model
+from agesift.waves._designs import RICH
+from agesift.waves._model import Model
 from agesift.waves._study import Study, indicators
 from agesift.waves.kernels._blocks import Blocks, Similarity, close_pairs, reassigned
 from agesift.waves.rivals._challenge import Challenge, goes_with_age, share_of_age

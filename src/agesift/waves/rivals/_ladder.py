@@ -16,7 +16,7 @@ from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
 from agesift.waves._crests import Crest
-from agesift.waves._model import zooms
+from agesift.waves._model import Model, zooms
 from agesift.waves.rivals._catalogue import RIVALS, Kind
 
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
@@ -185,8 +185,9 @@ class Ladder:
         # Rates on another scale are never shown, and serve only to confirm crests.
         if rival.kind != Kind.SHAPE_BY_VALUES or claim.crests:
             asked.append("rates")
-        frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=asked)
-        frame.model.share_gaps(self.given.model)
+        model = Model(challenge.study)
+        model.share_gaps(self.given.model)
+        frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=asked, model=model)
         if not challenge.is_idle:
             self._frames[name] = frame
         p_age = claim.p_age if shape_only else frame.p_age

@@ -1,0 +1,97 @@
+"""What a pilot shows of single features' noise, and the test of each feature that suits it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from agesift.stats._arrays import Floats
+from agesift.waves import _tuning as tuning
+from agesift.waves._designs import CURVE, FLAT, RICH, is_replicated
+from agesift.waves._study import Study, indicators
+from agesift.waves.kernels import _twin as twin
+from agesift.waves.kernels._feature_tests import FeatureTest, rests_on_few, sandwich_share
+from agesift.waves.kernels._moderation import Prior
+from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._uneven import GroupVariances, age_groups
+
+
+@dataclass(frozen=True)
+class FeatureNoise:
+    """`pilot` is the fit of some features with these `means`, once their values are multiplied by `scales`."""
+
+    study: Study
+    scales: Floats
+    pilot: NestedFit
+    means: Floats
+    effective_features: float
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the weighted samples could be independent, with one variance."""
+        return not self.study.units.repeated and self.study.weights is None
+
+    @property
+    def is_moderated(self) -> bool:
+        """A large study's variances are not, so that no test depends on a feature's unit."""
+        few = self.study.units.count < tuning.FEW_UNITS and self._is_plain
+        return few and len(self.means) >= tuning.FEATURES_PER_DF
+
+    def prior(self, models: Nested, model: int) -> Prior:
+        """Of the variances that a model leaves."""
+        if not self.is_moderated:
+            return Prior()
+        fit = self.pilot.under(models)
+        return Prior.of(fit.rss(model), fit.df(model), self.means, self.effective_features)
+
+    @cached_property
+    def _twin_noise(self) -> twin.Noise:
+        if not self._is_plain or len(self.scales) > twin.MOST_SAMPLES:
+            return twin.Noise()
+        return twin.matching_noise(self.pilot, RICH, self.effective_features, self._group_variances())
+
+    def _group_variances(self) -> GroupVariances | None:
+        """A few replicates cannot tell their own variance, so the sandwich fails where that differs by feature."""
+        if len(self.scales) >= tuning.TINY_STUDY and not is_replicated(self.study):
+            return None
+        fit = self.pilot
+        prior = Prior.of(fit.rss(RICH), fit.df(RICH), self.means, self.effective_features)
+        return GroupVariances.of(fit, RICH, age_groups(self.study.age), prior, self.means) if prior.df else None
+
+    @cached_property
+    def share(self) -> float:
+        """That of the sandwich in each feature's variance (9)."""
+        if not self._is_plain or len(self.scales) >= tuning.SANDWICH_ONLY_FROM:
+            return 1.0
+        even = twin.twin_fit(self.pilot, twin.Noise(self._twin_noise.shape))
+        directions = [self.pilot.models.between(FLAT, CURVE)]
+        if self.study.strata is not None:
+            scales = self.scales[:, None]
+            directions.append(Nested([scales, indicators(self.study.strata) * scales]).between(0, 1))
+        return max(
+            sandwich_share(self.pilot, even, RICH, own, self.effective_features) for own in directions if own.size
+        )
+
+    @cached_property
+    def _twin_sds(self) -> Floats:
+        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, self.prior(self.pilot.models, CURVE).spread)
+
+    @cached_property
+    def _smallest_group(self) -> int | None:
+        """Of a small experiment with a few fixed ages."""
+        if self._is_plain and is_replicated(self.study) and len(self.scales) <= twin.MOST_SAMPLES:
+            return int(age_groups(self.study.age).sizes.min())
+        return None
+
+    def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
+        units, smallest = self.study.units, self._smallest_group
+        # In a tiny study, a curve that a line's test took for noise would leave it no power.
+        model = model if rests_on_few(units, smallest) else tested
+        prior = self.prior(models, model)
+        test = FeatureTest(models, null, tested, model, units, self.share, prior, smallest_group=smallest)
+        if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
+            fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
+            if prior.df:
+                rss, df = (part[: len(part) // len(twin.EXCESSES)] for part in (fit.rss(model), fit.df(model)))
+                own = Prior.of(rss, df, 0 * rss, self.effective_features)
+                prior = replace(own, n_features=prior.n_features)
+            test.calibrate(fit, probabilities, prior, 1.0 if self._twin_noise.sds is None else tuning.TAIL_MARGIN)
+        return test
