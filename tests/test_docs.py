@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from pathlib import Path
@@ -31,6 +32,8 @@ def test_the_examples_run_as_written(tmp_path, monkeypatch, capsys):
             assert all(main(shlex.split(line)[1:]) == 0 for line in code.splitlines())
         printed = capsys.readouterr().out
         pyplot.close("all")
+    demo = json.loads(Path("demo/summary.json").read_bytes())
+    assert [case["verdict"] for case in demo["cohorts"]] == ["linear", "waves", "no-change"]
 
 
 def test_links_between_pages_lead_somewhere():

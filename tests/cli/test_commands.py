@@ -65,11 +65,6 @@ def test_the_process_exits_with_status_2(tmp_path):
     assert (done.returncode, done.stderr.startswith("agesift: absent.csv")) == (2, True)
 
 
-def test_demo_gets_every_cohort_right(tmp_path):
-    assert main(["demo", "--out", str(tmp_path / "demo")]) == 0
-    assert [case["verdict"] for case in summary(tmp_path / "demo")["cohorts"]] == ["linear", "waves", "no-change"]
-
-
 def test_plasma_in_any_row_order(real_data, saved, tmp_path):
     header, *rows = (real_data / "plasma.csv").read_text().splitlines()
     shuffled = saved("\n".join([header, *np.random.default_rng(0).permutation(rows)]))

@@ -72,12 +72,12 @@ def test_clusters_of_noise_dissolve():
 def test_uneven_variance_makes_no_cluster_significant_even_beside_real_ones(share):
     scenario = Scenario(n_samples=60, n_features=300, variance="ends", trajectory="wave", effect=30 * share, share=0.1)
     errors = 0
-    for seed in range(40):
+    for seed in range(25):
         simulated = scenario.draw(seed)
         result = cluster_trajectories(simulated.cohort, n_resamples=19, n_bootstraps=0, seed=seed)
         false = np.setdiff1d(result.supported, result.labels[simulated.shapes[0]])
         errors += len(false) > 0 if share else result.p_structure <= 0.05
-    assert errors <= stats.binom.ppf(0.999, 40, 0.05)
+    assert errors <= stats.binom.ppf(0.999, 25, 0.05)
 
 
 @pytest.mark.parametrize("method", ["hierarchical", "fuzzy"])

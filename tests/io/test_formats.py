@@ -157,11 +157,13 @@ def test_plasma_gives_one_result_in_every_format(real_data, tmp_path):
     table = pd.read_csv(real_data / "plasma.csv").copy()
     expected = analysed(real_data / "plasma.csv", {})
     table.insert(0, "sample", [f"S{k}" for k in range(len(table))])
-    for source in [
-        (real_data / "plasma.rda", {}),
-        *(write(table, tmp_path) for write in (as_excel, as_parquet, as_h5ad, as_genes_in_rows, as_long)),
-    ]:
-        pd.testing.assert_frame_equal(analysed(*source), expected, check_like=True)
+    pd.testing.assert_frame_equal(analysed(real_data / "plasma.rda", {}), expected, check_like=True)
+    # Writing them all would take most of the time.
+    table = table.drop(columns=expected.columns[200:])
+    table.to_csv(tmp_path / "fewer.csv", index=False)
+    expected = analysed(tmp_path / "fewer.csv", {})
+    for write in (as_excel, as_parquet, as_h5ad, as_genes_in_rows, as_long):
+        pd.testing.assert_frame_equal(analysed(*write(table, tmp_path)), expected, check_like=True)
 
 
 def test_the_vendors_and_repositories_own_files(real_data, tmp_path):

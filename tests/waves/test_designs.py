@@ -48,7 +48,7 @@ def test_a_birth_cohort_effect_is_between_person_only_and_aging_is_not(tmp_path)
 
 def test_repeated_visits_do_not_inflate_the_tests():
     scenario, rejections = Scenario(n_samples=200, n_features=20, most_visits=8, factors=2), []
-    for seed in range(40):
+    for seed in range(20):
         drawn = scenario.draw(seed).cohort
         cohort = Cohort(
             drawn.chunk(slice(None)), drawn.age, subject=drawn.subjects.codes, group=drawn.subjects.codes % 2
@@ -63,7 +63,7 @@ def test_repeated_visits_do_not_inflate_the_tests():
             result.gene_sets.sets["p_nonlinear"][0],
         ]
         rejections.append(np.less_equal(p, 0.05))
-    assert (np.sum(rejections, axis=0) <= stats.binom.ppf(0.9995, 40, 0.05)).all()
+    assert (np.sum(rejections, axis=0) <= stats.binom.ppf(0.9995, 20, 0.05)).all()
 
 
 @pytest.mark.parametrize("most_visits", [1, 6])

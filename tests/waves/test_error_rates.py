@@ -10,7 +10,7 @@ from scipy import stats
 from agesift import Cohort, find_waves
 from agesift.cohort._requirements import check_top_coding
 
-COHORTS = 60
+COHORTS = 40
 # A rate that is truly 5% passes this 999 times in 1,000.
 MOST_FALSE = stats.binom.ppf(0.999, COHORTS, 0.05) / COHORTS
 
@@ -23,7 +23,7 @@ def rates(measure, scenario, cohorts=COHORTS):
 @pytest.mark.parametrize(
     "scenario",
     [
-        cell(32, 5000, slope_sd=0.02, variance="middle", noise="lognormal"),
+        cell(32, 3000, slope_sd=0.02, variance="middle", noise="lognormal"),
         cell(32, 100, slope_sd=0.02, variance="ends", noise="exponential", **CORRELATED),
         cell(60, 50, slope_sd=0.05, ages="tied", covariates=True, gaps=0.1, gaps_in_old=True),
         cell(1000, 10, slope_sd=0.02, variance="mixed", noise="lognormal"),

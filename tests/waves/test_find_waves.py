@@ -10,6 +10,7 @@ from scipy import stats
 from agesift import Cohort, InputError, find_waves
 from agesift.parallel import _chunks as chunks
 from agesift.simulate import Scenario
+from agesift.waves._analysis import verdict_and_rate
 
 TABLES = ("rate", "crests", "features", "drivers")
 
@@ -48,8 +49,12 @@ AWKWARD = [
 )
 def test_verdicts(settings, verdict):
     scenario = Scenario(**{"n_samples": 260, "n_features": 200} | settings)
-    verdicts = [find_waves(scenario.draw(seed).cohort).verdict for seed in range(5)]
+    with chunks.tuned_for_chunks():
+        verdicts, rates = zip(*(verdict_and_rate(scenario.draw(seed).cohort) for seed in range(5)), strict=True)
     assert verdicts.count(verdict) >= 4
+    whole = find_waves(scenario.draw(0).cohort, exact_ages=True)
+    assert whole.verdict == verdicts[0]
+    pd.testing.assert_frame_equal(whole.rate[rates[0].columns], rates[0])
 
 
 def test_crest_and_drivers_match_the_planted_wave(wave):
@@ -80,9 +85,8 @@ def test_one_strong_feature_among_thousands_decides_the_verdict():
     assert find_waves(Cohort(values, age)).verdict == "nonlinear"
 
 
-@pytest.mark.parametrize("scenario", AWKWARD)
-@pytest.mark.parametrize("seed", range(2))
-def test_row_order_jobs_and_chunk_size_change_nothing(scenario, seed, monkeypatch):
+@pytest.mark.parametrize(("seed", "scenario"), list(enumerate(AWKWARD)))
+def test_row_order_jobs_and_chunk_size_change_nothing(seed, scenario, monkeypatch):
     values, age, covariates, subject = parts(scenario, seed)
     first = find_waves(Cohort(values, age, covariates, subject), jobs=1)
     assert first.verdict == "waves"

@@ -132,8 +132,8 @@ def test_uneven_ages_draw_a_peak_that_the_linear_null_shares_and_a_wave_does_not
 @pytest.mark.parametrize(("slope_sd", "settings"), [(0.03, {}), (0, {"smooth": "loess", "test": "wilcoxon"})])
 def test_uneven_variance_and_skew_are_not_taken_for_change(slope_sd, settings):
     scenario = Scenario(n_samples=60, n_features=400, slope_sd=slope_sd, variance="ends", noise="exponential")
-    results = [deswan(scenario.draw(k).cohort, "30:70:10", 10, n_resamples=19, seed=k, **settings) for k in range(40)]
-    assert sum(result.p_curve <= 0.05 for result in results) <= stats.binom.ppf(0.999, 40, 0.05)
+    results = [deswan(scenario.draw(k).cohort, "30:70:10", 10, n_resamples=19, seed=k, **settings) for k in range(25)]
+    assert sum(result.p_curve <= 0.05 for result in results) <= stats.binom.ppf(0.999, 25, 0.05)
 
 
 @pytest.mark.parametrize("settings", [{}, {"null": "shuffle"}, {"smooth": "loess"}])

@@ -13,7 +13,7 @@ from agesift.cohort._cohort import Cohort
 from agesift.papers._experiment import Bench, Finding, Panel, Series
 from agesift.simulate._scenarios import VARIANCE_TRENDS, Scenario
 from agesift.stats._arrays import Floats
-from agesift.waves._analysis import find_waves
+from agesift.waves._analysis import verdict_and_rate
 from agesift.windows._analysis import deswan
 
 HALF_WIDTH = 10.0
@@ -71,13 +71,13 @@ def _one_run(scenario: Scenario, half_width: float, smooth: bool, rng: np.random
     centers = inner if smooth else CENTERS
     run = partial(deswan, cohort, centers, half_width, test="wilcoxon" if smooth else "lm", n_resamples=0, jobs=1)
     curve = run(smooth="loess" if smooth else None).curve.set_index("center")
-    waves = find_waves(cohort, seed=int(rng.integers(2**31)), exact_ages=True, jobs=1)
+    verdict, rate = verdict_and_rate(cohort)
     return {
         "counts": curve["n_unsmoothed" if smooth else "n_significant"],
         "smoothed": curve["n_significant"],
         "smaller_half": curve[["n_younger", "n_older"]].min(axis=1),
-        "rates": pd.Series(np.interp(centers, waves.rate["age"], waves.rate["rate"], np.nan, np.nan), centers),
-        "verdicts": waves.verdict,
+        "rates": pd.Series(np.interp(centers, rate["age"], rate["rate"], np.nan, np.nan), centers),
+        "verdicts": verdict,
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from agesift._errors import InputError
 from agesift._level import LEVEL
@@ -18,8 +19,10 @@ from agesift.parallel._chunks import Progress
 from agesift.parallel._settings import Seed, checked_jobs, checked_seed
 from agesift.stats._arrays import Floats
 from agesift.waves._assessment import Assessment
+from agesift.waves._claim import Verdict
 from agesift.waves._crests import Crest
 from agesift.waves._findings import explained
+from agesift.waves._rate import rate_table
 from agesift.waves._result import Adjusted, WavesResult
 from agesift.waves._set_members import Matched
 from agesift.waves._study import Study
@@ -154,6 +157,12 @@ def supported_crests(cohort: Cohort) -> tuple[Crest, ...]:
     """Those of a simulated cohort."""
     given = Assessment(Study.of(cohort))
     return Ladder(cohort, given, _SIMULATED_RIVALS).claim.crests if given.first_crests else ()
+
+
+def verdict_and_rate(cohort: Cohort) -> tuple[Verdict, pd.DataFrame]:
+    """Those that `find_waves` gives a simulated cohort, in half the time."""
+    ladder = challenged(cohort, chosen_rivals(None, exact_ages=True))
+    return ladder.claim.verdict, rate_table(ladder.shown.curves)
 
 
 def _adjusted(
