@@ -223,3 +223,14 @@ def test_genotypes_that_differ_in_letter_case_stay_apart():
     table["mine"] += 6 * (table["genotype"] == "AA")
     found = effects(table, "genotype", reference="aa").effects.set_index("term")["effect"]
     assert found.to_dict() == pytest.approx({"AA": 6, "Aa": 0}, abs=1.3)
+
+
+def test_an_exposure_gets_no_credit_for_true_ages_beyond_a_cap():
+    rng = np.random.default_rng(0)
+    age = rng.uniform(50, 100, 3000)
+    table = pd.DataFrame({"age": age.clip(max=80).round(), "mine": age + rng.normal(0, 3, 3000)})
+    table["case"], table["coin"] = 1 * (rng.logistic(80, 8, 3000) < age), np.arange(3000) % 2
+    found = effects(table.drop(columns="coin"))
+    assert found.n_samples == (table["age"] < 80).sum()
+    assert found.p_any > 0.01 > 1e-6 > effects(table.drop(columns="coin"), exact_ages=True).p_any
+    assert effects(table.drop(columns="case"), "coin").n_samples == 3000

@@ -212,6 +212,7 @@ def effect(
     visit: str | None = None,
     trial: Annotated[bool | None, Parameter(negative="--no-trial")] = None,
     random: int = 1000,
+    exact_ages: bool = False,
     applying: Applying = APPLYING,
     age_unit: UnitFlags = None,
     cohort: CohortFlags = None,
@@ -239,6 +240,8 @@ def effect(
         Test only the change from baseline. By default, if the exposure is called arm, treatment or the like.
     random
         Draws of random weights for each clock.
+    exact_ages
+        Accept the oldest age as real. By default a top-coded age is left out if the exposure goes with age.
     """
     reading, keywords = given(cohort, score, age_unit), applying.keywords()
     design: dict[str, Any] = {
@@ -246,6 +249,7 @@ def effect(
         "cells": cells,
         "visit": visit,
         "trial": trial,
+        "exact_ages": exact_ages,
         "n_random": random,
     }
     analysis = partial(agesift.clock_effects, exposure=exposure, clocks=clocks, **design, **keywords)

@@ -119,11 +119,12 @@ def _with_outcome(result: AuditResult) -> list[Section]:
         for _, row in result.clocks.iterrows()
     ]
     header = ("Clock", "Log hazard ratio per SD", *(heading for heading, _ in formats.values()))
-    caption = (
-        "Random better: the share of random weights with a higher ratio, on the same people. Gain in C: Harrell's "
-        "concordance over follow-up, beyond age and the covariates. p, constant: against a ratio that changes with "
-        "age, which checks proportional hazards."
-    )
+    meanings = {
+        "share_random_better": "the share of random weights with a higher ratio, on the same people",
+        "concordance_gain": "Harrell's concordance over follow-up, beyond age and the covariates",
+        "p_proportional": "against a ratio that changes with age, which checks proportional hazards",
+    }
+    caption = " ".join(f"{formats[name][0]}: {meaning}." for name, meaning in meanings.items() if name in formats)
     opening = "A divergence is what is left of a clock once chronological age is taken out. "
     if len(result.random_weights):
         opening += (

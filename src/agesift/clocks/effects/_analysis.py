@@ -37,6 +37,7 @@ def clock_effects(
     visit: str | None = None,
     trial: bool | None = None,
     n_random: int = 1000,
+    exact_ages: bool = False,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     impute: str | None = None,
@@ -70,6 +71,8 @@ def clock_effects(
         Test only the change from baseline. By default, if the exposure is called arm, treatment or the like.
     n_random : int, default 1000
         Draws of random weights for each clock.
+    exact_ages : bool, default False
+        Accept the oldest age as real. By default a top-coded age is left out if the exposure goes with age.
     columns : dict, optional
         The feature that holds each marker, where the names differ.
     units : dict, optional
@@ -109,7 +112,8 @@ def clock_effects(
         measured.require_any()
         pairs = list(measured)
         measures = [measure for measure, _ in pairs]
-        study = Study(cohort, column_named(cohort, str(exposure), "exposure"), reference, measures, visit, trial)
+        column = column_named(cohort, str(exposure), "exposure")
+        study = Study(cohort, column, reference, measures, visit, trial, exact_ages=exact_ages)
         shares, cells_source = cell_shares(cohort, cells, measures, study.exposure.name)
         tables, parts = [], []
         for done, (measure, markers) in enumerate(pairs, start=1):

@@ -14,13 +14,12 @@ from agesift._wording import counted, listing
 from agesift.clocks._measures import Measure
 from agesift.clocks._replicates import replicate_codes
 from agesift.clocks._visits import Visits
-from agesift.clocks.effects._adjustments import bends_of_age, technical_columns
+from agesift.clocks.effects._adjustments import bends_of_age, technical_columns, top_coded
 from agesift.clocks.effects._exposure import LEAST_OVERLAP, Exposure
 from agesift.clocks.effects._models import FEWEST_UNITS, Fits, Layout, Regression
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import columns_of, regressors
 from agesift.cohort._record import LeftOut
-from agesift.cohort._requirements import top_coding
 from agesift.cohort._roles import is_arm
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
@@ -55,6 +54,8 @@ class Study:
         measures: Sequence[Measure],
         visit: str | None,
         trial: bool | None,
+        *,
+        exact_ages: bool,
     ) -> None:
         self._cohort, self.cautions = cohort, list[str]()
         column = self._carried(column, trial)
@@ -74,6 +75,11 @@ class Study:
 
         # One sample of each person is enough to tell what goes with what, and more would overstate it.
         firsts = self.known & np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples)
+        if not exact_ages and (found := top_coded(cohort, regressed, firsts)):
+            sentence, capped = found
+            self.cautions.append(f"{sentence} '{exposure.name}' goes with age, so they were left out.")
+            self.left_out.append(LeftOut("sample", "a top-coded age", tuple(cohort.samples[capped & self.known])))
+            self.known, firsts = self.known & ~capped, firsts & ~capped
         self.covariates = {
             str(name): regressors(own) for name, own in cohort.covariates.items() if name != exposure.name
         }
@@ -86,11 +92,6 @@ class Study:
         bends = bends_of_age(cohort, regressed, null, measures, firsts)
         self._beside = np.hstack([null[:, 1:], bends])
         self.also_adjusted_for = [*technical, *(["a curve of age"] if bends.size else [])]
-        if found := top_coding(cohort):
-            self.cautions.append(
-                f"{found[0]} An exposure that goes with their true age gets credit for it. The age range {found[1]} "
-                "leaves them out."
-            )
         self._regressions: dict[tuple[bytes, bool], list[Regression]] = {}
 
     def _units(self, exposure: str, measures: Sequence[Measure]) -> Subjects:
