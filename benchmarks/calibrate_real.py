@@ -4,6 +4,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from measures import ladder_of
 from rates import print_table
@@ -27,6 +28,12 @@ def tissue(name):
     return cohort.chunk(slice(None)), cohort.age
 
 
+@cache
+def plasma():
+    cohort = read(DATA / "plasma.csv")
+    return cohort.chunk(slice(None)), cohort.age
+
+
 def claims(cohort):
     ladder = ladder_of(cohort)
     return {"as_given": ladder.as_given.verdict != "no-change", "claim": ladder.claim.verdict != "no-change"}
@@ -37,6 +44,12 @@ def within_sites(_name, rng):
     return claims(
         read(table.assign(age=table.groupby("site")["age"].transform(rng.permutation)), accept="copies", jobs=1)
     )
+
+
+def with_uneven_gaps(_name, rng):
+    values, ages = plasma()
+    gaps = rng.random(values.shape) < 0.9 * rng.random(values.shape[1]) ** 2
+    return claims(Cohort(np.where(gaps, np.nan, values), rng.permutation(ages)))
 
 
 def between_mice(name, rng):
@@ -52,6 +65,7 @@ def jobs():
         "Brains (1000 Functional Connectomes), shuffled within sites, no covariate named",
         [(within_sites, "brains", 0)],
     )
+    yield "Plasma (Lehallier et al. 2019), each protein with up to 90% gaps", [(with_uneven_gaps, "plasma", 0)]
     for name in ("cortex", "liver", "lung", "muscle"):
         yield f"Mouse {name} (Izgi et al. 2022), on log ages", [(between_mice, name, 0)]
 

@@ -124,6 +124,9 @@ def jobs():
     for kind, (replicates, effect) in product((OWN_VARIANCES, A_FEW_NOISY), (DESIGNS | UNBALANCED).items()):
         null = Experiment(replicates, kind=kind)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
+    for replicates, effect in {(2, 8): 3.0, (3, 8): 2.6, (3, 3): 3.0}.items():
+        null = Experiment(replicates, kind=A_FEW_NOISY, correlated=True)
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
     for (replicates, effect), kind in product(MEDIUM.items(), ("Gaussian", "skew", "counts")):
         null = Experiment(replicates, 10_000, kind, correlated=True)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]

@@ -89,3 +89,15 @@ def test_ordinary_whole_year_ages_pass_as_not_top_coded(n_samples):
     for _ in range(100):
         age = rng.integers(20, 81, n_samples)
         assert check_top_coding(Cohort(np.ones(n_samples), age)) is None
+
+
+def test_features_that_are_mostly_gaps_put_no_wave_into_the_noise_factors():
+    rng, crests = np.random.default_rng(0), 0
+    for _ in range(10):
+        values = rng.normal(size=(100, 3)) @ rng.normal(0.3, 0.5, (3, 600)) + rng.normal(size=(100, 600))
+        values[rng.random(values.shape) < 0.92 * rng.random(600)] = np.nan
+        ladder = measures.ladder_of(Cohort(values, rng.uniform(20, 80, 100)))
+        without_factors = ladder.given.curves[1]
+        assert np.median(without_factors.squared / np.sqrt(np.diag(without_factors.covariance))) < 3
+        crests += bool(ladder.claim.crests)
+    assert crests <= 1

@@ -205,3 +205,10 @@ def test_tall_fits_with_gaps_agree_with_least_squares_on_each_feature():
     fit = Projector(basis).fit(values, mask)
     for k, seen in enumerate(mask.T > 0):
         np.testing.assert_allclose(fit.coefficients[:, k], np.linalg.lstsq(basis[seen], values[seen, k])[0], rtol=1e-9)
+
+
+def test_a_feature_with_fewer_values_than_columns_has_no_negative_df():
+    rng = np.random.default_rng(0)
+    design = np.vander(np.linspace(-1, 1, 150), 12)
+    mask = 1.0 * (rng.random((150, 3000)).argsort(axis=0) < 10)
+    assert Nested([design]).fit(rng.normal(size=mask.shape) * mask, mask).df(0).min() == 0

@@ -51,6 +51,15 @@ def test_a_few_features_that_are_noisy_in_the_smallest_group(replicates, effect)
     assert found["found"] > 0.8
 
 
+def test_correlated_features_do_not_hide_the_few_that_are_noisy():
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(20):
+        values = rng.normal(size=(10, 1000)) + 0.7 * rng.normal(size=(10, 1)) * rng.choice([-1, 1], 1000)
+        values[8:, :50] *= 5
+        false += ladder_of(Cohort(values, [3] * 8 + [24] * 2)).claim.p_age <= 0.05
+    assert false <= 4
+
+
 def test_shared_noise_leaves_equally_good_samples_equal_weights():
     """Weights that follow the factors' scores give false changes, the more so the more features there are."""
     cohort, _ = Experiment((8, 8, 8, 8), 10_000, correlated=True).draw(np.random.default_rng(0))

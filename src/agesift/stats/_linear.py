@@ -239,7 +239,7 @@ class Projector:
         else:
             gram = gram or Cholesky(self.gram(mask), scale=1.0)
             coefficients = np.moveaxis(gram.solve(np.moveaxis(moments, -2, 0)), 0, -2)
-            df = column_sums(mask) - gram.rank
+            df = np.maximum(column_sums(mask) - gram.rank, 0.0)
         rss = total - np.einsum("...ij,...ij->...j", moments, coefficients)
         return Fit(self.basis, values, mask, coefficients, total, np.where(rss > ROUNDING * total, rss, 0.0), df, gram)
 

@@ -199,7 +199,7 @@ class Model:
     def _factors(self) -> tuple[tuple[Floats, Floats], Floats]:
         noise = self.noise()
         loadings = weights.factor_loadings(noise, self.models.widths[RICH], self.study.units, self.probes)
-        return loadings, weights.factor_scores(self.pilot, RICH, noise, *loadings) / self.scales[:, None]
+        return loadings, weights.factor_scores(self.pilot, FLAT, RICH, noise, *loadings) / self.scales[:, None]
 
     @property
     def loadings(self) -> tuple[Floats, Floats]:

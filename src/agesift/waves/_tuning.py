@@ -40,6 +40,8 @@ SHARE_PER_DISORDER = 1.5
 MOST_VARIANCE_RATIO = 8.0
 # A few replicates show only roughly how many features are noisy at one age, so their tail gets this margin.
 TAIL_MARGIN = 1.5
+# Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.
+STRONG_SKEW = 0.2
 
 # The rate curve
 # With heavy tails most features' SDs are underestimated, which raises the whole curve.

@@ -76,7 +76,9 @@ class NestedFit:
 
     def df(self, model: int) -> Floats:
         width = self.models.widths[model]
-        df: Floats = self.counts - (width if self.factor is None else (~self.factor.dependent[:width]).sum(axis=0))
+        rank = width if self.factor is None else (~self.factor.dependent[:width]).sum(axis=0)
+        # Rounding can let more columns pass for independent than a feature has values.
+        df: Floats = np.maximum(self.counts - rank, 0.0)
         return df
 
     def inverse_sd(self, model: int) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import fdtri, gammaln
+from scipy.special import gammaln
 
 from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, ratio
@@ -18,8 +18,6 @@ from agesift.waves.kernels._nested import NestedFit
 
 # Where ages are not replicated, so many neighbours are taken to share a variance.
 NEIGHBOURS = 4
-# A variance counts as large if the prior gives this share of the features a larger one.
-LARGE = 0.01
 # A candidate pattern draws the logarithm of each group's SD with one of these scatters.
 CANDIDATES, SCATTERS = 400, (0.15, 0.4, 0.8, 1.2)
 # Or one group has up to this many times the SD of the others.
@@ -64,12 +62,6 @@ class GroupVariances:
         df = groups.totals(fit.models.freedom(model))
         rss = groups.totals(fit.squares(model)) * ratio(df.sum(), prior.variances(means) * fit.df(model))
         return cls(groups, rss[:, fit.rss(model) > 0], df, prior.df)
-
-    def has_long_tail(self, effective_features: float) -> bool:
-        """Whether more are large than the prior allows, which would moderate them into discoveries."""
-        df = self.df[self.df >= 1 - DEPENDENT, None]
-        large = self.rss[self.df >= 1 - DEPENDENT] > df * fdtri(df, self.prior_df, 1 - LARGE)
-        return bool(large.mean(axis=1).max(initial=0) > LARGE + CRITICAL_Z * np.sqrt(LARGE / effective_features))
 
     def sds(self) -> Floats:
         """The samples' SDs, with a column for each draw from the likeliest mixture of patterns."""

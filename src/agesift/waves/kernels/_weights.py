@@ -179,13 +179,34 @@ def factor_loadings(noise: Floats, width: int, units: Subjects, probes: Indices)
     return noise.T @ (vectors[:, :count] / np.sqrt(eigenvalues[:count])), 1 - bulk / eigenvalues[:count]
 
 
-def factor_scores(fit: NestedFit, model: int, noise: Floats, loadings: Floats, reliabilities: Floats) -> Floats:
-    """The values times the loadings of the factors in their `noise`: (samples, factors)."""
+def _curve_precisions(fit: NestedFit, null: int) -> Floats:
+    """That of each feature's coefficients beyond the null, over what it would be without gaps."""
+    assert fit.factor is not None
+    first, width = fit.models.widths[null], len(fit.scores)
+    columns = np.eye(width)[:, first:, None].repeat(len(fit.total), axis=2)
+    variances = np.square(fit.factor.whiten(columns)).sum(axis=(0, 1))
+    return ratio(width - first, variances) * ~fit.factor.dependent[first:].any(axis=0)
+
+
+def factor_scores(
+    fit: NestedFit, null: int, model: int, noise: Floats, loadings: Floats, reliabilities: Floats
+) -> Floats:
+    """The values times the loadings of the factors in the `noise` that the last model leaves: (samples, factors)."""
     if not loadings.size:
         return np.empty((len(fit.values), 0))
-    smooth = fit.models.of(model) @ ((fit.coefficients(model) * fit.inverse_sd(model)) @ loadings) / reliabilities
-    rough = noise @ loadings
-    scores: Floats = smooth + (rough if fit.mask is None else ratio(rough, fit.mask @ loadings**2))
+    curves = fit.coefficients(model) * fit.inverse_sd(model)
+    rough: Floats
+    if fit.mask is None:
+        smooth, rough = curves @ loadings, noise @ loadings
+    else:
+        # Gaps shrink a loading by their share. They can also make a spline wild, which all features would inherit.
+        whole = loadings * (len(noise) / fit.counts)[:, None]
+        weighted, overlaps = whole * _curve_precisions(fit, null)[:, None], whole.T @ loadings
+        rough = ratio(noise @ whole, fit.mask @ whole**2)
+        # With the same mixture of the factors as in the rough part.
+        mixing = np.linalg.pinv(whole.T @ weighted, hermitian=True) @ (overlaps / np.diag(overlaps))
+        smooth = curves @ weighted @ mixing
+    scores: Floats = fit.models.of(model) @ smooth / reliabilities + rough
     return scores
 
 
