@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import logsumexp, ndtr
+from scipy.special import ndtr
 
 from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, column_squares, ratio
@@ -126,5 +126,5 @@ def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats) -> tuple
     scores = tested.T @ gaussian
     squares = column_squares(scores * stretches)
     log_ratios = (np.outer(1 - 1 / variances, squares) - rank * np.log(variances)[:, None]) / 2
-    probabilities = np.exp(-logsumexp(log_ratios, axis=0)) * len(variances) / len(sds)
+    probabilities = 1 / np.exp(log_ratios).mean(axis=0) / len(sds)
     return models.fit(noise.made_from(gaussian + tested @ (scores * (stretches - 1))) * sds, None), probabilities
