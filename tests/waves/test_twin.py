@@ -2,9 +2,14 @@
 
 import numpy as np
 import pytest
+from cells import cell
 from scipy import stats
 
+from agesift.simulate._scenarios import NOISE
 from agesift.stats._subjects import Subjects
+from agesift.waves._designs import CURVE, FLAT
+from agesift.waves._model import Model
+from agesift.waves._study import Study
 from agesift.waves.kernels import _twin as twin
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested
@@ -34,3 +39,12 @@ def test_the_share_of_features_that_are_noisy_in_one_group_is_recovered(share):
     fit, means = Nested([np.eye(2)[groups.codes]]).fit(values, None), np.zeros(3000)
     sds = GroupVariances.of(fit, 0, groups, Prior.of(fit.rss(0), fit.df(0), means, 3000), means).sds()
     assert np.mean(sds[0] > 2 * sds[-1]) == pytest.approx(share, abs=0.03)
+
+
+def test_the_tail_holds_for_skewed_features_that_lack_their_long_tail():
+    noise, false = NOISE["lognormal"](np.random.default_rng(0), (100, 100_000)), 0
+    for seed in range(6):
+        model = Model(Study.of(cell(100, 500, variance="middle", noise="lognormal").draw(seed).cohort))
+        test, fit = model.feature_noise.test(model.models, FLAT, CURVE, CURVE), model.models.fit(noise, None)
+        false += np.count_nonzero(test.p_values(fit, 0 * fit.total) < 1e-5)
+    assert false <= stats.poisson.ppf(0.999, 6)

@@ -13,6 +13,8 @@ from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._uneven import GroupVariances, age_groups
 
+MOST_IN_AN_EXPERIMENT = 200
+
 
 @dataclass(frozen=True)
 class FeatureNoise:
@@ -50,7 +52,7 @@ class FeatureNoise:
 
     def _group_variances(self) -> GroupVariances | None:
         """A few replicates cannot tell their own variance, so the sandwich fails where that differs by feature."""
-        if len(self.scales) >= tuning.TINY_STUDY and not is_replicated(self.study):
+        if len(self.scales) >= tuning.TINY_STUDY and self._smallest_group is None:
             return None
         fit = self.pilot
         prior = Prior.of(fit.rss(RICH), fit.df(RICH), self.means, self.effective_features)
@@ -77,7 +79,7 @@ class FeatureNoise:
     @cached_property
     def _smallest_group(self) -> int | None:
         """Of a small experiment with a few fixed ages."""
-        if self._is_plain and is_replicated(self.study) and len(self.scales) <= twin.MOST_SAMPLES:
+        if self._is_plain and is_replicated(self.study) and len(self.scales) <= MOST_IN_AN_EXPERIMENT:
             return int(age_groups(self.study.age).sizes.min())
         return None
 
@@ -90,8 +92,8 @@ class FeatureNoise:
         if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
             fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
             if prior.df:
-                rss, df = (part[: len(part) // len(twin.EXCESSES)] for part in (fit.rss(model), fit.df(model)))
+                rss, df = (part[: len(part) // twin.PARTS] for part in (fit.rss(model), fit.df(model)))
                 own = Prior.of(rss, df, 0 * rss, self.effective_features)
                 prior = replace(own, n_features=prior.n_features)
-            test.calibrate(fit, probabilities, prior, 1.0 if self._twin_noise.sds is None else tuning.TAIL_MARGIN)
+            test.calibrate(fit, probabilities, prior)
         return test

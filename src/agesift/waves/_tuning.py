@@ -38,7 +38,7 @@ SANDWICH_ONLY_FROM = 600
 SHARE_PER_DISORDER = 1.5
 # A residual that the other samples predict counts as noise only up to this many times the feature's variance.
 MOST_VARIANCE_RATIO = 8.0
-# A few replicates show only roughly how many features are noisy at one age, so their tail gets this margin.
+# A twin matches the noise only roughly, above all in a few replicates, so its far tail gets this margin.
 TAIL_MARGIN = 1.5
 # Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.
 STRONG_SKEW = 0.2

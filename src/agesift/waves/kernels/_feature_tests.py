@@ -129,10 +129,10 @@ class FeatureTest:
         explained = ratio(credited, total)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
-    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior, margin: float) -> None:
+    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior) -> None:
         """From features without signal whose noise is like the real ones', each of which stands for a probability.
 
-        Where their far tail is longer than the nominal one, it is lengthened as much again, up to the `margin`.
+        Where their far tail is longer than the nominal one, it is lengthened as much again, up to a margin.
         """
         found = self._moderated(twin, np.zeros(len(probabilities)), prior)
         # The leading term of the p-value's logarithm, which is far quicker.
@@ -143,7 +143,8 @@ class FeatureTest:
         nominal = np.maximum.accumulate(_beta_tail(*found[:, order[places]]))
         nominal = np.maximum(nominal, TINY)
         true = tails[places]
-        true = np.maximum.accumulate(np.where(true < FAR_TAIL, np.clip(true / nominal, 1, margin) * true, true))
+        margins = np.where(true < FAR_TAIL, np.clip(true / nominal, 1, tuning.TAIL_MARGIN), 1.0)
+        true = np.maximum.accumulate(margins * true)
         self._calibration = np.log([np.append(nominal, 1), np.append(true, 1)])
 
     def _calibrated(self, p: Floats) -> Floats:

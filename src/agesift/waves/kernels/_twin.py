@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, column_squares, ratio
+from agesift.stats._arrays import Floats, column_squares, column_sums, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import half_df_of, log_spread
 from agesift.waves.kernels._nested import Nested, NestedFit
@@ -18,16 +18,22 @@ from agesift.waves.kernels._uneven import GroupVariances, is_uneven
 
 # The values that are simulated to match the noise, and to follow a statistic into its tail.
 MATCHING_CELLS, TAIL_CELLS = 60_000, 360_000
+# With more samples than this, there are as many features as with this many.
+AMPLE = 100
 # With more samples than this, the statistics are near enough to their limits.
-MOST_SAMPLES = 200
+MOST_SAMPLES = 1000
 SHAPES = np.array([0.0, 0.15, 0.33, 0.6, 1.2])
 # Equal parts of the tail's draws have so much more variance in a tested direction, so that rare scores are common.
 EXCESSES = np.array([0.0, 3.0, 11.0])
+# A last part lacks the long tail of skewed noise. Its values all lie low, each by its sample's SD, which looks like a
+# curve if that follows age. The draws' mean and the logarithm of their SD fall by these over the root of the samples.
+QUIET_SHIFT, QUIET_SHRINKING = 2.5, 2.0
+PARTS = len(EXCESSES) + 1
 
 
 @lru_cache(maxsize=6)
 def gaussian_noise(n: int, cells: int = MATCHING_CELLS) -> Floats:
-    noise = np.random.default_rng(0).standard_normal((n, cells // min(n, tuning.SANDWICH_ONLY_FROM)))
+    noise = np.random.default_rng(0).standard_normal((n, cells // min(n, AMPLE)))
     noise.flags.writeable = False
     return noise
 
@@ -120,11 +126,17 @@ def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats) -> tuple
 
     This is importance sampling. The first part of them is drawn as it comes.
     """
-    gaussian, rank = gaussian_noise(len(tested), TAIL_CELLS), tested.shape[1]
-    variances = 1 + EXCESSES / np.sqrt(rank)
-    stretches = np.sqrt(variances)[np.arange(len(sds)) * len(variances) // len(sds)]
-    scores = tested.T @ gaussian
-    squares = column_squares(scores * stretches)
-    log_ratios = (np.outer(1 - 1 / variances, squares) - rank * np.log(variances)[:, None]) / 2
-    probabilities = 1 / np.exp(log_ratios).mean(axis=0) / len(sds)
-    return models.fit(noise.made_from(gaussian + tested @ (scores * (stretches - 1))) * sds, None), probabilities
+    (n, rank), part = tested.shape, np.arange(len(sds)) * PARTS // len(sds)
+    gaussian, variances = gaussian_noise(n, TAIL_CELLS), 1 + EXCESSES / np.sqrt(rank)
+    stretches = np.sqrt(np.append(variances, 1.0))[part]
+    drawn = gaussian + tested @ (tested.T @ gaussian * (stretches - 1))
+    mean, sd = -QUIET_SHIFT / np.sqrt(n), np.exp(-QUIET_SHRINKING / np.sqrt(n))
+    quiet = drawn[:, np.searchsorted(part, PARTS - 1) :]
+    quiet[:] = mean + sd * quiet
+
+    # Each part's density over that of plain noise.
+    squares = column_squares(drawn)
+    stretched = np.outer(1 - 1 / variances, column_squares(tested.T @ drawn)) - rank * np.log(variances)[:, None]
+    quieted = squares - (squares - 2 * mean * column_sums(drawn) + n * mean**2) / sd**2 - 2 * n * np.log(sd)
+    ratios = np.exp(np.vstack([stretched, quieted]) / 2)
+    return models.fit(noise.made_from(drawn) * sds, None), 1 / ratios.mean(axis=0) / len(sds)
