@@ -17,6 +17,7 @@ lint: $(VENV)/installed-dev
 
 docs: $(VENV)/installed-dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning docs site
+	$(BIN)/pytest --quiet docs
 
 calibration: $(VENV)/installed
 	status=0; for script in benchmarks/calibrate_*.py; do $(BIN)/python $$script || status=1; done; exit $$status

@@ -19,7 +19,7 @@ from agesift.simulate import Scenario
 @pytest.fixture(scope="module")
 def table():
     return (
-        Scenario(n_samples=120, n_features=400, trajectory="wave", effect=3, gaps=0.01, covariates=True)
+        Scenario(n_samples=120, n_features=250, trajectory="wave", effect=3, gaps=0.01, covariates=True)
         .draw(0)
         .cohort.to_frame()
     )

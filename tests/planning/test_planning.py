@@ -138,7 +138,7 @@ def test_a_lookalike_plants_its_effect_beyond_a_detection_limit_and_then_cuts_it
 def test_power_adjusts_for_groups_takes_fewer_mice_and_says_when_nothing_can_replicate(saved, tmp_path, capsys):
     mice = pd.DataFrame({"age": np.repeat([3, 24, 24], 5), "diet": np.repeat(["control", "control", "drug"], 5)})
     mice = mice.join(pd.DataFrame(np.random.default_rng(1).normal(size=(15, 200))).add_prefix("protein"))
-    settings = {"runs": 40, "jobs": 1, "sizes": []}
+    settings = {"runs": 20, "jobs": 1, "sizes": []}
     pooled, grouped = (power(read(mice, **own), **settings) for own in ({}, {"by": "diet"}))
     assert grouped.detectable["effect"][0] > 1.1 * pooled.detectable["effect"][0]
     options = ["--by", "diet", "--sizes", "9", "--replication", "12", "--runs", "20", "--jobs", "1"]

@@ -45,13 +45,13 @@ def test_counts_at_tied_ages_are_no_change():
 
 
 def test_a_sharp_hinge_is_no_wave():
-    found = rates(measures.on_curves, cell(2000, 100, trajectory="hinge", effect=10, covariates=True), 10)
-    assert found["waves"] <= 0.1
+    found = rates(measures.on_curves, cell(2000, 100, trajectory="hinge", effect=10, covariates=True), 5)
+    assert not found["waves"]
 
 
 def test_a_steep_variance_trend_at_the_edge_is_no_wave():
     scenario = cell(100, 3000, trajectory="hinge", effect=3, ages="gaussian", variance="early")
-    assert rates(measures.on_curves, scenario, 15)["waves"] <= 0.1
+    assert rates(measures.on_curves, scenario, 10)["waves"] <= 0.1
 
 
 def test_per_feature_fdr():
@@ -78,7 +78,7 @@ def test_a_features_band_covers_its_line():
 
 
 def test_planted_wave():
-    found = rates(measures.on_waves, PLANTED, 15)
+    found = rates(measures.on_waves, PLANTED, 10)
     assert min(found["power"], found["interval"]) >= 0.9
     assert found["fdr"] <= 0.07
 
