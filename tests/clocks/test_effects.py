@@ -233,4 +233,6 @@ def test_an_exposure_gets_no_credit_for_true_ages_beyond_a_cap():
     found = effects(table.drop(columns="coin"))
     assert found.n_samples == (table["age"] < 80).sum()
     assert found.p_any > 0.01 > 1e-6 > effects(table.drop(columns="coin"), exact_ages=True).p_any
-    assert effects(table.drop(columns="case"), "coin").n_samples == 3000
+    unrelated = effects(table.drop(columns="case"), "coin")
+    assert unrelated.n_samples == 3000
+    assert any("top-coded" in caution and "kept" in caution for caution in unrelated.cautions)

@@ -14,7 +14,7 @@ from agesift.clocks._tables import life_table
 from agesift.clocks._training import Outcome, Settings
 from agesift.clocks._tuning import Tuning
 from agesift.cohort import _requirements as requirements
-from agesift.cohort._choices import YEARS, age_bounds
+from agesift.cohort._choices import YEARS
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._record import LeftOut, Record
 from agesift.parallel._chunks import Runner
@@ -176,11 +176,11 @@ class _Choice:
             return []
         if exact_ages:
             return [
-                f"{found[0]} They are older than recorded, so a clock gets credit for seeing their true age. The age "
-                f"range {found[1]} leaves them out."
+                f"{found.evidence} They are older than recorded, so a clock gets credit for seeing their true age. The "
+                f"age range {found.exact_range} leaves them out."
             ]
-        self._leave_out("a top-coded age", self._cohort.age > age_bounds(found[1])[1])
-        return [f"{found[0]} A clock would get credit for seeing their true age, so they were left out."]
+        self._leave_out("a top-coded age", found.capped)
+        return [f"{found.evidence} A clock would get credit for seeing their true age, so they were left out."]
 
     def without_gaps(self, values: Floats, names: "pd.Index[str]") -> None:
         """In any feature. `values` may be only some of them."""

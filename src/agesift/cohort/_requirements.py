@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -192,8 +193,17 @@ def share_explained(values: Floats, design: Floats) -> float:
     return float(np.sum((orthonormal(design).T @ centred) ** 2) / np.sum(centred**2))
 
 
-def top_coding(cohort: Cohort) -> tuple[str, str] | None:
-    """If people past some age seem to be recorded as that age: a sentence, and the range of the ages below it."""
+@dataclass(frozen=True)
+class TopCoding:
+    """The `evidence` as a sentence, the samples that are `capped`, and the age range that leaves them out."""
+
+    evidence: str
+    capped: Flags
+    exact_range: str
+
+
+def top_coding(cohort: Cohort) -> TopCoding | None:
+    """If people past some age seem to be recorded as that age."""
     ages, counts = np.unique(cohort.age[cohort.subjects.first_samples], return_counts=True)
     if len(ages) < FEWEST_AGES_FOR_TOP_CODING:
         return None
@@ -207,7 +217,7 @@ def top_coding(cohort: Cohort) -> tuple[str, str] | None:
         f"The ages in '{cohort.age_name}' look top-coded: samples pile up, {found}, against {counts[below]:,} at "
         f"{ages[below]:g}."
     )
-    return sentence, f"{ages[0]:.15g}:{ages[below]:.15g}"
+    return TopCoding(sentence, cohort.age > ages[below], f"{ages[0]:.15g}:{ages[below]:.15g}")
 
 
 def has_age_classes(cohort: Cohort) -> bool:
@@ -223,8 +233,9 @@ def check_top_coding(cohort: Cohort) -> None:
     """Ages in classes pass, since a rival tries them without the oldest."""
     if not has_age_classes(cohort) and (found := top_coding(cohort)):
         raise InputError(
-            f"{found[0]} Older people recorded at one age fake nonlinearity. Leave them out with "
-            f"{option('age_range', found[1])}, or pass {option('exact_ages', True)} if these are their true ages."
+            f"{found.evidence} Older people recorded at one age fake nonlinearity. Leave them out with "
+            f"{option('age_range', found.exact_range)}, or pass {option('exact_ages', True)} if these are their true "
+            "ages."
         )
 
 

@@ -13,9 +13,11 @@ from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, 
 DEPENDENT = 1e-10
 # A fit that leaves less than this share of the sum of squares counts as perfect.
 ROUNDING = 1e-13
+# From this many rows on, a matrix is quicker to work on through its Gram matrix, and not worth copying.
 TALL = 4000
 # From this many products of a basis's entries on, visiting each feature's gaps is quicker than using its whole mask.
 WORTH_A_VISIT = 300_000
+# Features are taken in batches of about this many cells, which stay in the cache.
 BATCH_CELLS = 100_000
 
 

@@ -12,12 +12,10 @@ from agesift.clocks._panel import Panel, Scoring
 from agesift.clocks.applying._applied import UncoveredError
 from agesift.clocks.applying._inputs import Choices
 from agesift.clocks.published import _files as files
-from agesift.cohort._choices import age_bounds
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import columns_of, regressors
 from agesift.cohort._independence import MOST_LOOKED_AT
 from agesift.cohort._labels import is_categorical
-from agesift.cohort._requirements import top_coding
 from agesift.cohort._roles import is_cell_share
 from agesift.stats._arrays import Flags, Floats
 from agesift.stats._linear import overlap_p
@@ -41,16 +39,10 @@ def technical_columns(cohort: Cohort, exposure: Floats, name: str, rows: Flags) 
     return {own: columns for own, columns in found.items() if overlap_p(ones, columns[rows], exposure[rows]) <= CLEAR}
 
 
-def top_coded(cohort: Cohort, exposure: Floats, rows: Flags) -> tuple[str, Flags] | None:
-    """A sentence and the samples whose ages look top-coded, if the exposure goes with age in these `rows`.
-
-    It would then go with their true ages too, and get the credit for them.
-    """
-    if (found := top_coding(cohort)) is None:
-        return None
-    capped = cohort.age > age_bounds(found[1])[1]
+def goes_with_true_age(cohort: Cohort, capped: Flags, exposure: Floats, rows: Flags) -> bool:
+    """In these `rows`. The exposure would then get the credit for the true ages of those who are `capped`."""
     ages = np.column_stack([cohort.age, capped])[rows]
-    return (found[0], capped) if overlap_p(np.ones((len(ages), 1)), ages, exposure[rows]) <= CLEAR else None
+    return overlap_p(np.ones((len(ages), 1)), ages, exposure[rows]) <= CLEAR
 
 
 def bends_of_age(cohort: Cohort, exposure: Floats, null: Floats, measures: Sequence[Measure], rows: Flags) -> Floats:

@@ -14,12 +14,13 @@ from agesift._wording import counted, listing
 from agesift.clocks._measures import Measure
 from agesift.clocks._replicates import replicate_codes
 from agesift.clocks._visits import Visits
-from agesift.clocks.effects._adjustments import bends_of_age, technical_columns, top_coded
+from agesift.clocks.effects._adjustments import bends_of_age, goes_with_true_age, technical_columns
 from agesift.clocks.effects._exposure import LEAST_OVERLAP, Exposure
 from agesift.clocks.effects._models import FEWEST_UNITS, Fits, Layout, Regression
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._design import columns_of, regressors
 from agesift.cohort._record import LeftOut
+from agesift.cohort._requirements import top_coding
 from agesift.cohort._roles import is_arm
 from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
@@ -75,11 +76,9 @@ class Study:
 
         # One sample of each person is enough to tell what goes with what, and more would overstate it.
         firsts = self.known & np.isin(np.arange(cohort.n_samples), cohort.subjects.first_samples)
-        if not exact_ages and (found := top_coded(cohort, regressed, firsts)):
-            sentence, capped = found
-            self.cautions.append(f"{sentence} '{exposure.name}' goes with age, so they were left out.")
-            self.left_out.append(LeftOut("sample", "a top-coded age", tuple(cohort.samples[capped & self.known])))
-            self.known, firsts = self.known & ~capped, firsts & ~capped
+        if not exact_ages:
+            self._weigh_top_coding(regressed, firsts)
+            firsts &= self.known
         self.covariates = {
             str(name): regressors(own) for name, own in cohort.covariates.items() if name != exposure.name
         }
@@ -93,6 +92,17 @@ class Study:
         self._beside = np.hstack([null[:, 1:], bends])
         self.also_adjusted_for = [*technical, *(["a curve of age"] if bends.size else [])]
         self._regressions: dict[tuple[bytes, bool], list[Regression]] = {}
+
+    def _weigh_top_coding(self, regressed: Floats, firsts: Flags) -> None:
+        cohort, name = self._cohort, self.exposure.name
+        if (found := top_coding(cohort)) is None:
+            return
+        if not goes_with_true_age(cohort, found.capped, regressed, firsts):
+            self.cautions.append(f"{found.evidence} '{name}' shows no clear link to age, so they were kept.")
+            return
+        self.cautions.append(f"{found.evidence} '{name}' goes with age, so they were left out.")
+        self.left_out.append(LeftOut("sample", "a top-coded age", tuple(cohort.samples[found.capped & self.known])))
+        self.known = self.known & ~found.capped
 
     def _units(self, exposure: str, measures: Sequence[Measure]) -> Subjects:
         """Relatives and replicates count as one, whether or not they were declared."""

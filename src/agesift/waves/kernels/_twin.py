@@ -99,12 +99,11 @@ def _matching_shapes(real: NestedFit, model: int, effective_features: float, noi
 def matching_noise(real: NestedFit, model: int, effective_features: float, variances: GroupVariances | None) -> Noise:
     """As skewed as the real residuals and, where those are given, with such `variances` by group."""
     one_way, each_way = _matching_shapes(real, model, effective_features, Noise())
-    if variances is None:
-        return Noise(max(one_way, each_way))
     # Correlated features can hide a few noisy ones from any test, so evidence is asked for only where strong skew
     # gives the variances a long tail by itself, which must not count twice.
-    if one_way > tuning.STRONG_SKEW and not is_uneven(
-        real, twin_fit(real, Noise(one_way)), model, variances.groups, effective_features
+    if variances is None or (
+        one_way > tuning.STRONG_SKEW
+        and not is_uneven(real, twin_fit(real, Noise(one_way)), model, variances.groups, effective_features)
     ):
         return Noise(max(one_way, each_way))
     # Unequal variances look like skew each way.
