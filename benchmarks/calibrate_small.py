@@ -35,24 +35,35 @@ A_FEW_NOISY = "a few noisy at one age"
 UNBALANCED = {(3, 8): 2.6, (6, 24): 1.7}
 # Large enough to find every noise factor, and small enough for each sample to matter to them.
 MEDIUM = {(8, 8, 8, 8): 2.0, (15, 15): 1.35, (6, 24): 1.7}
+# A small reference group beside a large cohort.
+LOPSIDED = {(4, 60): 2.4, (10, 300): 1.5, (200, 18): 1.1}
+LOPSIDED_KINDS = ("Gaussian", "skew and rising variance", OWN_VARIANCES, A_FEW_NOISY)
 
 
 @dataclass(frozen=True, repr=False)
 class Experiment:
-    """A tenth of the features change along a line, by `effect` SDs from the youngest age to the oldest."""
+    """A tenth of the features change along a line, by `effect` SDs from the youngest age to the oldest.
+
+    With `own_ages`, each sample is up to two months from its group's age.
+    """
 
     replicates: tuple
     n_features: int = 2000
     kind: str = "Gaussian"
     correlated: bool = False
     effect: float = 0.0
+    own_ages: bool = False
 
     def __repr__(self):
         sizes = "+".join(map(str, self.replicates))
-        return f"{sizes} x {self.n_features:,}, {self.kind}" + ", correlated" * self.correlated
+        notes = ", correlated" * self.correlated + ", own ages" * self.own_ages
+        return f"{sizes} x {self.n_features:,}, {self.kind}{notes}"
 
     def draw(self, rng):
-        age = np.repeat(np.linspace(3, 24, len(self.replicates)), self.replicates)
+        group = np.repeat(np.arange(len(self.replicates)), self.replicates)
+        age = np.linspace(3, 24, len(self.replicates))[group]
+        if self.own_ages:
+            age += rng.uniform(-2, 2, len(age))
         position, n, p = (age - 3) / 21, len(age), self.n_features
         changing = np.arange(p) < p // 10 * (self.effect > 0)
         draw = NOISE["exponential" if "skew" in self.kind else "gaussian"]
@@ -68,7 +79,7 @@ class Experiment:
             own = np.exp(rng.normal(-(LOG_SD_SCATTER**2), LOG_SD_SCATTER, (len(self.replicates), p)))
             noise *= np.repeat(own, self.replicates, axis=0)
         if self.kind == A_FEW_NOISY:
-            noise[np.ix_(age == np.unique(age)[np.argmin(self.replicates)], rng.random(p) < 0.05)] *= 3
+            noise[np.ix_(group == np.argmin(self.replicates), rng.random(p) < 0.05)] *= 3
         change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
         if self.kind != "counts":
             return Cohort(change + noise, age), changing
@@ -81,8 +92,8 @@ class Experiment:
 
 
 def moderated_f_test(values, age):
-    """Of any difference between the ages (Smyth 2004). The tests compare it with limma's."""
-    basis = np.linalg.qr(np.vander(age - age.mean(), len(np.unique(age)), increasing=True))[0]
+    """Of any difference between the ages, or of a quintic (Smyth 2004). The tests compare it with limma's."""
+    basis = np.linalg.qr(np.vander(age - age.mean(), min(len(np.unique(age)), 6), increasing=True))[0]
     scores, rank, df = basis.T @ values, basis.shape[1] - 1, len(age) - basis.shape[1]
     variances = np.square(values - basis @ scores).sum(axis=0) / df
     logs = np.log(variances) - special.digamma(df / 2) + np.log(df / 2)
@@ -130,6 +141,10 @@ def jobs():
     for (replicates, effect), kind in product(MEDIUM.items(), ("Gaussian", "skew", "counts")):
         null = Experiment(replicates, 10_000, kind, correlated=True)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
+    for (replicates, effect), kind, own_ages in product(LOPSIDED.items(), LOPSIDED_KINDS, (False, True)):
+        null = Experiment(replicates, 1000, kind, correlated=kind == "Gaussian", own_ages=own_ages)
+        least_power = 0.9 * (kind == "Gaussian" and not own_ages)
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), least_power)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]
 

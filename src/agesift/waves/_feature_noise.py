@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from agesift.stats._arrays import Floats
+from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves._designs import CURVE, FLAT, RICH, is_replicated
 from agesift.waves._study import Study, indicators
@@ -11,9 +12,7 @@ from agesift.waves.kernels import _twin as twin
 from agesift.waves.kernels._feature_tests import FeatureTest, rests_on_few, sandwich_share
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
-from agesift.waves.kernels._uneven import GroupVariances, age_groups
-
-MOST_IN_AN_EXPERIMENT = 200
+from agesift.waves.kernels._uneven import GroupVariances, age_groups, group_apart
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,10 @@ class FeatureNoise:
         return not self.study.units.repeated and self.study.weights is None
 
     @property
+    def _has_twin(self) -> bool:
+        return self._is_plain and len(self.scales) <= twin.MOST_SAMPLES
+
+    @property
     def is_moderated(self) -> bool:
         """A large study's variances are not, so that no test depends on a feature's unit."""
         few = self.study.units.count < tuning.FEW_UNITS and self._is_plain
@@ -46,17 +49,17 @@ class FeatureNoise:
 
     @cached_property
     def _twin_noise(self) -> twin.Noise:
-        if not self._is_plain or len(self.scales) > twin.MOST_SAMPLES:
+        if not self._has_twin:
             return twin.Noise()
         return twin.matching_noise(self.pilot, RICH, self.effective_features, self._group_variances())
 
     def _group_variances(self) -> GroupVariances | None:
         """A few replicates cannot tell their own variance, so the sandwich fails where that differs by feature."""
-        if len(self.scales) >= tuning.TINY_STUDY and self._smallest_group is None:
+        if self._age_groups is None:
             return None
         fit = self.pilot
         prior = Prior.of(fit.rss(RICH), fit.df(RICH), self.means, self.effective_features)
-        return GroupVariances.of(fit, RICH, age_groups(self.study.age), prior, self.means) if prior.df else None
+        return GroupVariances.of(fit, RICH, self._age_groups, prior, self.means) if prior.df else None
 
     @cached_property
     def share(self) -> float:
@@ -77,14 +80,17 @@ class FeatureNoise:
         return twin.feature_sds(self.pilot, CURVE, self._twin_noise, self.prior(self.pilot.models, CURVE).spread)
 
     @cached_property
-    def _smallest_group(self) -> int | None:
-        """Of a small experiment with a few fixed ages."""
-        if self._is_plain and is_replicated(self.study) and len(self.scales) <= MOST_IN_AN_EXPERIMENT:
-            return int(age_groups(self.study.age).sizes.min())
-        return None
+    def _age_groups(self) -> Subjects | None:
+        """Those that a change could rest on, if there is a twin to calibrate its tests."""
+        if not self._has_twin:
+            return None
+        if is_replicated(self.study) or len(self.scales) < tuning.TINY_STUDY:
+            return age_groups(self.study.age)
+        return group_apart(self.study.age)
 
     def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
-        units, smallest = self.study.units, self._smallest_group
+        units, groups = self.study.units, self._age_groups
+        smallest = None if groups is None else int(groups.sizes.min())
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
         model = model if rests_on_few(units, smallest) else tested
         prior = self.prior(models, model)

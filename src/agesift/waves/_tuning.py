@@ -38,6 +38,10 @@ SANDWICH_ONLY_FROM = 600
 SHARE_PER_DISORDER = 1.5
 # A residual that the other samples predict counts as noise only up to this many times the feature's variance.
 MOST_VARIANCE_RATIO = 8.0
+# A group with under this share of the samples is small, as is one of under half a tiny study.
+MINORITY = 0.1
+# A small group stands apart if the gap to the others explains this share of the variance of age.
+APART = 0.4
 # A twin matches the noise only roughly, above all in a few replicates, so its far tail gets this margin.
 TAIL_MARGIN = 1.5
 # Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.

@@ -9,6 +9,7 @@ from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._uneven import few_among
 
 # The twin's p-values are followed down to this rank or this tail, at this many points.
 LAST_RANK, LEAST_TAIL, RANKS = 50, 1e-8, 12
@@ -35,8 +36,8 @@ def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, 
 
 def rests_on_few(units: Subjects, smallest_group: int | None) -> bool:
     """Whether a change could rest on a few samples: those of the study, or those of its smallest group."""
-    n = len(units.codes) if smallest_group is None else 2 * smallest_group
-    return n < tuning.TINY_STUDY and not units.repeated
+    n = len(units.codes)
+    return not units.repeated and (n / 2 if smallest_group is None else smallest_group) < few_among(n)
 
 
 class FeatureTest:

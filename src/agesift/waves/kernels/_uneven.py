@@ -13,11 +13,14 @@ from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
+from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import NestedFit
 
 # Where ages are not replicated, so many neighbours are taken to share a variance.
 NEIGHBOURS = 4
+# Fewer samples than this leave no residuals about a slope of their own.
+FEWEST_APART = 3
 # A candidate pattern draws the logarithm of each group's SD with one of these scatters.
 CANDIDATES, SCATTERS = 400, (0.15, 0.4, 0.8, 1.2)
 # Or one group has up to this many times the SD of the others.
@@ -33,6 +36,21 @@ def age_groups(age: Floats) -> Subjects:
     if 2 * len(distinct) > len(age):
         codes = codes * max(len(age) // NEIGHBOURS, 2) // len(distinct)
     return Subjects(codes)
+
+
+def group_apart(age: Floats) -> Subjects | None:
+    """A few samples and the rest, if a gap between them holds much of the variance of these sorted ages."""
+    cut = int(np.argmax(np.diff(age))) + 1
+    is_older = np.arange(len(age)) >= cut
+    is_few = FEWEST_APART <= min(cut, len(age) - cut) < few_among(len(age))
+    if is_few and np.corrcoef(age, is_older)[0, 1] ** 2 >= tuning.APART:
+        return Subjects(is_older.astype(np.intp))
+    return None
+
+
+def few_among(n_samples: int) -> float:
+    """A group of fewer samples than this is small."""
+    return max(tuning.TINY_STUDY / 2, tuning.MINORITY * n_samples)
 
 
 def is_uneven(real: NestedFit, even: NestedFit, model: int, groups: Subjects, effective_features: float) -> bool:
