@@ -51,6 +51,13 @@ def test_a_few_features_that_are_noisy_in_the_smallest_group(replicates, effect)
     assert found["found"] > 0.8
 
 
+@pytest.mark.parametrize(("replicates", "effect", "own_ages"), [((4, 250), 2.2, False), ((10, 300), 1.5, True)])
+def test_a_small_group_beside_a_large_cohort(replicates, effect, own_ages):
+    found = rates(calibrate_small.on_lines, Experiment(replicates, 1000, effect=effect, own_ages=own_ages), 3)
+    assert found["found"] >= 0.75 * found["limma_found"]
+    assert found["fdr"] <= 0.08
+
+
 def test_correlated_features_do_not_hide_the_few_that_are_noisy():
     rng, false = np.random.default_rng(0), 0
     for _ in range(20):

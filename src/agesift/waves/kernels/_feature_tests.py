@@ -24,11 +24,15 @@ def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, 
     freedom = fit.models.freedom(model)
     pairs = pair_products(tested) * ratio(1.0, freedom)
 
-    def scatter(of: NestedFit) -> float:
+    def scatters(of: NestedFit) -> Floats:
         expected = pairs * freedom @ (np.ones((len(freedom), 1)) if of.mask is None else of.mask)
-        return float(np.mean(unpack(pairs @ of.standardised(model) ** 2 - expected) ** 2))
+        by_feature: Floats = np.mean(unpack(pairs @ of.standardised(model) ** 2 - expected) ** 2, axis=(0, 1))
+        return by_feature
 
-    disorder = float(ratio(scatter(fit), scatter(twin) - DEPENDENT)) - 1 - effective_features**-0.5
+    usual = scatters(twin)
+    # One standard error, to which the twin's limited draws add.
+    chance = usual.std() * np.sqrt(1 / effective_features + 1 / len(usual))
+    disorder = float(ratio(scatters(fit).mean() - chance, usual.mean() - DEPENDENT)) - 1
     share = len(freedom) / tuning.SANDWICH_ONLY_FROM + tuning.SHARE_PER_DISORDER * max(disorder, 0.0)
     # With few features, the weights say little of any one's variance.
     return float(np.clip(share, min(tuning.UNITS_PER_DF / effective_features, 1.0), 1.0))
