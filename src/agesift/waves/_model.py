@@ -197,9 +197,8 @@ class Model:
 
     @cached_property
     def _factors(self) -> tuple[tuple[Floats, Floats], Floats]:
-        noise = self.noise()
-        loadings = weights.factor_loadings(noise, self.models.widths[RICH], self.study.units, self.probes)
-        return loadings, weights.factor_scores(self.pilot, FLAT, RICH, noise, *loadings) / self.scales[:, None]
+        loadings = weights.factor_loadings(self.noise(), self.models.widths[RICH], self.study.units, self.probes)
+        return loadings, weights.factor_scores(self.pilot, FLAT, LINES, RICH, *loadings) / self.scales[:, None]
 
     @property
     def loadings(self) -> tuple[Floats, Floats]:
