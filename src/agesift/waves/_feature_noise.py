@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from agesift.stats._arrays import Floats
+import numpy as np
+
+from agesift.stats._arrays import Floats, column_squares
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves._designs import CURVE, FLAT, RICH, is_replicated
@@ -25,10 +27,18 @@ class FeatureNoise:
     means: Floats
     effective_features: float
 
+    @cached_property
+    def _units(self) -> Subjects:
+        """The samples themselves, if the few that are related could not matter even if they shared all their noise."""
+        units, directions = self.study.units, np.abs(self.pilot.models.between(FLAT, CURVE))
+        if units.repeated and column_squares(units.totals(directions)).max(initial=1) <= 1 + tuning.HARMLESS_KIN:
+            return Subjects(np.arange(len(directions)))
+        return units
+
     @property
     def _is_plain(self) -> bool:
         """Whether the weighted samples could be independent, with one variance."""
-        return not self.study.units.repeated and self.study.weights is None
+        return not self._units.repeated and self.study.weights is None
 
     @property
     def _has_twin(self) -> bool:
@@ -89,12 +99,11 @@ class FeatureNoise:
         return group_apart(self.study.age)
 
     def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
-        units, groups = self.study.units, self._age_groups
-        smallest = None if groups is None else int(groups.sizes.min())
+        units, groups = self._units, self._age_groups
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        model = model if rests_on_few(units, smallest) else tested
+        model = model if rests_on_few(units, groups) else tested
         prior = self.prior(models, model)
-        test = FeatureTest(models, null, tested, model, units, self.share, prior, smallest_group=smallest)
+        test = FeatureTest(models, null, tested, model, units, self.share, prior, groups=groups)
         if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
             fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
             if prior.df:

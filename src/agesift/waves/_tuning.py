@@ -42,6 +42,8 @@ MOST_VARIANCE_RATIO = 8.0
 MINORITY = 0.1
 # A small group stands apart if the gap to the others explains this share of the variance of age.
 APART = 0.4
+# Related samples are tested like others if they could raise no score's variance by more than this share.
+HARMLESS_KIN = 0.02
 # A twin matches the noise only roughly, above all in a few replicates, so its far tail gets this margin.
 TAIL_MARGIN = 1.5
 # Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.

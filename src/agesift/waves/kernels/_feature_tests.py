@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc
 
-from agesift.stats._arrays import Floats, Indices, column_squares, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, Cholesky, pair_products, unpack
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -38,10 +38,10 @@ def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, 
     return float(np.clip(share, min(tuning.UNITS_PER_DF / effective_features, 1.0), 1.0))
 
 
-def rests_on_few(units: Subjects, smallest_group: int | None) -> bool:
+def rests_on_few(units: Subjects, groups: Subjects | None) -> bool:
     """Whether a change could rest on a few samples: those of the study, or those of its smallest group."""
     n = len(units.codes)
-    return not units.repeated and (n / 2 if smallest_group is None else smallest_group) < few_among(n)
+    return not units.repeated and (n / 2 if groups is None else groups.sizes.min()) < few_among(n)
 
 
 class FeatureTest:
@@ -64,48 +64,63 @@ class FeatureTest:
         share: float,
         prior: Prior,
         *,
-        smallest_group: int | None = None,
+        groups: Subjects | None = None,
     ) -> None:
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
-        is_tiny = rests_on_few(units, smallest_group)
-        self._last, self._noise = tested, model if is_tiny else null
+        self._is_tiny, self._groups = rests_on_few(units, groups), groups
+        self._last, self._noise = tested, model if self._is_tiny else null
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
         self._tested = np.arange(models.widths[null], models.widths[tested])
-        # The full model's residuals are those of leaving each sample out (HC3), the null's only unbiased (HC2).
-        stretch = ratio(1.0, models.freedom(self._noise))
-        self._basis, self._stretch = models.basis, (stretch if is_tiny else np.sqrt(stretch))[:, None]
+        # The null's residuals are only made unbiased (HC2). `_squares` stretches the full model's further.
+        self._null_stretch, self._model_stretch = (ratio(1.0, models.freedom(own))[:, None] for own in (null, model))
+        self._basis = models.basis if self._is_tiny else models.basis * np.sqrt(self._null_stretch)
         # By so much HC3 overstates every feature's variance, even if all samples have the same.
-        excess = float(np.mean(stretch @ models.basis[:, self._tested] ** 2)) - 1 if is_tiny else 0.0
-        self._overstated = 1 + share * max(excess, 0.0)
+        stretches = np.where(self._judges_itself(None), self._model_stretch, 1.0)
+        excess = float(np.mean(stretches.T @ models.basis[:, self._tested] ** 2)) - 1
+        self._overstated = 1 + share * max(excess, 0.0) * self._is_tiny
         self._pairs: dict[int, Floats] = {}
         # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
         self._overlapping = np.arange(models.widths[null])
         if models.widths[null] > WIDEST_OVERLAP:
             self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
 
-    def _unshrunk(self, columns: Indices) -> Floats:
-        return self._basis[:, columns] * self._stretch
-
     def _meat(self, fit: NestedFit, columns: Indices) -> Floats:
         if not self._units.repeated:
             if len(columns) not in self._pairs:
-                self._pairs[len(columns)] = pair_products(self._unshrunk(columns))
+                self._pairs[len(columns)] = pair_products(self._basis[:, columns])
             return unpack(self._pairs[len(columns)] @ self._squares(fit))
         residuals = fit.residuals(self._noise)
-        scores = np.stack([self._units.totals(column[:, None] * residuals) for column in self._unshrunk(columns).T])
+        scores = np.stack([self._units.totals(column[:, None] * residuals) for column in self._basis[:, columns].T])
         meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
         return meat
 
-    def _squares(self, fit: NestedFit) -> Floats:
+    def _judges_itself(self, mask: Mask) -> Flags:
+        """Which values are in a small group whose scatter can be seen, and is as the twin's: it lacks few of them."""
+        n, groups = len(self._basis), self._groups
+        if groups is None or not self._is_tiny:
+            return np.full((n, 1), self._is_tiny)
+        sizes = groups.sizes[:, None]
+        counts = sizes if mask is None else groups.totals(mask)
+        is_own: Flags = ((sizes < few_among(n)) & (counts >= np.maximum(sizes / 2, 2)))[groups.codes]
+        return is_own
+
+    def _null_squares(self, fit: NestedFit) -> Floats:
         """Those of the null's residuals lose the signal that other samples bear out.
 
         Otherwise no change, however large, could be significant if it showed mostly in a few samples.
         """
-        squares = fit.squares(self._noise)
-        if self._noise != self._null or len(squares) >= tuning.SANDWICH_ONLY_FROM:
+        squares = fit.squares(self._null)
+        if len(squares) >= tuning.SANDWICH_ONLY_FROM:
             return squares
         return np.minimum(squares, fit.once(_caps, self._model))
+
+    def _squares(self, fit: NestedFit) -> Floats:
+        """A small group has the full model's residuals, stretched to those of leaving each sample out (HC3)."""
+        if not self._is_tiny:
+            return self._null_squares(fit)
+        own, is_own = fit.squares(self._model) * self._model_stretch**2, self._judges_itself(fit.mask)
+        return own if is_own.all() else np.where(is_own, own, fit.squares(self._null) * self._null_stretch)
 
     def _sandwich(self, fit: NestedFit) -> Floats:
         """The covariance of the tested scores."""

@@ -205,14 +205,17 @@ class PooledTest:
         """Of the features that are `used`."""
         hollow, z, from_gaps = self._hollow, self._studentised(fit, used), 0.0
         if fit.factor is not None and fit.mask is not None:
+            # Studentising leaves a little of the null in z, which lopsided gaps would turn into a tested direction.
+            z -= product(hollow.basis, fit.factor.solve(hollow.basis.T @ z)) * fit.mask
             # K's trace on each feature's own residuals, which is 0 without gaps.
             width, variances = hollow.basis.shape[1], hollow.diagonal[: len(z)]
             kept = self._weights @ (fit.factor.remaining(width, width + len(self._weights)) - 1)
-            squares = column_squares(z) - column_squares(hollow.basis.T @ z)
-            from_gaps = float((kept + variances.sum() - variances @ fit.mask) @ ratio(squares, fit.df(self._null)))
+            traces = kept + variances.sum() - variances @ fit.mask
+            from_gaps = float(traces @ ratio(column_squares(z), fit.df(self._null)))
+        elif not self._is_dense:
+            z = hollow.residualised(z)
         if self._is_dense:
             return PooledSums(float(used.sum()), from_gaps, (), z @ z.T)
-        z = hollow.residualised(z)
         return PooledSums(float(used.sum()), from_gaps, (hollow.sums(z),), z @ (z.T @ self._leading))
 
     def _views(self, sums: PooledSums) -> Iterable[HollowSums]:
