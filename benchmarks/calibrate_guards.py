@@ -81,6 +81,7 @@ GUARDS = [
     ("STRONG_SKEW", np.inf, "found", experiment((2, 6, 3), "skew")),
     ("MINORITY", 0, "found", (small.on_lines, small.Experiment((200, 18), 1000, effect=1.1, own_ages=True))),
     ("APART", 1, "found", (small.on_lines, small.Experiment((10, 300), 1000, effect=1.5, own_ages=True))),
+    ("HARMLESS_KIN", 0, "found", (small.on_lines, small.Experiment((4, 250), 1000, effect=2.2, siblings=True))),
     ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
     ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
     ("MARGIN", 0, "waves", design("lowest 30% imputed", 150, (nuisances.steep,), nuisances.imputed, n_features=5000)),

@@ -52,6 +52,19 @@ def with_uneven_gaps(_name, rng):
     return claims(Cohort(np.where(gaps, np.nan, values), rng.permutation(ages)))
 
 
+def with_a_sub_panel(_name, rng):
+    values, ages = plasma()
+    gaps = np.outer(rng.random(len(values)) < 0.85, rng.random(values.shape[1]) < 0.5)
+    return claims(Cohort(np.where(gaps, np.nan, values), rng.permutation(ages)))
+
+
+def with_few_young(_name, rng):
+    values = rng.permutation(plasma()[0])
+    measured = rng.choice([1, 2, 6, 6], values.shape[1])
+    values[:6][rng.permuted(np.arange(6)[:, None] >= measured, axis=0)] = np.nan
+    return claims(Cohort(values, np.where(np.arange(len(values)) < 6, 25, 80)))
+
+
 def between_mice(name, rng):
     values, ages = tissue(name)
     return claims(Cohort(values, rng.permutation(ages), age_scale="log"))
@@ -66,6 +79,8 @@ def jobs():
         [(within_sites, "brains", 0)],
     )
     yield "Plasma (Lehallier et al. 2019), each protein with up to 90% gaps", [(with_uneven_gaps, "plasma", 0)]
+    yield "The same, with half the proteins measured in the same 15% only", [(with_a_sub_panel, "plasma", 0)]
+    yield "The same, with six called young, of whom half the proteins have one or two", [(with_few_young, "plasma", 0)]
     for name in ("cortex", "liver", "lung", "muscle"):
         yield f"Mouse {name} (Izgi et al. 2022), on log ages", [(between_mice, name, 0)]
 

@@ -44,7 +44,7 @@ LOPSIDED_KINDS = ("Gaussian", "skew and rising variance", OWN_VARIANCES, A_FEW_N
 class Experiment:
     """A tenth of the features change along a line, by `effect` SDs from the youngest age to the oldest.
 
-    With `own_ages`, each sample is up to two months from its group's age.
+    With `own_ages`, each sample is up to two months from its group's age. With `siblings`, the last two are related.
     """
 
     replicates: tuple
@@ -53,10 +53,11 @@ class Experiment:
     correlated: bool = False
     effect: float = 0.0
     own_ages: bool = False
+    siblings: bool = False
 
     def __repr__(self):
         sizes = "+".join(map(str, self.replicates))
-        notes = ", correlated" * self.correlated + ", own ages" * self.own_ages
+        notes = ", correlated" * self.correlated + ", own ages" * self.own_ages + ", two siblings" * self.siblings
         return f"{sizes} x {self.n_features:,}, {self.kind}{notes}"
 
     def draw(self, rng):
@@ -82,7 +83,8 @@ class Experiment:
             noise[np.ix_(group == np.argmin(self.replicates), rng.random(p) < 0.05)] *= 3
         change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
         if self.kind != "counts":
-            return Cohort(change + noise, age), changing
+            litters = np.arange(n).clip(max=n - 2) if self.siblings else None
+            return Cohort(change + noise, age, related=litters), changing
         means, dispersions = np.exp(rng.normal(5, 1.5, p)), 0.02 + rng.exponential(0.03, p)
         rates = means * rng.uniform(0.5, 2, (n, 1)) * np.exp(change * np.sqrt(dispersions + 1 / means))
         # Wilson and Hilferty's gamma quantiles, which keep the noise's correlations.

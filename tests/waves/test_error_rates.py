@@ -101,3 +101,12 @@ def test_features_that_are_mostly_gaps_put_no_wave_into_the_noise_factors():
         assert np.median(without_factors.squared / np.sqrt(np.diag(without_factors.covariance))) < 3
         crests += bool(ladder.claim.crests)
     assert crests <= 1
+
+
+def test_a_sub_panel_puts_no_wave_into_the_noise_factors():
+    rng, crests = np.random.default_rng(0), 0
+    for _ in range(20):
+        values = rng.normal(size=(200, 300)) + 0.7 * rng.normal(size=(200, 1))
+        values[30:, 20:] = np.nan
+        crests += bool(measures.ladder_of(Cohort(values, rng.uniform(20, 80, 200))).given.crests)
+    assert crests <= 1

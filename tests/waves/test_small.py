@@ -10,6 +10,7 @@ import pytest
 from calibrate_small import Experiment
 from matplotlib.figure import Figure
 from measures import ladder_of
+from scipy import stats
 
 from agesift import Cohort, find_waves, read
 from agesift.cli import main
@@ -51,11 +52,33 @@ def test_a_few_features_that_are_noisy_in_the_smallest_group(replicates, effect)
     assert found["found"] > 0.8
 
 
-@pytest.mark.parametrize(("replicates", "effect", "own_ages"), [((4, 250), 2.2, False), ((10, 300), 1.5, True)])
-def test_a_small_group_beside_a_large_cohort(replicates, effect, own_ages):
-    found = rates(calibrate_small.on_lines, Experiment(replicates, 1000, effect=effect, own_ages=own_ages), 3)
+@pytest.mark.parametrize(
+    "experiment",
+    [Experiment((4, 250), 1000, effect=2.2, siblings=True), Experiment((10, 300), 1000, effect=1.5, own_ages=True)],
+    ids=repr,
+)
+def test_a_small_group_beside_a_large_cohort(experiment):
+    found = rates(calibrate_small.on_lines, experiment, 3)
     assert found["found"] >= 0.75 * found["limma_found"]
     assert found["fdr"] <= 0.08
+
+
+def test_an_outlier_that_gaps_leave_alone_in_its_group_is_no_change():
+    values = np.random.default_rng(0).normal(size=(106, 300))
+    values[:6, 0], values[:6, 1] = [15, *[np.nan] * 5], values[:6, 1] + 15
+    p = find_waves(Cohort(values, [25] * 6 + [80] * 100)).features["p_age"].to_numpy()
+    assert p[0] > 0.01
+    assert p[1] < 1e-8
+
+
+def test_gaps_in_one_group_do_not_bias_the_pooled_test():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(12):
+        values = rng.normal(size=(10, 1000))
+        values[:5, :700][rng.permuted(np.arange(5)[:, None] >= np.full(700, 2), axis=0)] = np.nan
+        found = ladder_of(Cohort(values, [3] * 5 + [24] * 5)).given
+        scores.append(stats.norm.isf(found.questions["age"].pooled.p_values(found.totals.pooled[0])[0]))
+    assert np.mean(scores) < 3 / np.sqrt(len(scores))
 
 
 def test_correlated_features_do_not_hide_the_few_that_are_noisy():

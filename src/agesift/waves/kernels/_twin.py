@@ -96,14 +96,20 @@ def _matching_shapes(real: NestedFit, model: int, effective_features: float, noi
     return float(np.interp(mean, means, SHAPES)), float(np.sqrt(np.interp(square, squares, SHAPES**2)))
 
 
-def matching_noise(real: NestedFit, model: int, effective_features: float, variances: GroupVariances | None) -> Noise:
-    """As skewed as the real residuals and, where those are given, with such `variances` by group."""
+def matching_noise(
+    real: NestedFit, model: int, effective_features: float, variances: GroupVariances | None, *, of_few: bool
+) -> Noise:
+    """As skewed as the real residuals, and with their `variances` by group where the sandwich cannot cope with those.
+
+    That is in groups `of_few` samples, which cannot tell their own variance, and under strong skew.
+    """
     one_way, each_way = _matching_shapes(real, model, effective_features, Noise())
     # Correlated features can hide a few noisy ones from any test, so evidence is asked for only where strong skew
     # gives the variances a long tail by itself, which must not count twice.
-    if variances is None or (
-        one_way > tuning.STRONG_SKEW
-        and not is_uneven(real, twin_fit(real, Noise(one_way)), model, variances.groups, effective_features)
+    if variances is None or not (
+        is_uneven(real, twin_fit(real, Noise(one_way)), model, variances.groups, effective_features)
+        if one_way > tuning.STRONG_SKEW
+        else of_few
     ):
         return Noise(max(one_way, each_way))
     # Unequal variances look like skew each way.

@@ -19,6 +19,8 @@ from agesift.waves.kernels._nested import NestedFit
 
 # Where ages are not replicated, so many neighbours are taken to share a variance.
 NEIGHBOURS = 4
+# In a larger study, so many bands of age are.
+BANDS = 4
 # Fewer samples than this leave no residuals about a slope of their own.
 FEWEST_APART = 3
 # A candidate pattern draws the logarithm of each group's SD with one of these scatters.
@@ -36,6 +38,11 @@ def age_groups(age: Floats) -> Subjects:
     if 2 * len(distinct) > len(age):
         codes = codes * max(len(age) // NEIGHBOURS, 2) // len(distinct)
     return Subjects(codes)
+
+
+def age_bands(age: Floats) -> Subjects:
+    """A few, of about as many of these sorted ages each."""
+    return Subjects(np.unique(np.searchsorted(age, age) * BANDS // len(age), return_inverse=True)[1])
 
 
 def group_apart(age: Floats) -> Subjects | None:
