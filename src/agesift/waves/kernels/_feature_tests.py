@@ -41,7 +41,7 @@ def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, 
 def rests_on_few(units: Subjects, groups: Subjects | None) -> bool:
     """Whether a change could rest on a few samples: those of the study, or those of its smallest group."""
     n = len(units.codes)
-    return not units.repeated and (n / 2 if groups is None else groups.sizes.min()) < few_among(n)
+    return not units.repeated and (n / 2 if groups is None else int(groups.sizes.min())) < few_among(n)
 
 
 class FeatureTest:

@@ -223,6 +223,7 @@ def factor_scores(fit: NestedFit, null: int, lines: int, model: int, loadings: F
     if not loadings.size:
         return np.empty((len(fit.values), 0))
     inverse_sd, basis = fit.inverse_sd(model), fit.models.of(model)
+    scores: Floats
     if fit.mask is None:
         scores = fit.values @ (loadings * inverse_sd[:, None])
     else:
