@@ -232,6 +232,7 @@ def test_an_exposure_gets_no_credit_for_true_ages_beyond_a_cap():
     table["case"], table["coin"] = 1 * (rng.logistic(80, 8, 3000) < age), np.arange(3000) % 2
     found = effects(table.drop(columns="coin"))
     assert found.n_samples == (table["age"] < 80).sum()
+    assert max(line.get_xdata().max() for line in found.plot_ages(ax=Figure().add_subplot()).lines) < 80
     assert found.p_any > 0.01 > 1e-6 > effects(table.drop(columns="coin"), exact_ages=True).p_any
     unrelated = effects(table.drop(columns="case"), "coin")
     assert unrelated.n_samples == 3000

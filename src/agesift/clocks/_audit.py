@@ -203,7 +203,7 @@ def _cautions(cohort: Cohort, entrants: Sequence[Entrant], random: Floats | None
     if random is not None and np.isnan(random).any():
         cautions.append(f"{counted(int(np.isnan(random).sum()), 'fit')} of random weights did not converge.")
     if brought := [entrant.name for entrant in entrants if entrant.name not in METHODS]:
-        cautions.append(f"The audit of {listing(brought)} holds only if it was not trained on these people's outcomes.")
+        cautions.append(f"An audit holds only for a clock not trained on these outcomes. Check {listing(brought)}.")
     if cohort.subjects.repeated and any(entrant.kind == "score" for entrant in entrants):
         cautions.append(
             "Everyone is followed from the first visit. A score that rests on later visits, as a pace does, must be "

@@ -80,7 +80,7 @@ class Record:
         size = counted(self.n_samples, "sample")
         if self.n_subjects < self.n_samples:
             size += f" from {counted(self.n_subjects, 'subject')}"
-        lines = [f"{size}, {counted(self.n_features, 'feature')}"]
+        lines = [f"{size}, {counted(self.n_features, 'feature')}" if self.n_features else size]
         if self.age_range:
             lines[0] += f", {self.age_name} from {self.age_range[0]:g} to {self.age_range[1]:g}"
         if self.feature_names:

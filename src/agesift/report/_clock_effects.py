@@ -59,12 +59,13 @@ def draw_effects(result: EffectsResult, ax: Axes) -> None:
 
 
 def draw_ages(result: EffectsResult, ax: Axes) -> None:
-    clock, table = _clearest(result), result.scores
+    left_out = [name for own in result.record.left_out if own.kind == "sample" for name in own.names]
+    clock, table = _clearest(result), result.scores[~result.scores["sample"].isin(left_out)]
     labels, values = table["exposure"], table.iloc[:, 3 + list(result.effects["clock"].unique()).index(clock)]
     if not result.reference and labels.nunique() > 2:
         labels = (labels > labels.mean()).map({True: "above its mean", False: "up to its mean"}).where(labels.notna())
     for number, (label, rows) in enumerate(table.groupby(as_text(labels))):
-        points(ax, rows["age"], values[rows.index], f"C{number}", shortened(f"{result.exposure} {label}"))
+        points(ax, rows["age"], values[rows.index], f"C{number}", shortened(f"{result.exposure} {label}"), len(table))
     label_age(result, ax)
     ax.set_ylabel(shortened(clock))
     legend_above(ax)
@@ -154,6 +155,9 @@ def build(result: EffectsResult) -> Report:
         "how alike they are. An association does not show that the exposure causes aging."
     )
     by_age = "Where only one group has people of an age, the comparison rests on the model of age."
+    by_age += " These are levels at all visits; the test is of change." * bool(
+        (result.effects["kind"] == "change").all()
+    )
     scalars = ("sentence", "p_any", "moved", "exposure", "reference", "also_adjusted_for", "cells", "n_units")
     return Report(
         title="Clocks against an exposure",

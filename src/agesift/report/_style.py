@@ -106,8 +106,9 @@ def legend_above(ax: Axes, columns: int = 4) -> None:
         line.set(alpha=1, markersize=max(line.get_markersize(), 4))
 
 
-def points(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str = GREY, label: str | None = None) -> None:
-    count = np.size(x)
+def points(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str = GREY, label: str | None = None, among: int = 0) -> None:
+    """The more there are, the fainter. Groups that should look alike give the number that they are `among`."""
+    count = max(np.size(x), among)
     size, opacity = (3.5, 0.8) if count <= MOST_VECTOR_POINTS else (2.0, max(0.08, min(0.6, 800 / count)))
     ax.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=opacity, label=label, rasterized=count > MOST_VECTOR_POINTS)
 
@@ -116,6 +117,8 @@ def name_points(ax: Axes, rows: np.ndarray) -> None:
     """Rows of name, x and y. A name that would cover an earlier one moves down."""
     placed: list[tuple[float, float]] = []
     ax.margins(x=0.12, y=0.08)
+    # Until then, the transform has the limits of an empty plot.
+    ax.autoscale_view()
     for name, x, y in sorted(rows.tolist(), key=lambda row: -row[2]):
         across, up = ax.transData.transform((x, y)) * 72 / ax.figure.dpi
         drop = 0.0

@@ -31,7 +31,7 @@ class EffectsResult(Result):
     clocks : DataFrame
         The coverage and the source of each clock that was applied.
     scores : DataFrame
-        Each sample's results, in input order.
+        Each sample's results, in input order, also for those left out of the test.
     also_adjusted_for : list of str
         Technical columns that go with the exposure, and a curve of age, where a line would not do.
     cells : str
