@@ -58,6 +58,19 @@ def with_a_sub_panel(_name, rng):
     return claims(Cohort(np.where(gaps, np.nan, values), rng.permutation(ages)))
 
 
+def with_a_panel_in_the_old(_name, rng):
+    values, ages = plasma()
+    ages = rng.permutation(ages)
+    gaps = np.outer(ages < np.median(ages), rng.random(values.shape[1]) < 0.8)
+    return claims(Cohort(np.where(gaps, np.nan, values), ages))
+
+
+def with_gaps_in_one_group(_name, rng):
+    values = rng.permutation(plasma()[0])[:20]
+    values[10:][rng.random(values[10:].shape) < 0.6] = np.nan
+    return claims(Cohort(values, [25] * 10 + [80] * 10))
+
+
 def with_few_young(_name, rng):
     values = rng.permutation(plasma()[0])
     measured = rng.choice([1, 2, 6, 6], values.shape[1])
@@ -81,6 +94,8 @@ def jobs():
     yield "Plasma (Lehallier et al. 2019), each protein with up to 90% gaps", [(with_uneven_gaps, "plasma", 0)]
     yield "The same, with half the proteins measured in the same 15% only", [(with_a_sub_panel, "plasma", 0)]
     yield "The same, with six called young, of whom half the proteins have one or two", [(with_few_young, "plasma", 0)]
+    yield "The same, with most proteins measured in the older half only", [(with_a_panel_in_the_old, "plasma", 0)]
+    yield "The same, 10+10, with 60% gaps in one group", [(with_gaps_in_one_group, "plasma", 0)]
     for name in ("cortex", "liver", "lung", "muscle"):
         yield f"Mouse {name} (Izgi et al. 2022), on log ages", [(between_mice, name, 0)]
 

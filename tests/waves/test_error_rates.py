@@ -110,3 +110,26 @@ def test_a_sub_panel_puts_no_wave_into_the_noise_factors():
         values[30:, 20:] = np.nan
         crests += bool(measures.ladder_of(Cohort(values, rng.uniform(20, 80, 200))).given.crests)
     assert crests <= 1
+
+
+def test_correlated_features_that_were_measured_only_in_the_old():
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(10):
+        values = rng.normal(size=(150, 500)) + rng.normal(size=(150, 3)) @ rng.normal(0, 0.6, (3, 500))
+        values[:90, 100:] = np.nan
+        false += measures.ladder_of(Cohort(values, np.linspace(20, 80, 150))).given.p_age <= 0.05
+    assert false <= 2
+
+
+def test_a_wave_that_the_rate_curve_cannot_see_gets_a_caution():
+    age, values = np.linspace(20, 80, 200), np.random.default_rng(0).normal(size=(200, 60))
+    values[:, :20] += 6 * (age[:, None] > 65)
+    values[age < 50, :20] = np.nan
+    assert any("No wave was sought" in caution for caution in find_waves(Cohort(values, age)).cautions)
+    assert find_waves(Cohort(values, age, age_range=(50, 80))).verdict == "waves"
+
+
+def test_an_outlier_far_from_a_features_other_ages_is_no_change():
+    age, values = np.linspace(20, 80, 150), np.random.default_rng(0).normal(size=(150, 200))
+    values[1:90, 0], values[0, 0] = np.nan, 15
+    assert find_waves(Cohort(values, age)).features["q_age"].iloc[0] > 0.05

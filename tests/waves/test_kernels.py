@@ -52,7 +52,8 @@ def test_sandwich_score_test(gaps, visits):
     expected = []
     for y, seen in zip(values.T, mask.T > 0, strict=True):
         r, z, df = residual(null[seen], y[seen]), residual(null[seen], added[seen]), seen.sum() - 2
-        left_out = residual(z, r) / (1 - (null[seen] ** 2).sum(axis=1) - (added[seen] ** 2).sum(axis=1))
+        full = np.hstack([null, added])[seen]
+        left_out = residual(z, r) / (1 - np.diag(full @ np.linalg.pinv(full)))
         cap = np.sqrt(left_out**2 + MOST_VARIANCE_RATIO * np.sum(residual(z, r) ** 2) / (df - 2))
         sizes = np.minimum(np.abs(r), cap) if visits == 1 else r
         terms = z * (sizes / np.sqrt(1 - (null[seen] ** 2).sum(axis=1)))[:, None]

@@ -66,9 +66,10 @@ def test_a_small_group_beside_a_large_cohort(experiment):
 def test_an_outlier_that_gaps_leave_alone_in_its_group_is_no_change():
     values = np.random.default_rng(0).normal(size=(106, 300))
     values[:6, 0], values[:6, 1] = [15, *[np.nan] * 5], values[:6, 1] + 15
+    values[:6, 2] = [15, 15.5, *[np.nan] * 4]
     p = find_waves(Cohort(values, [25] * 6 + [80] * 100)).features["p_age"].to_numpy()
     assert p[0] > 0.01
-    assert p[1] < 1e-8
+    assert p[1:3].max() < 1e-6
 
 
 def test_gaps_in_one_group_do_not_bias_the_pooled_test():

@@ -20,7 +20,7 @@ from agesift.waves.kernels._uneven import GroupVariances
 @pytest.mark.parametrize("tail", [0.1, 1e-3, 1e-6])
 def test_weighted_draws_give_the_far_tail_of_chi_square(rank, tail):
     models = Nested([np.ones((12, 1)), np.random.default_rng(0).normal(size=(12, rank))])
-    fit, probabilities = twin.tail_fit(models, models.between(0, 1), twin.Noise(), np.ones(twin.TAIL_CELLS // 12))
+    fit, probabilities = twin.tail_fit(models, models.between(0, 1), twin.Noise(), np.ones(twin.TAIL_CELLS // 12), None)
     beyond = np.square(fit.scores[1:]).sum(axis=0) > stats.chi2.isf(tail, rank)
     assert probabilities[beyond].sum() == pytest.approx(tail, rel=0.15)
 

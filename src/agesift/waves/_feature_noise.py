@@ -100,11 +100,14 @@ class FeatureNoise:
     def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
         units, groups = self._units, self._age_groups
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        model = model if rests_on_few(units, groups) else tested
+        is_tiny = rests_on_few(units, groups)
+        model = model if is_tiny else tested
         prior = self.prior(models, model)
         test = FeatureTest(models, null, tested, model, units, self.share, prior, groups=groups)
         if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
-            fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds)
+            # Gaps make a small group smaller still.
+            mask = twin.gaps_like(self.pilot, len(self._twin_sds)) if is_tiny else None
+            fit, probabilities = twin.tail_fit(models, directions, self._twin_noise, self._twin_sds, mask)
             if prior.df:
                 rss, df = (part[: len(part) // twin.PARTS] for part in (fit.rss(model), fit.df(model)))
                 own = Prior.of(rss, df, 0 * rss, self.effective_features)

@@ -27,6 +27,8 @@ SCALARS = (
     *("nonlinear_share", "nonlinear_share_low", "nonlinear_share_high"),
 )
 
+NOT_IN_RATE = "not in the rate curve: does not span the ages"
+
 
 @dataclass(frozen=True)
 class Method:
@@ -241,6 +243,12 @@ class WavesResult(WavesPlots):
             f"features amount to about {count:.0f} independent."
             for age, count in self.crests[self.crests["breadth"] == "module"][["age", "n_independent"]].to_numpy()
         ]
+        unsearched = (self.features["note"] == NOT_IN_RATE) & (self.features["q_nonlinear"] <= LEVEL)
+        if unsearched.any():
+            cautions.append(
+                f"No wave was sought in {counted(int(unsearched.sum()), 'nonlinear feature')} with too few values at "
+                "some ages. Run again on the range of ages in which they were measured."
+            )
         return cautions + [self._about(other) for other in self.adjusted if not self._leaves_alone(other)]
 
     @property

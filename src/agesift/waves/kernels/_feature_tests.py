@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc
 
-from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, ratio
+from agesift.stats._arrays import Floats, Indices, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, Cholesky, pair_products, unpack
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -67,18 +67,19 @@ class FeatureTest:
         groups: Subjects | None = None,
     ) -> None:
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
-        self._is_tiny, self._groups = rests_on_few(units, groups), groups
+        self._is_tiny = rests_on_few(units, groups)
+        is_small = groups is None or groups.sizes[groups.codes, None] < few_among(len(units.codes))
         self._last, self._noise = tested, model if self._is_tiny else null
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
         self._tested = np.arange(models.widths[null], models.widths[tested])
-        # The null's residuals are only made unbiased (HC2). `_squares` stretches the full model's further.
-        self._null_stretch, self._model_stretch = (ratio(1.0, models.freedom(own))[:, None] for own in (null, model))
+        # The null's residuals are only made unbiased (HC2). A small group's are stretched again (HC3).
+        self._null_stretch = ratio(1.0, models.freedom(null))[:, None]
+        self._small_stretch = ratio(is_small * 1.0, models.freedom(model)[:, None])
         self._basis = models.basis if self._is_tiny else models.basis * np.sqrt(self._null_stretch)
         # By so much HC3 overstates every feature's variance, even if all samples have the same.
-        stretches = np.where(self._judges_itself(None), self._model_stretch, 1.0)
-        excess = float(np.mean(stretches.T @ models.basis[:, self._tested] ** 2)) - 1
-        self._overstated = 1 + share * max(excess, 0.0) * self._is_tiny
+        excess = float(np.mean(np.maximum(self._small_stretch.T, 1.0) @ models.basis[:, self._tested] ** 2)) - 1
+        self._overstated = 1 + share * excess * self._is_tiny
         self._pairs: dict[int, Floats] = {}
         # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
         self._overlapping = np.arange(models.widths[null])
@@ -95,16 +96,6 @@ class FeatureTest:
         meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
         return meat
 
-    def _judges_itself(self, mask: Mask) -> Flags:
-        """Which values are in a small group whose scatter can be seen, and is as the twin's: it lacks few of them."""
-        n, groups = len(self._basis), self._groups
-        if groups is None or not self._is_tiny:
-            return np.full((n, 1), self._is_tiny)
-        sizes = groups.sizes[:, None]
-        counts = sizes if mask is None else groups.totals(mask)
-        is_own: Flags = ((sizes < few_among(n)) & (counts >= np.maximum(sizes / 2, 2)))[groups.codes]
-        return is_own
-
     def _null_squares(self, fit: NestedFit) -> Floats:
         """Those of the null's residuals lose the signal that other samples bear out.
 
@@ -116,11 +107,12 @@ class FeatureTest:
         return np.minimum(squares, fit.once(_caps, self._model))
 
     def _squares(self, fit: NestedFit) -> Floats:
-        """A small group has the full model's residuals, stretched to those of leaving each sample out (HC3)."""
+        """A small group has the full model's residuals, unless a value is alone in it and so has none."""
         if not self._is_tiny:
             return self._null_squares(fit)
-        own, is_own = fit.squares(self._model) * self._model_stretch**2, self._judges_itself(fit.mask)
-        return own if is_own.all() else np.where(is_own, own, fit.squares(self._null) * self._null_stretch)
+        stretch = ratio(self._small_stretch, fit.freedom(self._model))
+        own = fit.squares(self._model) * stretch
+        return own if stretch.all() else np.where(stretch > 0, own, fit.squares(self._null) * self._null_stretch)
 
     def _sandwich(self, fit: NestedFit) -> Floats:
         """The covariance of the tested scores."""
@@ -192,7 +184,9 @@ class FeatureTest:
 
 def _caps(fit: NestedFit, model: int) -> Floats:
     """The square of what the other samples miss of each, plus some variances."""
-    caps = fit.squares(model) * ratio(1.0, fit.models.freedom(model) ** 2)[:, None]
+    freedom = fit.freedom(model)
+    caps = fit.squares(model) * ratio(1.0, freedom**2)
+    np.copyto(caps, np.inf, where=freedom == 0)
     caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(model), fit.df(model))
     return caps
 

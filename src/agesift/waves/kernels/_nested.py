@@ -8,6 +8,8 @@ import numpy as np
 from agesift.stats._arrays import Floats, Indices, Mask, column_squares, column_sums, product, ratio
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
 
+FITTED_EXACTLY = 1e-8
+
 
 class Nested:
     """Model k spans the blocks up to k, which are the first `widths[k]` columns of the orthonormal `basis`."""
@@ -29,7 +31,7 @@ class Nested:
     def freedom(self, model: int) -> Floats:
         """One minus each sample's leverage; 0 for a sample that the model fits exactly."""
         freedom = 1 - np.square(self.of(model)).sum(axis=1)
-        return np.where(freedom > 1e-8, freedom, 0.0)
+        return np.where(freedom > FITTED_EXACTLY, freedom, 0.0)
 
     def fit(self, values: Floats, mask: Mask) -> "NestedFit":
         moments, total = self.basis.T @ values, column_squares(values)
@@ -80,6 +82,20 @@ class NestedFit:
         # Rounding can let more columns pass for independent than a feature has values.
         df: Floats = np.maximum(self.counts - rank, 0.0)
         return df
+
+    def freedom(self, model: int) -> Floats:
+        """That of `Nested`, on each feature's own samples and 0 at its gaps. Without gaps, one column serves all."""
+        return self.once(NestedFit._freedom, model)
+
+    def _freedom(self, model: int) -> Floats:
+        if self.factor is None or self.mask is None:
+            return self.models.freedom(model)[:, None]
+        basis = self.models.of(model)
+        width = basis.shape[1]
+        inverse_grams = self.factor.solve(np.eye(width)[:, :, None].repeat(len(self.total), axis=2))
+        pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
+        freedom = 1 - pairs @ inverse_grams.reshape(width**2, -1)
+        return np.where(freedom > FITTED_EXACTLY, freedom, 0.0) * self.mask
 
     def inverse_sd(self, model: int) -> Floats:
         return np.sqrt(ratio(self.df(model), self.rss(model)))

@@ -231,4 +231,6 @@ class PooledTest:
 
     def p_values(self, sums: PooledSums) -> list[float]:
         """One for each view."""
-        return [self._hollow.p_value(view, sums.from_gaps + self._bias * sums.features) for view in self._views(sums)]
+        # Clipping leaves an unknown share of what the gaps do to the statistic, so that view takes the worse end.
+        views = zip(self._views(sums), (sums.from_gaps, max(sums.from_gaps, 0.0)), strict=False)
+        return [self._hollow.p_value(view, from_gaps + self._bias * sums.features) for view, from_gaps in views]

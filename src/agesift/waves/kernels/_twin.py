@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, column_squares, column_sums, ratio
+from agesift.stats._arrays import Floats, Mask, column_squares, column_sums, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import half_df_of, log_spread
 from agesift.waves.kernels._nested import Nested, NestedFit
@@ -65,14 +65,22 @@ class Noise:
         return values if self.sds is None else values * self.sds.take(np.arange(values.shape[1]), axis=1, mode="wrap")
 
 
+def gaps_like(real: NestedFit, count: int) -> Mask:
+    """Those of the real features, for so many others. Any long run of them has few and many gaps alike."""
+    if real.mask is None:
+        return None
+    evenly = np.random.default_rng(0).permutation(count) * len(real.total) // count
+    return real.mask.take(np.lexsort((real.total, real.counts))[evenly], axis=1)
+
+
+def _fit(models: Nested, values: Floats, mask: Mask) -> NestedFit:
+    return models.fit(values if mask is None else values * mask, mask)
+
+
 def twin_fit(real: NestedFit, noise: Noise) -> NestedFit:
     """With the real features' models and gaps."""
     values = noise.made_from(gaussian_noise(len(real.values)))
-    if real.mask is None:
-        return real.models.fit(values, None)
-    evenly = np.arange(values.shape[1]) * len(real.total) // values.shape[1]
-    mask = real.mask[:, np.lexsort((real.total, real.counts))[evenly]]
-    return real.models.fit(values * mask, mask)
+    return _fit(real.models, values, gaps_like(real, values.shape[1]))
 
 
 def _skewness(fit: NestedFit, model: int) -> Floats:
@@ -126,7 +134,7 @@ def feature_sds(real: NestedFit, model: int, noise: Noise, spread: float) -> Flo
     return sds
 
 
-def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats) -> tuple[NestedFit, Floats]:
+def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats, mask: Mask) -> tuple[NestedFit, Floats]:
     """Features that often have large scores in the `tested` directions, and the probability that each stands for.
 
     This is importance sampling. The first part of them is drawn as it comes.
@@ -144,4 +152,4 @@ def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats) -> tuple
     stretched = np.outer(1 - 1 / variances, column_squares(tested.T @ drawn)) - rank * np.log(variances)[:, None]
     quieted = squares - (squares - 2 * mean * column_sums(drawn) + n * mean**2) / sd**2 - 2 * n * np.log(sd)
     ratios = np.exp(np.vstack([stretched, quieted]) / 2)
-    return models.fit(noise.made_from(drawn) * sds, None), 1 / ratios.mean(axis=0) / len(sds)
+    return _fit(models, noise.made_from(drawn) * sds, mask), 1 / ratios.mean(axis=0) / len(sds)

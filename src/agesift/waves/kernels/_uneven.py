@@ -75,7 +75,10 @@ def is_uneven(real: NestedFit, even: NestedFit, model: int, groups: Subjects, ef
 
 @dataclass(frozen=True)
 class GroupVariances:
-    """The sums of squares, groups x features, in units of the variance that the prior expects of each feature."""
+    """The sums of squares, groups x features, in units of the variance that the prior expects of each feature.
+
+    Without gaps, one column of `df` serves all.
+    """
 
     groups: Subjects
     rss: Floats
@@ -84,22 +87,25 @@ class GroupVariances:
 
     @classmethod
     def of(cls, fit: NestedFit, model: int, groups: Subjects, prior: Prior, means: Floats) -> Self:
-        df = groups.totals(fit.models.freedom(model))
-        rss = groups.totals(fit.squares(model)) * ratio(df.sum(), prior.variances(means) * fit.df(model))
-        return cls(groups, rss[:, fit.rss(model) > 0], df, prior.df)
+        rss, df = (
+            groups.totals(fit.squares(model)) * ratio(1.0, prior.variances(means)),
+            groups.totals(fit.freedom(model)),
+        )
+        varying = np.flatnonzero(fit.rss(model) > 0)
+        evenly = np.linspace(0, len(varying) - 1, min(len(varying), MOST_FEATURES)).astype(int)
+        kept = varying[np.lexsort(rss[:, varying])[evenly]]
+        return cls(groups, rss[:, kept], df if fit.mask is None else df[:, kept], prior.df)
 
     def sds(self) -> Floats:
         """The samples' SDs, with a column for each draw from the likeliest mixture of patterns."""
         rng = np.random.default_rng(1)
-        evenly = np.linspace(0, self.rss.shape[1] - 1, min(self.rss.shape[1], MOST_FEATURES)).astype(int)
-        rss = self.rss[:, np.lexsort(self.rss)[evenly]]
         logs = _candidates(self.groups.count, rng)
         half = min(self.prior_df, MOST_DF) / 2 * rng.choice(TIGHTENINGS, CANDIDATES)
         # Each feature's own scale is integrated out.
-        after = half + self.df.sum() / 2
-        constants = half * np.log(half) + gammaln(after) - gammaln(half) - self.df @ logs
-        spreads = np.log(half[:, None] + np.exp(-2 * logs).T @ rss / 2)
-        weights = _mixture_weights(constants[:, None] - after[:, None] * spreads)
+        before = half[:, None]
+        after = before + self.df.sum(axis=0) / 2
+        constants = before * np.log(before) + gammaln(after) - gammaln(before) - logs.T @ self.df
+        weights = _mixture_weights(constants - after * np.log(before + np.exp(-2 * logs).T @ self.rss / 2))
         drawn = rng.permutation(np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS))
         sds: Floats = np.exp(logs[:, drawn]) / np.sqrt(rng.gamma(half[drawn], 1 / half[drawn]))
         return sds[self.groups.codes]

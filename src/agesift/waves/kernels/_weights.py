@@ -49,16 +49,6 @@ def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floa
     return counts * ratio(kept, kept + 1 - freedom)
 
 
-def _own_freedoms(fit: NestedFit) -> Floats:
-    """What `expected_squares` approximates. In a small study, gaps that fall in one group need it exactly."""
-    assert fit.factor is not None and fit.mask is not None
-    basis, features = fit.models.basis, len(fit.total)
-    inverse_grams = fit.factor.solve(np.eye(basis.shape[1])[:, :, None].repeat(features, axis=2))
-    leverages = np.einsum("ia,abi,ib->i", basis, inverse_grams @ fit.mask.T, basis)
-    freedoms: Floats = np.maximum(fit.mask.sum(axis=1) - leverages, 0.0)
-    return freedoms
-
-
 def shared_freedom(basis: Floats, units: Subjects) -> Floats:
     """The share of the noise that a whole unit has in common which each sample's residual keeps."""
     sums = units.totals(basis)
@@ -96,7 +86,8 @@ def sample_scales(
         fit = models.fit(values / np.sqrt(by_age)[:, None], mask)
         noise = fit.standardised(0)
         if mask is not None and n < tuning.FEW_UNITS and not units.repeated:
-            expected = _own_freedoms(fit) + DEPENDENT
+            # In a small study, gaps that fall in one group need the exact figure.
+            expected = fit.freedom(0).sum(axis=1) + DEPENDENT
         else:
             expected = expected_squares(_freedom(models.basis, noise, units), counts, p) + DEPENDENT
         squares, df = row_products(noise, noise), expected.sum() / p
