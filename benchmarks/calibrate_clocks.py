@@ -4,7 +4,7 @@ import sys
 
 from cells import label
 from measures import LEVEL
-from rates import print_table
+from rates import narrowing, print_table
 
 from agesift import audit_clocks
 from agesift.clocks._methods import METHODS
@@ -23,8 +23,10 @@ CELLS = [
 ]
 
 
-def on_unrelated_markers(scenario, rng):
-    result = audit_clocks(scenario.draw(rng).cohort, n_random=0, seed=int(rng.integers(2**31)), jobs=1)
+@narrowing
+def on_unrelated_markers(scenario, rng, only=None):
+    methods = only if only and set(only) <= set(METHODS) else None
+    result = audit_clocks(scenario.draw(rng).cohort, methods, n_random=0, seed=int(rng.integers(2**31)), jobs=1)
     clocks = result.clocks.set_index("clock")
     tested = clocks.dropna(subset="log_hr")
     paired = tested.drop(index="equal", errors="ignore").dropna(subset="vs_equal")

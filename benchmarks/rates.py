@@ -21,6 +21,12 @@ def on_few_cohorts(measure):
     return measure
 
 
+def narrowing(measure):
+    """Marks a slow measure that takes `only`, the rates that a rerun needs."""
+    measure.can_narrow = True
+    return measure
+
+
 def one_cohort(measure, scenario, seed, number):
     name = getattr(measure, "func", measure).__name__
     stream = zlib.crc32(f"{name} {scenario}".encode())
@@ -51,7 +57,8 @@ def row(pool, columns, runs, options):
         texts |= {name: f"{100 * rate:.1f}" for name, rate in first.items()}
         if past and options.rerun:
             fresh = range(options.cohorts, options.cohorts + RERUN_COHORTS)
-            second = rates(pool, measure, scenario, options.seed, fresh)
+            again = partial(measure, only=past) if getattr(measure, "can_narrow", False) else measure
+            second = rates(pool, again, scenario, options.seed, fresh)
             texts |= {name: f"{100 * second[name]:.1f} (first run {texts[name]})" for name in past}
             past = past_limits(second, past, least_power)
         texts |= {name: f"**{texts[name]}**" for name in past}
