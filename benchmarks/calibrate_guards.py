@@ -48,6 +48,10 @@ def found_in_error(design, rng):
     return {"groups": ladder.adjusted.study.hidden is not None, "factors": ladder.given.model.factors.size > 0}
 
 
+def cresting(design, rng):
+    return {"crests": bool(measures.ladder_of(design.draw(rng)[0]).given.crests)}
+
+
 def planted(*size, **settings):
     return measures.on_waves, cell(*size, trajectory="wave", **settings)
 
@@ -58,6 +62,7 @@ TIGHT_BATCHES = design("a batch that is nearly age", 20, (), nuisances.tight_bat
 IDLE_RIN = design("a RIN without effect", 15, (*MICE, nuisances.steep), nuisances.idle_rin, measure=changing)
 POOLS = design("a tenth are pools", 100, (), nuisances.quiet_samples, n_features=1000, measure=changing)
 SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, measure=found_in_error)
+PANEL = design("a panel measured in the old", 170, (), nuisances.panel_in_the_old, n_features=1500, measure=cresting)
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
     ("FEW_UNITS", 0, "found", experiment((3, 3))),
@@ -71,6 +76,7 @@ GUARDS = [
     ("PRIOR_RESIDUALS", 1e-3, "band", lines(20, 3, ages="gaussian", variance="late")),
     ("FEATURES_FOR_OWN_WEIGHTS", 1e-3, "p_nonlinear", lines(1000, 10, variance="mixed", noise="lognormal")),
     ("CLEARANCE", 1, "factors", (found_in_error, cell(100, 300, noise="lognormal", slope_sd=0.02))),
+    ("ALIKE_SPAN", 0, "crests", PANEL),
     ("KAPPA", 0, "p_nonlinear", lines(32, 5000, variance="middle", noise="lognormal")),
     ("LEAST_SHARE", 1e-6, "found", POOLS),
     ("CREST_SHARE", 1e-9, "power", CAGES),
@@ -100,6 +106,7 @@ RATES = {
     "p_age": "false change",
     "p_nonlinear": "false nonlinearity",
     "waves": "false waves",
+    "crests": "false waves before the rivals",
     "fdr": "FDR",
     "band": "band covers",
     "found": "features found",

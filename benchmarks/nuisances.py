@@ -127,6 +127,13 @@ def idle_rin(draft):
     draft.annotations["RIN"] = 8 - (draft.age - 44) / 25 + 0.7 * draft.rng.standard_normal(len(draft.age))
 
 
+def panel_in_the_old(draft):
+    """Of correlated features without slopes, which would hide a small error."""
+    factors = draft.rng.standard_normal((len(draft.age), 4))
+    draft.values[:] = draft.noise + factors @ draft.rng.normal(0.3, 0.6, (4, draft.n_features))
+    draft.values[np.ix_(draft.age < 55, draft.rng.random(draft.n_features) < 0.8)] = np.nan
+
+
 def twins(draft):
     draft.values[1::2] += 0.5 * draft.noise[::2] + (np.sqrt(0.75) - 1) * draft.noise[1::2]
 

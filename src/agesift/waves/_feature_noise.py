@@ -86,7 +86,10 @@ class FeatureNoise:
 
     @cached_property
     def _twin_sds(self) -> Floats:
-        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, self.prior(self.pilot.models, CURVE).spread)
+        n, spread = len(self.scales), self.prior(self.pilot.models, CURVE).spread
+        is_lopsided = n >= tuning.FEW_UNITS and rests_on_few(self._units, self._age_groups)
+        count = twin.draws_in(twin.TAIL_CELLS, n) * (twin.LOPSIDED_DRAWS if is_lopsided else 1)
+        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, spread, count)
 
     @cached_property
     def _age_groups(self) -> Subjects | None:

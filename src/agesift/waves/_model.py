@@ -19,6 +19,7 @@ from agesift.waves._feature_noise import FeatureNoise
 from agesift.waves._study import Study
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import Pattern
+from agesift.waves.kernels._factor_scores import factor_scores, spanning_alike
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._pooled import Layout, PooledTest
 
@@ -195,20 +196,20 @@ class Model:
         second, fourth = np.sum([(block.sum(), np.vdot(block, block)) for block in squares], axis=0)
         return float(fourth * self.pilot.values.size / second**2)
 
-    @cached_property
-    def _factors(self) -> tuple[tuple[Floats, Floats], Floats]:
-        loadings = weights.factor_loadings(self.noise(), self.models.widths[RICH], self.study.units, self.probes)
-        return loadings, weights.factor_scores(self.pilot, FLAT, LINES, RICH, *loadings) / self.scales[:, None]
+    def _loadings_in(self, fit: NestedFit) -> tuple[Floats, Floats]:
+        return weights.factor_loadings(fit.standardised(RICH), self.models.widths[RICH], self.study.units, self.probes)
 
-    @property
+    @cached_property
     def loadings(self) -> tuple[Floats, Floats]:
         """Those of the noise factors on the pilot's features, and the factors' reliabilities."""
-        return self._factors[0]
+        return self._loadings_in(self.pilot)
 
-    @property
+    @cached_property
     def factors(self) -> Floats:
         """The scores of the noise factors, without the weights."""
-        return self._factors[1]
+        fit = spanning_alike(self.pilot, FLAT, TREND)
+        loadings = self.loadings if fit is self.pilot else self._loadings_in(fit)
+        return factor_scores(fit, FLAT, LINES, RICH, *loadings) / self.scales[:, None]
 
     @cached_property
     def effective_features(self) -> float:

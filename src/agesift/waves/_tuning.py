@@ -21,6 +21,8 @@ PRIOR_RESIDUALS = 10
 FEATURES_FOR_OWN_WEIGHTS = 25
 # A noise factor must stand this many times above the largest eigenvalue of independent noise.
 CLEARANCE = 1.5
+# Its scores come from the features whose ages have this share of the variance that those of the best measured have.
+ALIKE_SPAN = 0.8
 
 # The pooled test
 # How far a residual is freed from its own part in its feature's variance. Skew biases the statistic up at 0, and

@@ -18,6 +18,8 @@ from agesift.waves.kernels._uneven import GroupVariances, is_uneven
 
 # The values that are simulated to match the noise, and to follow a statistic into its tail.
 MATCHING_CELLS, TAIL_CELLS = 60_000, 360_000
+# A small group in a large study has its tail in rare patterns of variance, which take so many times the draws.
+LOPSIDED_DRAWS = 4
 # With more samples than this, there are as many features as with this many.
 AMPLE = 100
 # With more samples than this, the statistics are near enough to their limits.
@@ -31,9 +33,13 @@ QUIET_SHIFT, QUIET_SHRINKING = 2.5, 2.0
 PARTS = len(EXCESSES) + 1
 
 
+def draws_in(cells: int, n: int) -> int:
+    return cells // min(n, AMPLE)
+
+
 @lru_cache(maxsize=6)
-def gaussian_noise(n: int, cells: int = MATCHING_CELLS) -> Floats:
-    noise = np.random.default_rng(0).standard_normal((n, cells // min(n, AMPLE)))
+def gaussian_noise(n: int, count: int) -> Floats:
+    noise = np.random.default_rng(0).standard_normal((n, count))
     noise.flags.writeable = False
     return noise
 
@@ -79,7 +85,8 @@ def _fit(models: Nested, values: Floats, mask: Mask) -> NestedFit:
 
 def twin_fit(real: NestedFit, noise: Noise) -> NestedFit:
     """With the real features' models and gaps."""
-    values = noise.made_from(gaussian_noise(len(real.values)))
+    n = len(real.values)
+    values = noise.made_from(gaussian_noise(n, draws_in(MATCHING_CELLS, n)))
     return _fit(real.models, values, gaps_like(real, values.shape[1]))
 
 
@@ -125,11 +132,10 @@ def matching_noise(
     return replace(uneven, shape=max(_matching_shapes(real, model, effective_features, uneven)))
 
 
-def feature_sds(real: NestedFit, model: int, noise: Noise, spread: float) -> Floats:
-    """For the tail's draws, so that with that noise the logarithms of their variances have this `spread`."""
+def feature_sds(real: NestedFit, model: int, noise: Noise, spread: float, count: int) -> Floats:
+    """For so many draws of the tail, so that with that noise the logarithms of their variances have this `spread`."""
     own = twin_fit(real, noise)
     half = half_df_of(spread - log_spread(own.rss(model), own.df(model)))
-    count = gaussian_noise(len(real.values), TAIL_CELLS).shape[1]
     sds: Floats = np.random.default_rng(0).gamma(half, 1 / half, count) ** -0.5
     return sds
 
@@ -140,7 +146,7 @@ def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats, mask: Ma
     This is importance sampling. The first part of them is drawn as it comes.
     """
     (n, rank), part = tested.shape, np.arange(len(sds)) * PARTS // len(sds)
-    gaussian, variances = gaussian_noise(n, TAIL_CELLS), 1 + EXCESSES / np.sqrt(rank)
+    gaussian, variances = gaussian_noise(n, len(sds)), 1 + EXCESSES / np.sqrt(rank)
     stretches = np.sqrt(np.append(variances, 1.0))[part]
     drawn = gaussian + tested @ (tested.T @ gaussian * (stretches - 1))
     mean, sd = -QUIET_SHIFT / np.sqrt(n), np.exp(-QUIET_SHRINKING / np.sqrt(n))
