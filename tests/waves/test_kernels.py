@@ -213,3 +213,13 @@ def test_a_feature_with_fewer_values_than_columns_has_no_negative_df():
     design = np.vander(np.linspace(-1, 1, 150), 12)
     mask = 1.0 * (rng.random((150, 3000)).argsort(axis=0) < 10)
     assert Nested([design]).fit(rng.normal(size=mask.shape) * mask, mask).df(0).min() == 0
+
+
+def test_freedom_on_each_features_own_samples():
+    rng = np.random.default_rng(0)
+    design = np.column_stack([np.ones(20), np.arange(20) < 3, rng.normal(size=(20, 2))])
+    mask = 1.0 * (rng.random((20, 200)) < 0.5)
+    found = Nested([design[:, :3], design[:, 3:]]).fit(rng.normal(size=mask.shape) * mask, mask).freedom(0)
+    owns = (design[:, :3] * seen[:, None] for seen in mask.T)
+    expected = np.transpose([1 - np.diag(own @ np.linalg.pinv(own)) for own in owns]) * mask
+    assert_allclose(found, expected, atol=1e-7)

@@ -140,6 +140,14 @@ class Cholesky:
         """gram^-1 right."""
         return self.unwhiten(self.whiten(right))
 
+    def inverse(self, width: int) -> Floats:
+        """Of the leading columns' matrix, (..., width, width), with zeros for those that were dropped."""
+        dropped = np.moveaxis(self.dependent[:width], 0, -1)[..., None]
+        lower = np.moveaxis(self._lower[:width, :width], (0, 1), (-2, -1))
+        half = np.linalg.inv(lower + dropped * np.eye(width)) * ~dropped
+        inverse: Floats = half.swapaxes(-1, -2) @ half
+        return inverse
+
     def unwhiten(self, whitened: Floats) -> Floats:
         """L'^-1 whitened. Fewer rows than the matrix has give the solution for its leading columns."""
         solution = np.array(whitened)

@@ -91,10 +91,8 @@ class NestedFit:
         if self.factor is None or self.mask is None:
             return self.models.freedom(model)[:, None]
         basis = self.models.of(model)
-        width = basis.shape[1]
-        inverse_grams = self.factor.solve(np.eye(width)[:, :, None].repeat(len(self.total), axis=2))
         pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-        freedom = 1 - pairs @ inverse_grams.reshape(width**2, -1)
+        freedom = 1 - pairs @ self.factor.inverse(basis.shape[1]).reshape(-1, pairs.shape[1]).T
         return np.where(freedom > FITTED_EXACTLY, freedom, 0.0) * self.mask
 
     def inverse_sd(self, model: int) -> Floats:

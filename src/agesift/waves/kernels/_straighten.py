@@ -249,10 +249,10 @@ class Straightener:
         given = self._projector.fit((values - means) * (self._scales if mask is None else self._scales * mask), mask)
 
         keeps_gaps = mask is not None and not len(self._noise.chances)
-        inverse_grams, df = np.empty((len(counts), 0, 0)), np.full(len(counts), float(n - width))
+        inverse_grams: Floats = np.empty((len(counts), 0, 0))
+        df = np.full(len(counts), float(n - width))
         if keeps_gaps and given.gram is not None:
-            inverse_grams = np.ascontiguousarray(given.gram.solve(np.eye(width)[:, :, None].repeat(len(df), axis=2)).T)
-            df = given.df
+            inverse_grams, df = given.gram.inverse(width), given.df
         basis = np.ascontiguousarray(self._projector.basis.T)
         latent = _straighten(by_feature, np.argsort(by_feature), counts, basis, inverse_grams, df, self._noise)
         straight: Floats = np.multiply(latent.T, np.sqrt(ratio(given.rss, given.df)), order="C")
