@@ -66,7 +66,7 @@ PANEL = design("a panel measured in the old", 170, (), nuisances.panel_in_the_ol
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
     ("FEW_UNITS", 0, "found", experiment((3, 3))),
-    ("TINY_STUDY", 0, "found", experiment((3, 3, 3, 3), correlated=True)),
+    ("TINY_STUDY", 0, "found", (small.on_lines, small.Experiment((3, 8), kind=small.A_FEW_NOISY, effect=2.6))),
     ("SPLINE_DF", 2, "power", (measures.against_f_test, cell(100, 100, trajectory="two-waves", effect=2.5))),
     ("SMALL_SPLINE_DF", 5, "power", curved(16, 500, effect=4)),
     ("UNITS_PER_DF", 1, "power", curved(24, 300, effect=4, covariates=True)),
@@ -75,7 +75,7 @@ GUARDS = [
     ("FEATURES_PER_DF", 2, "p_age", (small.on_noise, small.Experiment((3, 3), 10, "counts"))),
     ("PRIOR_RESIDUALS", 1e-3, "band", lines(20, 3, ages="gaussian", variance="late")),
     ("FEATURES_FOR_OWN_WEIGHTS", 1e-3, "p_nonlinear", lines(1000, 10, variance="mixed", noise="lognormal")),
-    ("CLEARANCE", 1, "factors", (found_in_error, cell(100, 300, noise="lognormal", slope_sd=0.02))),
+    ("CLEARANCE", 1, "factors", (found_in_error, cell(100, 300, variance="mixed", slope_sd=0.02))),
     ("ALIKE_SPAN", 0, "crests", PANEL),
     ("KAPPA", 0, "p_nonlinear", lines(32, 5000, variance="middle", noise="lognormal")),
     ("LEAST_SHARE", 1e-6, "found", POOLS),
