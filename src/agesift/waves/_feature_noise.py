@@ -14,7 +14,7 @@ from agesift.waves.kernels import _twin as twin
 from agesift.waves.kernels._feature_tests import FeatureTest, rests_on_few, sandwich_share
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
-from agesift.waves.kernels._uneven import GroupVariances, age_bands, age_groups, group_apart
+from agesift.waves.kernels._uneven import age_bands, age_groups, group_apart
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,11 @@ class FeatureNoise:
     def _twin_noise(self) -> twin.Noise:
         if not self._has_twin:
             return twin.Noise()
-        groups = self._age_groups
-        variances = self._variances(age_bands(self.study.age) if groups is None else groups)
-        return twin.matching_noise(self.pilot, RICH, self.effective_features, variances, of_few=groups is not None)
-
-    def _variances(self, groups: Subjects) -> GroupVariances | None:
-        fit = self.pilot
-        prior = Prior.of(fit.rss(RICH), fit.df(RICH), self.means, self.effective_features)
-        return GroupVariances.of(fit, RICH, groups, prior, self.means) if prior.df else None
+        few = self._age_groups
+        groups = age_bands(self.study.age) if few is None else few
+        return twin.matching_noise(
+            self.pilot, RICH, self.effective_features, groups, self.means, of_few=few is not None
+        )
 
     @cached_property
     def share(self) -> float:

@@ -11,8 +11,9 @@ from scipy.special import ndtr
 
 from agesift._level import CRITICAL_Z
 from agesift.stats._arrays import Floats, Mask, column_squares, column_sums, ratio
+from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
-from agesift.waves.kernels._moderation import half_df_of, log_spread
+from agesift.waves.kernels._moderation import Prior, half_df_of, log_spread
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._uneven import GroupVariances, is_uneven
 
@@ -112,23 +113,23 @@ def _matching_shapes(real: NestedFit, model: int, effective_features: float, noi
 
 
 def matching_noise(
-    real: NestedFit, model: int, effective_features: float, variances: GroupVariances | None, *, of_few: bool
+    real: NestedFit, model: int, effective_features: float, groups: Subjects, means: Floats, *, of_few: bool
 ) -> Noise:
-    """As skewed as the real residuals, and with their `variances` by group where the sandwich cannot cope with those.
+    """As skewed as the real residuals, and with their variances by group where the sandwich cannot cope with those.
 
-    That is in groups `of_few` samples, which cannot tell their own variance, and under strong skew.
+    That is in `groups` `of_few` samples, which cannot tell their own variance, and under strong skew.
     """
     one_way, each_way = _matching_shapes(real, model, effective_features, Noise())
     # Correlated features can hide a few noisy ones from any test, so evidence is asked for only where strong skew
     # gives the variances a long tail by itself, which must not count twice.
-    if variances is None or not (
-        is_uneven(real, twin_fit(real, Noise(one_way)), model, variances.groups, effective_features)
-        if one_way > tuning.STRONG_SKEW
-        else of_few
-    ):
+    needs_variances = of_few
+    if one_way > tuning.STRONG_SKEW:
+        needs_variances = is_uneven(real, twin_fit(real, Noise(one_way)), model, groups, effective_features)
+    prior = Prior.of(real.rss(model), real.df(model), means, effective_features) if needs_variances else Prior()
+    if not prior.df:
         return Noise(max(one_way, each_way))
     # Unequal variances look like skew each way.
-    uneven = Noise(0.0, variances.sds())
+    uneven = Noise(0.0, GroupVariances.of(real, model, groups, prior, means).sds())
     return replace(uneven, shape=max(_matching_shapes(real, model, effective_features, uneven)))
 
 

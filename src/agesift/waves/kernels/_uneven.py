@@ -87,10 +87,8 @@ class GroupVariances:
 
     @classmethod
     def of(cls, fit: NestedFit, model: int, groups: Subjects, prior: Prior, means: Floats) -> Self:
-        rss, df = (
-            groups.totals(fit.squares(model)) * ratio(1.0, prior.variances(means)),
-            groups.totals(fit.freedom(model)),
-        )
+        rss = groups.totals(fit.squares(model)) * ratio(1.0, prior.variances(means))
+        df = groups.totals(fit.freedom(model))
         varying = np.flatnonzero(fit.rss(model) > 0)
         evenly = np.linspace(0, len(varying) - 1, min(len(varying), MOST_FEATURES)).astype(int)
         kept = varying[np.lexsort(rss[:, varying])[evenly]]
