@@ -40,6 +40,8 @@ NULL_CELLS = [
     *(cell(100, 10_000, variance=trend, noise="lognormal") for trend in TRENDS),
     cell(300, 10_000, variance="middle", noise="lognormal"),
     cell(300, 1000, variance="mixed", noise="lognormal"),
+    cell(200, 2000, variance="mixed", noise="lognormal", most_visits=3),
+    cell(1500, 1000, variance="mixed", noise="lognormal"),
     cell(300, 100, most_visits=10, factors=5),
     cell(1000, 1, ages="bimodal", variance="middle"),
     cell(1000, 10, variance="mixed", noise="lognormal"),

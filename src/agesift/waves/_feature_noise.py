@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from agesift.stats._arrays import Floats, column_squares
+from agesift.stats._arrays import Flags, Floats, column_squares
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves._designs import CURVE, FLAT, RICH, is_replicated
 from agesift.waves._study import Study, indicators
 from agesift.waves.kernels import _twin as twin
-from agesift.waves.kernels._feature_tests import FeatureTest, rests_on_few, sandwich_share
+from agesift.waves.kernels._feature_tests import FeatureTest, in_small_groups, sandwich_share
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._uneven import age_bands, age_groups, group_apart
@@ -26,6 +26,7 @@ class FeatureNoise:
     pilot: NestedFit
     means: Floats
     effective_features: float
+    is_skewed: bool
 
     @cached_property
     def _units(self) -> Subjects:
@@ -84,7 +85,7 @@ class FeatureNoise:
     @cached_property
     def _twin_sds(self) -> Floats:
         n, spread = len(self.scales), self.prior(self.pilot.models, CURVE).spread
-        is_lopsided = n >= tuning.FEW_UNITS and rests_on_few(self._units, self._age_groups)
+        is_lopsided = n >= tuning.FEW_UNITS and self._small is not None
         count = twin.draws_in(twin.TAIL_CELLS, n) * (twin.LOPSIDED_DRAWS if is_lopsided else 1)
         return twin.feature_sds(self.pilot, CURVE, self._twin_noise, spread, count)
 
@@ -97,13 +98,18 @@ class FeatureNoise:
             return age_groups(self.study.age)
         return group_apart(self.study.age)
 
+    @cached_property
+    def _small(self) -> Flags | None:
+        return in_small_groups(self._units, self._age_groups)
+
     def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
-        units, groups = self._units, self._age_groups
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        is_tiny = rests_on_few(units, groups)
+        is_tiny = self._small is not None
         model = model if is_tiny else tested
         prior = self.prior(models, model)
-        test = FeatureTest(models, null, tested, model, units, self.share, prior, groups=groups)
+        test = FeatureTest(
+            models, null, tested, model, self._units, self.share, prior, small=self._small, is_skewed=self.is_skewed
+        )
         if not self._twin_noise.is_gaussian and (directions := models.between(null, tested)).size:
             # Gaps make a small group smaller still.
             mask = twin.gaps_like(self.pilot, len(self._twin_sds)) if is_tiny else None

@@ -22,6 +22,7 @@ from agesift.waves.kernels._covariance import Pattern
 from agesift.waves.kernels._factor_scores import factor_scores, spanning_alike
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._pooled import Layout, PooledTest
+from agesift.waves.kernels._skew import typical_skewness
 
 # At the last, the bandwidth is one step of the grid.
 ZOOMS = (2, 4)
@@ -217,7 +218,8 @@ class Model:
 
     @cached_property
     def feature_noise(self) -> FeatureNoise:
-        return FeatureNoise(self.study, self.scales, self.pilot, self._pilot_means, self.effective_features)
+        is_skewed = typical_skewness(self.noise(self.probes)) > tuning.CLEAR_SKEWNESS
+        return FeatureNoise(self.study, self.scales, self.pilot, self._pilot_means, self.effective_features, is_skewed)
 
     def pooled_test(self, models: Nested, null: int, column_weights: Floats) -> PooledTest:
         leading = weights.leading_components(self.pilot.under(models), null, self.study.units, self.probes)

@@ -19,6 +19,8 @@ FEATURES_PER_DF = 20
 PRIOR_RESIDUALS = 10
 # A sample's own weight counts in full from this many independent features per root of the samples.
 FEATURES_FOR_OWN_WEIGHTS = 25
+# Noise past this skewness needs more features for that, and each feature is also judged by its short side.
+CLEAR_SKEWNESS = 1.0
 # A noise factor must stand this many times above the largest eigenvalue of independent noise.
 CLEARANCE = 1.5
 # Its scores come from the features whose ages have this share of the variance that those of the best measured have.

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import betainc
 
-from agesift.stats._arrays import Floats, Indices, column_squares, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, Cholesky, pair_products, unpack
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._skew import short_side_weights
 from agesift.waves.kernels._uneven import few_among
 
 # The twin's p-values are followed down to this rank or this tail, at this many points.
@@ -38,10 +39,11 @@ def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, 
     return float(np.clip(share, min(tuning.UNITS_PER_DF / effective_features, 1.0), 1.0))
 
 
-def rests_on_few(units: Subjects, groups: Subjects | None) -> bool:
-    """Whether a change could rest on a few samples: those of the study, or those of its smallest group."""
+def in_small_groups(units: Subjects, groups: Subjects | None = None) -> Flags | None:
+    """The few samples that a change could rest on, if there are any. Without `groups`, it takes half of the study."""
     n = len(units.codes)
-    return not units.repeated and (n / 2 if groups is None else int(groups.sizes.min())) < few_among(n)
+    small = (np.full(n, n / 2) if groups is None else groups.sizes[groups.codes]) < few_among(n)
+    return small if small.any() and not units.repeated else None
 
 
 class FeatureTest:
@@ -50,8 +52,8 @@ class FeatureTest:
     The scores are judged against two variances, and the larger p-value stands. One is the model's, which gives the
     moderated F test. The other mixes in a share of the feature's own sandwich estimate, from residuals summed by
     unit. Each covers the other's fault: the F test fails under unequal variance, and the sandwich when skewed noise
-    happens to show none of its long tail. The variances are those that `model` leaves, which may be richer than the
-    `tested` one.
+    happens to show none of its long tail. Both can fail at once, so noise that `is_skewed` is also judged by the
+    sandwich of its short side. The variances are those that `model` leaves, which may be richer than the `tested` one.
     """
 
     def __init__(
@@ -64,34 +66,39 @@ class FeatureTest:
         share: float,
         prior: Prior,
         *,
-        groups: Subjects | None = None,
+        small: Flags | None = None,
+        is_skewed: bool = False,
     ) -> None:
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
-        self._is_tiny = rests_on_few(units, groups)
-        is_small = groups is None or groups.sizes[groups.codes, None] < few_among(len(units.codes))
-        self._last, self._noise = tested, model if self._is_tiny else null
+        self._last, self._noise = tested, null if small is None else model
+        self._is_skewed = is_skewed and small is None
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
         self._calibration: Floats | None = None
         self._tested = np.arange(models.widths[null], models.widths[tested])
         # The null's residuals are only made unbiased (HC2). A small group's are stretched again (HC3).
         self._null_stretch = ratio(1.0, models.freedom(null))[:, None]
-        self._small_stretch = ratio(is_small * 1.0, models.freedom(model)[:, None])
-        self._basis = models.basis if self._is_tiny else models.basis * np.sqrt(self._null_stretch)
+        self._small_stretch = None if small is None else ratio(small, models.freedom(model))[:, None]
+        self._basis = models.basis * np.sqrt(self._null_stretch) if small is None else models.basis
         # By so much HC3 overstates every feature's variance, even if all samples have the same.
-        excess = float(np.mean(np.maximum(self._small_stretch.T, 1.0) @ models.basis[:, self._tested] ** 2)) - 1
-        self._overstated = 1 + share * excess * self._is_tiny
+        self._overstated = 1.0
+        if self._small_stretch is not None:
+            stretched = np.maximum(self._small_stretch.T, 1.0) @ models.basis[:, self._tested] ** 2
+            self._overstated += share * (float(stretched.mean()) - 1)
         self._pairs: dict[int, Floats] = {}
         # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
         self._overlapping = np.arange(models.widths[null])
         if models.widths[null] > WIDEST_OVERLAP:
             self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
 
-    def _meat(self, fit: NestedFit, columns: Indices) -> Floats:
+    def _meat(self, fit: NestedFit, columns: Indices, weights: Floats | None) -> Floats:
         if not self._units.repeated:
             if len(columns) not in self._pairs:
                 self._pairs[len(columns)] = pair_products(self._basis[:, columns])
-            return unpack(self._pairs[len(columns)] @ self._squares(fit))
+            squares = self._squares(fit)
+            return unpack(self._pairs[len(columns)] @ (squares if weights is None else squares * weights))
         residuals = fit.residuals(self._noise)
+        if weights is not None:
+            residuals = residuals * np.sqrt(weights)
         scores = np.stack([self._units.totals(column[:, None] * residuals) for column in self._basis[:, columns].T])
         meat: Floats = np.einsum("asp,bsp->abp", scores, scores)
         return meat
@@ -108,27 +115,34 @@ class FeatureTest:
 
     def _squares(self, fit: NestedFit) -> Floats:
         """A small group has the full model's residuals, unless a value is alone in it and so has none."""
-        if not self._is_tiny:
+        if self._small_stretch is None:
             return self._null_squares(fit)
         stretch = ratio(self._small_stretch, fit.freedom(self._model))
         own = fit.squares(self._model) * stretch
         return own if stretch.all() else np.where(stretch > 0, own, fit.squares(self._null) * self._null_stretch)
 
-    def _sandwich(self, fit: NestedFit) -> Floats:
-        """The covariance of the tested scores."""
+    def _sandwich(self, fit: NestedFit, weights: Floats | None) -> Floats:
+        """The covariance of the tested scores, with `weights` for the squared residuals."""
         if fit.gram is None:
-            return self._meat(fit, self._tested)
+            return self._meat(fit, self._tested, weights)
         columns = np.concatenate([self._overlapping, self._tested])
         factor = Cholesky(fit.gram[np.ix_(columns, columns)], scale=1.0)
-        half = factor.whiten(self._meat(fit, columns))
+        half = factor.whiten(self._meat(fit, columns, weights))
         return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
+
+    def _by_mixed_variance(self, fit: NestedFit, weights: Floats | None = None) -> Floats:
+        scores, mixed = fit.scores[self._tested], self._sandwich(fit, weights)
+        mixed *= self._share * ratio(fit.df(self._noise), fit.rss(self._noise))
+        mixed[np.diag_indices(len(scores))] += 1 - self._share
+        return column_squares(Cholesky(mixed).whiten(scores))
 
     def _explained(self, fit: NestedFit) -> tuple[Floats, Floats]:
         """The sums of squares by the model's variance, and by the mixed one."""
-        scores, mixed = fit.scores[self._tested], self._sandwich(fit)
-        mixed *= self._share * ratio(fit.df(self._noise), fit.rss(self._noise))
-        mixed[np.diag_indices(len(scores))] += 1 - self._share
-        return column_squares(scores), column_squares(Cholesky(mixed).whiten(scores))
+        robust = self._by_mixed_variance(fit)
+        if self._is_skewed:
+            weights = short_side_weights(fit.residuals(self._null))
+            robust = np.minimum(robust, self._by_mixed_variance(fit, weights))
+        return column_squares(fit.scores[self._tested]), robust
 
     def _moderated(self, fit: NestedFit, means: Floats, prior: Prior) -> Floats:
         """The arguments of `_beta_tail`."""

@@ -10,6 +10,7 @@ from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._local_slopes import Kernel
 from agesift.waves.kernels._nested import Nested, NestedFit
+from agesift.waves.kernels._skew import typical_skewness
 
 MOST_FACTORS, POWER_STEPS = 10, 4
 # Up to this many samples, the products of all pairs cost less than the passes over the values that they spare.
@@ -118,7 +119,9 @@ def sample_scales(
         squares = np.where(alone, squares, ratio(row_products(noise, noise), 1 - taken))
     own = ratio(squares, np.median(squares / expected)) + tuning.PRIOR_RESIDUALS
     own /= expected + tuning.PRIOR_RESIDUALS
-    trust = min(others / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n)), 1.0)
+    # Weights that follow a long tail pull each feature's mean the other way, and most where it is noisiest.
+    skew = max(typical_skewness(noise[probes] / np.sqrt(own[probes, None])) / tuning.CLEAR_SKEWNESS, 1.0)
+    trust = min(others / (tuning.FEATURES_FOR_OWN_WEIGHTS * np.sqrt(n) * skew), 1.0)
     # A few very quiet samples would carry the whole fit, and leave no residuals to check it by.
     variances = np.maximum(own, tuning.LEAST_SHARE) ** trust
     # A few features' variances need not follow age alike.
