@@ -75,6 +75,7 @@ GUARDS = [
     ("FEATURES_PER_DF", 2, "p_age", (small.on_noise, small.Experiment((3, 3), 10, "counts"))),
     ("PRIOR_RESIDUALS", 1e-3, "band", lines(20, 3, ages="gaussian", variance="late")),
     ("FEATURES_FOR_OWN_WEIGHTS", 1e-3, "p_nonlinear", lines(1000, 10, variance="mixed", noise="lognormal")),
+    ("CLEAR_SKEWNESS", np.inf, "p_nonlinear", lines(300, 1000, variance="mixed", noise="lognormal", most_visits=2)),
     ("CLEARANCE", 1, "factors", (found_in_error, cell(100, 300, variance="mixed", slope_sd=0.02))),
     ("ALIKE_SPAN", 0, "crests", PANEL),
     ("KAPPA", 0, "p_nonlinear", lines(32, 5000, variance="middle", noise="lognormal")),

@@ -153,8 +153,8 @@ def jobs():
         null = Experiment(replicates, 1000, kind, correlated=kind == "Gaussian", own_ages=own_ages)
         least_power = 0.9 * (kind == "Gaussian" and not own_ages)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), least_power)]
-    for replicates in ((5, 5), (3, 8), (6, 24), (4, 60)):
-        null = Experiment(replicates, kind=A_FEW_NOISY, gaps=0.3)
+    for kind, replicates in product((OWN_VARIANCES, A_FEW_NOISY), ((3, 3), (5, 5), (3, 8), (6, 24))):
+        null = Experiment(replicates, kind=kind, gaps=0.3)
         yield repr(null), [(on_noise, null, 0)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]

@@ -17,10 +17,12 @@ from agesift.waves._tuning import MOST_VARIANCE_RATIO
 from agesift.waves.kernels._blocks import Similarity, close_pairs, reassigned
 from agesift.waves.kernels._covariance import Pattern
 from agesift.waves.kernels._feature_tests import FeatureTest
+from agesift.waves.kernels._gap_bias import GapBias
 from agesift.waves.kernels._local_slopes import Kernel, adjusted
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested
 from agesift.waves.kernels._pooled import Layout, _Hollow
+from agesift.waves.kernels._skew import short_side_weights
 from agesift.waves.kernels._straighten import Straightener
 from agesift.waves.kernels._weights import redundancy
 
@@ -65,6 +67,38 @@ def test_sandwich_score_test(gaps, visits):
     assert_allclose(test.p_values(fit, np.zeros(12)), expected, rtol=1e-8)
 
 
+def test_skewed_noise_that_lacks_its_tail_where_it_is_largest_is_no_curve():
+    rng = np.random.default_rng(5)
+    x, null, added = designs(rng, 300)
+    models = Nested([null[:, :1], null, added])
+    noise = (rng.lognormal(size=(300, 20_000)) - np.exp(0.5)) * (1 + 7 * x[:, None] ** 6)
+    fit, units = models.fit(noise, None), Subjects(np.arange(300))
+    plain, guarded = (
+        np.mean(FeatureTest(models, 1, 2, 2, units, 1.0, Prior(), is_skewed=is_skewed).p_values(fit, noise[0]) <= 1e-3)
+        for is_skewed in (False, True)
+    )
+    assert guarded < plain / 2
+
+
+def test_the_short_side_keeps_the_sum_of_squares_and_leaves_symmetric_noise_alone():
+    skewed = np.random.default_rng(6).exponential(size=(50, 6)) - 1
+    residuals = np.hstack([skewed, -skewed])
+    assert_allclose((short_side_weights(residuals) * residuals**2).sum(axis=0), (residuals**2).sum(axis=0))
+    assert_allclose(short_side_weights(np.vstack([skewed, -skewed])), 1)
+
+
+def test_the_bias_from_gaps_is_the_mean_of_the_pooled_form():
+    rng = np.random.default_rng(7)
+    x, null, added = designs(rng, 200)
+    form, models = hollow(np.random.default_rng(7), 200, 1)[0], Nested([null, added[:, :1], added[:, 1:]])
+    seen, sds = (x < 0.3) | (np.arange(200) % 3 == 0), np.where(x > 0.6, 3.0, 1.0)
+    maker = residual(null * seen[:, None], np.diag(seen * 1.0))
+    mask = np.outer(seen, np.ones(5000))
+    fit = models.fit(rng.normal(size=mask.shape) * sds[:, None] * mask, mask)
+    found = GapBias(models, 0, np.ones(2), form.diagonal).of(fit, fit.residuals(0)) / mask.shape[1]
+    assert found == pytest.approx(np.diag(maker @ form.form @ maker) @ sds**2, rel=0.1)
+
+
 def hollow(rng, n, visits):
     x, null, added = designs(rng, n)
     units = Subjects(rng.permutation(n) // visits)
@@ -88,7 +122,7 @@ def test_the_pooled_p_value_is_close_to_that_of_flipping_signs():
         z = form.residualised(rng.normal(size=(200, 20)) + size * form.tested[:, :1])
         pairs, signs = form.form * (z @ z.T), rng.choice([-1.0, 1.0], (20_000, 200))
         flipped = np.mean(np.vecdot(signs @ pairs, signs) >= pairs.sum())
-        assert form.p_value(form.dense_sums(z @ z.T), 0.0) == pytest.approx(flipped, rel=0.3, abs=0.002)
+        assert form.p_value(form.dense_sums(z @ z.T), 0.0, 0.0) == pytest.approx(flipped, rel=0.3, abs=0.002)
 
 
 def test_simes_is_the_least_q_value():

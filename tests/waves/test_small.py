@@ -14,6 +14,8 @@ from scipy import stats
 
 from agesift import Cohort, find_waves, read
 from agesift.cli import main
+from agesift.waves._assessment import Assessment
+from agesift.waves._study import Study
 
 
 def rates(measure, experiment, cohorts):
@@ -79,6 +81,17 @@ def test_gaps_in_one_group_do_not_bias_the_pooled_test():
         values[:5, :700][rng.permuted(np.arange(5)[:, None] >= np.full(700, 2), axis=0)] = np.nan
         found = ladder_of(Cohort(values, [3] * 5 + [24] * 5)).given
         scores.append(stats.norm.isf(found.questions["age"].pooled.p_values(found.totals.pooled[0])[0]))
+    assert np.mean(scores) < 3 / np.sqrt(len(scores))
+
+
+@pytest.mark.parametrize(("n", "question"), [(12, "age"), (150, "nonlinear")])
+def test_gaps_where_a_feature_is_noisy_do_not_bias_the_pooled_test(n, question):
+    rng, age, scores = np.random.default_rng(0), np.linspace(20, 80, n), []
+    for _ in range(5):
+        values = rng.normal(size=(n, 3000))
+        values[age > 65, ::2] *= np.where(rng.random((np.sum(age > 65), 1500)) < 0.5, np.nan, 4)
+        found = Assessment(Study.of(Cohort(values, age)), asked=[question])
+        scores.append(stats.norm.isf(found.questions[question].pooled.p_values(found.totals.pooled[0])[0]))
     assert np.mean(scores) < 3 / np.sqrt(len(scores))
 
 

@@ -69,9 +69,12 @@ class Model:
         self._deal(values)
         # Weights for precision follow the residuals, which an informative survey has selected on.
         if study.weights is not None:
-            scales = study.roots
+            scales, self._overfit = study.roots, 0.0
         else:
-            scales = weights.sample_scales(values, mask, self.models.basis, self.kernel, study.units, self.probes)
+            scales, overfit = weights.sample_scales(
+                values, mask, self.models.basis, self.kernel, study.units, self.probes
+            )
+            self._overfit = overfit * np.sqrt(len(study.pilot) / study.n_features)
             if study.strata is not None:
                 scales = weights.even_between(study.strata, scales, values, mask, self.models.basis)
         values *= scales[:, None]
@@ -224,7 +227,10 @@ class Model:
     def pooled_test(self, models: Nested, null: int, column_weights: Floats) -> PooledTest:
         leading = weights.leading_components(self.pilot.under(models), null, self.study.units, self.probes)
         layout = Layout(self.pattern, self.study.units, self.cells, len(self.scales) <= 2 * CELLS)
-        return PooledTest(models, null, column_weights, layout, leading)
+        # A sample that happens to lie near the fitted curves weighs more, which favours the directions in that fit.
+        fitted = column_squares(self.models.basis.T @ models.basis[:, models.widths[null] :][:, : len(column_weights)])
+        shift = np.sqrt(8) * self._overfit * ratio(column_weights @ fitted, np.linalg.norm(column_weights))
+        return PooledTest(models, null, column_weights, layout, leading, float(shift))
 
 
 def zooms(model: Model) -> list[int]:

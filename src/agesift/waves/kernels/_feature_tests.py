@@ -16,7 +16,6 @@ from agesift.waves.kernels._uneven import few_among
 LAST_RANK, LEAST_TAIL, RANKS = 50, 1e-8, 12
 # Here one feature among thousands makes a claim alone.
 FAR_TAIL = 1e-4
-WIDEST_OVERLAP = 6
 TINY = float(np.finfo(float).tiny)
 
 
@@ -85,10 +84,7 @@ class FeatureTest:
             stretched = np.maximum(self._small_stretch.T, 1.0) @ models.basis[:, self._tested] ** 2
             self._overstated += share * (float(stretched.mean()) - 1)
         self._pairs: dict[int, Floats] = {}
-        # On a feature's own samples, the tested columns overlap the null: a wide one mostly in its intercept and line.
-        self._overlapping = np.arange(models.widths[null])
-        if models.widths[null] > WIDEST_OVERLAP:
-            self._overlapping = np.unique([0, *range(models.widths[min(null, 1)], models.widths[min(null, 2)])])
+        self._overlapping = models.overlapping(null)
 
     def _meat(self, fit: NestedFit, columns: Indices, weights: Floats | None) -> Floats:
         if not self._units.repeated:

@@ -9,6 +9,8 @@ from agesift.stats._arrays import Floats, Indices, Mask, column_squares, column_
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
 
 FITTED_EXACTLY = 1e-8
+# Up to this width, all of a null's columns are worth following through a feature's gaps.
+WIDEST_OVERLAP = 6
 
 
 class Nested:
@@ -27,6 +29,12 @@ class Nested:
 
     def between(self, null: int, model: int) -> Floats:
         return self.basis[:, self.widths[null] : self.widths[model]]
+
+    def overlapping(self, null: int) -> Indices:
+        """The null's columns that later ones overlap once there are gaps: of a wide null, its intercept and line."""
+        if self.widths[null] <= WIDEST_OVERLAP:
+            return np.arange(self.widths[null])
+        return np.unique([0, *range(self.widths[min(null, 1)], self.widths[min(null, 2)])])
 
     def freedom(self, model: int) -> Floats:
         """One minus each sample's leverage; 0 for a sample that the model fits exactly."""

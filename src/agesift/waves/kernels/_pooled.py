@@ -12,11 +12,12 @@ from scipy.sparse import csr_array
 from scipy.special import gammaincc, roots_gegenbauer
 
 from agesift.parallel._chunks import Additive
-from agesift.stats._arrays import Flags, Floats, Indices, column_squares, column_sums, product, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, column_sums, product, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._covariance import Pattern
+from agesift.waves.kernels._gap_bias import GapBias
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._weights import Components
 
@@ -132,14 +133,14 @@ class _Hollow:
         corrected: Floats = pairs * np.sqrt(ratio(scale, np.outer(freedom, freedom)))
         return corrected
 
-    def p_value(self, sums: HollowSums, expected: float) -> float:
+    def p_value(self, sums: HollowSums, expected: float, shift: float) -> float:
         """From the gamma distribution with the cumulants that flipping the cells' signs would give (7)."""
         pairs = self._pairs(sums)
         variance = 2 * float(np.vdot(pairs, pairs))
         if not variance > DEPENDENT**2 * sums.squares**2:
             return 1.0
         skewness = max(8 * float(np.vdot(pairs @ pairs, pairs)) / variance**1.5, 1e-3)
-        z, shape = (self.statistic(sums) - expected) / np.sqrt(variance), 4 / skewness**2
+        z, shape = (self.statistic(sums) - expected) / np.sqrt(variance) - shift, 4 / skewness**2
         return float(gammaincc(shape, max(shape + z * np.sqrt(shape), 0.0)))
 
 
@@ -169,14 +170,18 @@ class PooledTest:
 
     Noise that the features share drowns the test. So if the null's residuals have `leading` components, a second view
     clips them to the size of independent noise. Leaving them out would take a strong signal with them.
+    `shift` is the statistic's mean under the null, in its SDs, that comes from estimating the samples' weights.
     """
 
-    def __init__(self, models: Nested, null: int, weights: Floats, layout: Layout, leading: Components) -> None:
-        self._null, self._weights, self._units, self._is_dense = null, weights, layout.units, layout.is_dense
+    def __init__(
+        self, models: Nested, null: int, weights: Floats, layout: Layout, leading: Components, shift: float = 0.0
+    ) -> None:
+        self._null, self._units, self._is_dense, self._shift = null, layout.units, layout.is_dense, shift
         basis = models.of(null)
         tested = models.basis[:, basis.shape[1] :][:, : len(weights)] * np.sqrt(weights)
         self._stretch = ratio(1.0, models.freedom(null))[:, None]
         self._hollow = _Hollow(basis, tested, layout)
+        self._gap_bias = GapBias(models, null, weights, self._hollow.diagonal[: len(basis)])
         self._leading = np.linalg.qr(self._hollow.residualised(leading.scores))[0]
         self._clipped = self._leading * (1 - np.sqrt(leading.edges))
         self._bias = 0.0
@@ -207,11 +212,7 @@ class PooledTest:
         if fit.factor is not None and fit.mask is not None:
             # Studentising leaves a little of the null in z, which lopsided gaps would turn into a tested direction.
             z -= product(hollow.basis, fit.factor.solve(hollow.basis.T @ z)) * fit.mask
-            # K's trace on each feature's own residuals, which is 0 without gaps.
-            width, variances = hollow.basis.shape[1], hollow.diagonal[: len(z)]
-            kept = self._weights @ (fit.factor.remaining(width, width + len(self._weights)) - 1)
-            traces = kept + variances.sum() - variances @ fit.mask
-            from_gaps = float(traces @ ratio(column_squares(z), fit.df(self._null)))
+            from_gaps = self._gap_bias.of(fit, z)
         elif not self._is_dense:
             z = hollow.residualised(z)
         if self._is_dense:
@@ -233,4 +234,5 @@ class PooledTest:
         """One for each view."""
         # Clipping leaves an unknown share of what the gaps do to the statistic, so that view takes the worse end.
         views = zip(self._views(sums), (sums.from_gaps, max(sums.from_gaps, 0.0)), strict=False)
-        return [self._hollow.p_value(view, from_gaps + self._bias * sums.features) for view, from_gaps in views]
+        bias = self._bias * sums.features
+        return [self._hollow.p_value(view, from_gaps + bias, self._shift) for view, from_gaps in views]

@@ -71,11 +71,11 @@ def _freedom(basis: Floats, noise: Floats, units: Subjects) -> Floats:
 
 def sample_scales(
     values: Floats, mask: Mask, design: Floats, kernel: Kernel, units: Subjects, probes: Indices
-) -> Floats:
-    """One over each sample's noise SD."""
+) -> tuple[Floats, float]:
+    """One over each sample's noise SD, and how far those follow the noise of these very values, from 0 to 1."""
     n, p = values.shape
     if p < 2:
-        return np.ones(n)
+        return np.ones(n), 0.0
     counts, by_age = np.full(n, float(p)) if mask is None else mask.sum(axis=1), np.ones(n)
     nearness = kernel.between_steps
 
@@ -126,8 +126,7 @@ def sample_scales(
     variances = np.maximum(own, tuning.LEAST_SHARE) ** trust
     # A few features' variances need not follow age alike.
     variances *= by_age ** min(p / tuning.MANY_FEATURES, 1.0)
-    scales: Floats = (variances / variances.mean()) ** -0.5
-    return scales
+    return (variances / variances.mean()) ** -0.5, trust * (1 - models.widths[0] / n) / np.sqrt(others + 1)
 
 
 def even_between(groups: Indices, scales: Floats, values: Floats, mask: Mask, design: Floats) -> Floats:
