@@ -85,8 +85,9 @@ class FeatureNoise:
     @cached_property
     def _twin_sds(self) -> Floats:
         n, spread = len(self.scales), self.prior(self.pilot.models, CURVE).spread
-        is_lopsided = n >= tuning.FEW_UNITS and self._small is not None
-        count = twin.draws_in(twin.TAIL_CELLS, n) * (twin.LOPSIDED_DRAWS if is_lopsided else 1)
+        small, has_gaps = self._small, self.pilot.mask is not None
+        is_lopsided = small is not None and (n >= tuning.FEW_UNITS or (has_gaps and not small.all()))
+        count = twin.draws_in(twin.TAIL_CELLS, n) * (tuning.LOPSIDED_DRAWS if is_lopsided else 1)
         return twin.feature_sds(self.pilot, CURVE, self._twin_noise, spread, count)
 
     @cached_property

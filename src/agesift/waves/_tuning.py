@@ -50,6 +50,8 @@ APART = 0.4
 HARMLESS_KIN = 0.02
 # A twin matches the noise only roughly, above all in a few replicates, so its far tail gets this margin.
 TAIL_MARGIN = 1.5
+# A small group beside a large one has its tail in rare patterns of variance and gaps, so its draws are multiplied.
+LOPSIDED_DRAWS = 4
 # Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.
 STRONG_SKEW = 0.2
 

@@ -19,8 +19,6 @@ from agesift.waves.kernels._uneven import GroupVariances, is_uneven
 
 # The values that are simulated to match the noise, and to follow a statistic into its tail.
 MATCHING_CELLS, TAIL_CELLS = 60_000, 360_000
-# A small group in a large study has its tail in rare patterns of variance, which take so many times the draws.
-LOPSIDED_DRAWS = 4
 # With more samples than this, there are as many features as with this many.
 AMPLE = 100
 # With more samples than this, the statistics are near enough to their limits.
