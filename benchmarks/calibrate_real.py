@@ -92,10 +92,10 @@ def jobs():
         [(within_sites, "brains", 0)],
     )
     yield "Plasma (Lehallier et al. 2019), each protein with up to 90% gaps", [(with_uneven_gaps, "plasma", 0)]
-    yield "The same, with half the proteins measured in the same 15% only", [(with_a_sub_panel, "plasma", 0)]
-    yield "The same, with six called young, of whom half the proteins have one or two", [(with_few_young, "plasma", 0)]
-    yield "The same, with most proteins measured in the older half only", [(with_a_panel_in_the_old, "plasma", 0)]
-    yield "The same, 10+10, with 60% gaps in one group", [(with_gaps_in_one_group, "plasma", 0)]
+    yield "Plasma, with half the proteins measured in the same 15% only", [(with_a_sub_panel, "plasma", 0)]
+    yield "Plasma, with six called young, of whom half the proteins have one or two", [(with_few_young, "plasma", 0)]
+    yield "Plasma, with most proteins measured in the older half only", [(with_a_panel_in_the_old, "plasma", 0)]
+    yield "Plasma, 10+10, with 60% gaps in one group", [(with_gaps_in_one_group, "plasma", 0)]
     for name in ("cortex", "liver", "lung", "muscle"):
         yield f"Mouse {name} (Izgi et al. 2022), on log ages", [(between_mice, name, 0)]
 
