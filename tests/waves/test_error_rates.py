@@ -9,6 +9,7 @@ from scipy import stats
 
 from agesift import Cohort, find_waves
 from agesift.cohort._requirements import check_top_coding
+from agesift.report._waves import _headline
 
 COHORTS = 40
 # A rate that is truly 5% passes this 999 times in 1,000.
@@ -125,7 +126,9 @@ def test_a_wave_that_the_rate_curve_cannot_see_gets_a_caution():
     age, values = np.linspace(20, 80, 200), np.random.default_rng(0).normal(size=(200, 60))
     values[:, :20] += 6 * (age[:, None] > 65)
     values[age < 50, :20] = np.nan
-    assert any("No wave was sought" in caution for caution in find_waves(Cohort(values, age)).cautions)
+    result = find_waves(Cohort(values, age))
+    assert any("No wave was sought" in caution for caution in result.cautions)
+    assert "lines miss" not in _headline(result)
     assert find_waves(Cohort(values, age, age_range=(50, 80))).verdict == "waves"
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import asdict
 
-import numpy as np
-
 from agesift._level import LEVEL
 from agesift._wording import counted, format_p, format_share, listing
 from agesift.report import _waves_cell_types as cell_types
@@ -91,7 +89,7 @@ def _headline(result: WavesResult) -> str:
         headline = "Nonlinear change, with waves in single features only"
     if result.verdict not in (result.verdict_as_given, "confounded"):
         headline += ", once ordinary explanations are allowed for"
-    if result.p_nonlinear <= LEVEL and not np.isnan(result.nonlinear_share):
+    if result.p_nonlinear <= LEVEL and result.share_sentence:
         headline += f"; lines miss {format_share(result.nonlinear_share)} of it"
     return headline
 

@@ -247,7 +247,8 @@ class WavesResult(WavesPlots):
         if unsearched.any():
             cautions.append(
                 f"No wave was sought in {counted(int(unsearched.sum()), 'nonlinear feature')} with too few values at "
-                "some ages. Run again on the range of ages in which they were measured."
+                "some ages. The nonlinear share leaves such features out too. Run again on the range of ages in "
+                "which they were measured."
             )
         return cautions + [self._about(other) for other in self.adjusted if not self._leaves_alone(other)]
 
