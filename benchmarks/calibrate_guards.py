@@ -85,7 +85,7 @@ GUARDS = [
     ("SHARE_PER_DISORDER", 0, "fdr", curved(100, 500, effect=6, ages="gaussian", variance="mixed")),
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
     ("TAIL_MARGIN", 1, "p_age", (small.on_noise, small.Experiment((3, 3), kind=small.A_FEW_NOISY))),
-    ("LOPSIDED_DRAWS", 1, "p_age", (small.on_noise, small.Experiment((6, 24), kind=small.A_FEW_NOISY, gaps=0.3))),
+    ("LOPSIDED_DRAWS", 1, "p_age", (small.on_noise, small.Experiment((4, 60), kind=small.A_FEW_NOISY))),
     ("STRONG_SKEW", np.inf, "found", experiment((2, 6, 3), "skew")),
     ("MINORITY", 0, "found", (small.on_lines, small.Experiment((200, 18), 1000, effect=1.1, own_ages=True))),
     ("APART", 1, "found", (small.on_lines, small.Experiment((10, 300), 1000, effect=1.5, own_ages=True))),

@@ -18,6 +18,7 @@ from agesift.waves._designs import FLAT, GRID_POINTS, RICH, TREND
 from agesift.waves._model import CELLS, Model
 from agesift.waves.kernels import _weights as weights
 from agesift.waves.kernels._covariance import RIDGE
+from agesift.waves.kernels._gap_floor import OWN_LEVERAGES_BELOW, GapFloor, GapSums
 from agesift.waves.kernels._local_slopes import adjusted
 from agesift.waves.kernels._nested import Nested, NestedFit
 
@@ -42,6 +43,8 @@ class RateSums(Additive):
     probe_gram: Floats
     probe_influence: Floats
     probe_squares_gram: Floats
+    # One, if the study has gaps.
+    gaps: tuple[GapSums, ...]
 
 
 @dataclass(frozen=True)
@@ -130,6 +133,7 @@ class RateEstimator:
         self.mixing = lengths * vectors[:, kept]
         self._reader = (vectors[:, kept] / lengths).T @ operator
         self._on_basis = self._reader @ models.basis
+        self._gap_floor = GapFloor(model.kernel, operator, models, RICH) if model.study.has_gaps else None
 
     @classmethod
     def of(cls, model: Model, operator: Floats) -> Self:
@@ -159,6 +163,8 @@ class RateEstimator:
             # The features are the same at every age, or their mix could fake a crest.
             used &= ~fit.factor.dependent[self.models.widths[FLAT] :].any(axis=0)
             used &= inflation.max(axis=0, initial=0) <= tuning.MOST_INFLATION
+            if len(fit.values) < OWN_LEVERAGES_BELOW:
+                used &= ~fit.has_lone_value(RICH)
             inflation *= used
         inverse_sd = used * fit.inverse_sd(RICH)
         residuals = fit.residuals(RICH) * inverse_sd
@@ -170,19 +176,21 @@ class RateEstimator:
     def sums(self, fit: NestedFit, slopes: Slopes) -> RateSums:
         residuals, coordinates, count = slopes.residuals, slopes.coordinates, float(slopes.used.sum())
         probes = residuals[self._model.probes]
-        squares, ones = probes**2, np.full(len(self.ages), count)
+        squares = probes**2
+        inflation = np.outer(np.ones(len(self.ages)), slopes.used) if slopes.inflation is None else slopes.inflation
         return RateSums(
             features=count,
             second_moments=coordinates @ coordinates.T,
             shapes=slopes.smooth @ slopes.smooth.T,
-            inflation=ones if slopes.inflation is None else slopes.inflation.sum(axis=1),
-            squared_inflation=ones if slopes.inflation is None else row_products(slopes.inflation, slopes.inflation),
+            inflation=inflation.sum(axis=1),
+            squared_inflation=row_products(inflation, inflation),
             seen=self._model.pattern.read(residuals),
             measured=np.full(len(residuals), count) if fit.mask is None else fit.mask @ slopes.used,
             along_slopes=residuals @ coordinates.T,
             probe_gram=probes @ probes.T,
             probe_influence=squares @ np.square(self._typical @ coordinates),
             probe_squares_gram=squares @ squares.T,
+            gaps=() if self._gap_floor is None else (self._gap_floor.sums(fit, residuals, inflation),),
         )
 
     @property
@@ -256,7 +264,8 @@ class RateEstimator:
         # (12)
         from_gaps = (sums.inflation / p - 1) * (operator**2 @ variances)
         floor = row_products(operator, pattern.times(omega, operator.T).T) + from_gaps
-        squared = self.mean_squares(sums) - floor
+        with_gaps = floor * sum(GapFloor.excess(part) for part in sums.gaps)
+        squared = self.mean_squares(sums) - floor - with_gaps
 
         # N of (13), from variances that chance cannot have made too small.
         widened = operator.T * self._unevenness(sums, df) ** 0.25
@@ -280,6 +289,8 @@ class RateEstimator:
         covariance = 4 * noise * self._along_slopes(sums, omega, seen, tau * np.diag(noise))
         covariance += 2 * tau * noise**2 * (df - 1) / max(df - TOO_FEW_DF, 1)
         covariance += floor_error * (2 * tau + (2 * tails) ** 2 + gap_share**2)
+        gap_errors = tuning.GAP_FLOOR_ERROR * ratio(with_gaps, np.diag(noise))
+        covariance += np.outer(gap_errors, gap_errors) * noise**2
 
         # The unit is the root of the mean variance over samples, however they were weighted.
         mean_variance = float(np.mean(own / model.scales**2))

@@ -50,7 +50,7 @@ APART = 0.4
 HARMLESS_KIN = 0.02
 # A twin matches the noise only roughly, above all in a few replicates, so its far tail gets this margin.
 TAIL_MARGIN = 1.5
-# A small group beside a large one has its tail in rare patterns of variance and gaps, so its draws are multiplied.
+# A small group in a large study has its tail in rare patterns of variance, which take so many times the draws.
 LOPSIDED_DRAWS = 4
 # Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.
 STRONG_SKEW = 0.2
@@ -60,6 +60,8 @@ STRONG_SKEW = 0.2
 SCALE_BIAS_PER_KURTOSIS = 10.0
 # A feature whose gaps multiply its slope's variance by more than this at some age does not span the ages.
 MOST_INFLATION = 25.0
+# Few values tell little of a feature's variance at its gaps, so what that adds to the floor has this relative error.
+GAP_FLOOR_ERROR = 0.5
 # Straightening can bend a level curve by this share of the squared rate, which thousands of features would show.
 MARGIN = 0.04
 

@@ -17,7 +17,7 @@ from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._splines import natural_spline
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
-from agesift.waves.kernels._feature_tests import FeatureTest, in_small_groups
+from agesift.waves.kernels._feature_tests import FeatureTest
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested
 from agesift.waves.kernels._weights import expected_squares, shared_freedom
@@ -86,7 +86,7 @@ class _Spread:
         self._trend = Nested([kept.flat * roots, (kept.age - frame.study.age.mean())[:, None] * roots])
         self.is_possible = self._trend.widths[0] < self._trend.widths[1] < len(kept.age) - 1
         if self.is_possible:
-            self._test = FeatureTest(self._trend, 0, 1, 1, kept.units, 1.0, Prior(), small=in_small_groups(kept.units))
+            self._test = FeatureTest(self._trend, 0, 1, 1, kept.units, 1.0, Prior())
             self._per_score = np.ptp(kept.age) / (self._trend.basis[:, -1] @ (kept.age * roots[:, 0]))
 
     def _tested(self, variances: Floats, mask: Mask) -> Floats:

@@ -22,8 +22,7 @@ def spanning_alike(fit: NestedFit, null: int, line: int) -> NestedFit:
     if fit.mask is None:
         return fit
     spans = _line_precisions(fit, null, line) * len(fit.values) / fit.counts
-    kept = spans >= tuning.ALIKE_SPAN * min(spans.max(initial=0.0), 1.0)
-    return fit if kept.all() else fit.models.fit(fit.values.compress(kept, axis=1), fit.mask.compress(kept, axis=1))
+    return fit.among(spans >= tuning.ALIKE_SPAN * min(spans.max(initial=0.0), 1.0))
 
 
 def _scores_with_gaps(fit: NestedFit, null: int, lines: int, inverse_sd: Floats, loadings: Floats) -> Floats:

@@ -1,32 +1,37 @@
 """A test for each feature that survives unequal variance, outliers and skew."""
 
 import numpy as np
-from scipy.special import betainc
 
 from agesift.stats._arrays import Flags, Floats, Indices, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, Cholesky, pair_products, unpack
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
+from agesift.waves.kernels._calibration import Calibration, beta_tail
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._skew import short_side_weights
-from agesift.waves.kernels._uneven import few_among
+from agesift.waves.kernels._uneven import few_among, is_thinned
 
-# The twin's p-values are followed down to this rank or this tail, at this many points.
-LAST_RANK, LEAST_TAIL, RANKS = 50, 1e-8, 12
-# Here one feature among thousands makes a claim alone.
-FAR_TAIL = 1e-4
-TINY = float(np.finfo(float).tiny)
+
+def _whitened(gram: Floats, meat: Floats) -> Floats:
+    """In a basis that is orthonormal on each feature's own samples."""
+    factor = Cholesky(gram, scale=1.0)
+    return factor.whiten(factor.whiten(meat).swapaxes(0, 1))
 
 
 def sandwich_share(fit: NestedFit, twin: NestedFit, model: int, tested: Floats, effective_features: float) -> float:
     """The trust in a feature's own variance estimate: it grows as those scatter more than the twin's do."""
     freedom = fit.models.freedom(model)
-    pairs = pair_products(tested) * ratio(1.0, freedom)
+    pairs = pair_products(np.hstack([fit.models.of(0), tested]))
+    first = fit.models.widths[0]
 
     def scatters(of: NestedFit) -> Floats:
-        expected = pairs * freedom @ (np.ones((len(freedom), 1)) if of.mask is None else of.mask)
-        by_feature: Floats = np.mean(unpack(pairs @ of.standardised(model) ** 2 - expected) ** 2, axis=(0, 1))
+        seen = np.ones((len(freedom), 1)) if of.mask is None else of.mask
+        excess = unpack(pairs * ratio(1.0, freedom) @ of.standardised(model) ** 2 - pairs * (freedom > 0) @ seen)
+        if of.mask is not None:
+            # Gaps unbalance the ages, and then the variance of the fewer values counts for more.
+            excess = _whitened(unpack(pairs @ seen), excess)
+        by_feature: Floats = np.mean(excess[first:, first:] ** 2, axis=(0, 1))
         return by_feature
 
     usual = scatters(twin)
@@ -65,14 +70,16 @@ class FeatureTest:
         share: float,
         prior: Prior,
         *,
-        small: Flags | None = None,
+        groups: Subjects | None = None,
         is_skewed: bool = False,
     ) -> None:
+        small = in_small_groups(units, groups)
         # Among very few samples, a change that two or three of them carry would swamp the null's residuals.
         self._last, self._noise = tested, null if small is None else model
         self._is_skewed = is_skewed and small is None
         self._null, self._model, self._units, self._share, self._prior = null, model, units, share, prior
-        self._calibration: Floats | None = None
+        self._calibrations: dict[bool, Calibration] = {}
+        self._groups = groups
         self._tested = np.arange(models.widths[null], models.widths[tested])
         # The null's residuals are only made unbiased (HC2). A small group's are stretched again (HC3).
         self._null_stretch = ratio(1.0, models.freedom(null))[:, None]
@@ -122,14 +129,17 @@ class FeatureTest:
         if fit.gram is None:
             return self._meat(fit, self._tested, weights)
         columns = np.concatenate([self._overlapping, self._tested])
-        factor = Cholesky(fit.gram[np.ix_(columns, columns)], scale=1.0)
-        half = factor.whiten(self._meat(fit, columns, weights))
-        return factor.whiten(half.swapaxes(0, 1))[len(self._overlapping) :, len(self._overlapping) :]
+        sandwich = _whitened(fit.gram[np.ix_(columns, columns)], self._meat(fit, columns, weights))
+        return sandwich[len(self._overlapping) :, len(self._overlapping) :]
+
+    def _shares(self, fit: NestedFit) -> Floats | float:
+        """Those of the sandwich in the features' variances."""
+        return 1.0 if self._share == 1 else np.where(fit.has_lone_value(self._model), 1.0, self._share)
 
     def _by_mixed_variance(self, fit: NestedFit, weights: Floats | None = None) -> Floats:
-        scores, mixed = fit.scores[self._tested], self._sandwich(fit, weights)
-        mixed *= self._share * ratio(fit.df(self._noise), fit.rss(self._noise))
-        mixed[np.diag_indices(len(scores))] += 1 - self._share
+        scores, mixed, shares = fit.scores[self._tested], self._sandwich(fit, weights), self._shares(fit)
+        mixed *= shares * ratio(fit.df(self._noise), fit.rss(self._noise))
+        mixed[np.diag_indices(len(scores))] += 1 - shares
         return column_squares(Cholesky(mixed).whiten(scores))
 
     def _explained(self, fit: NestedFit) -> tuple[Floats, Floats]:
@@ -141,7 +151,7 @@ class FeatureTest:
         return column_squares(fit.scores[self._tested]), robust
 
     def _moderated(self, fit: NestedFit, means: Floats, prior: Prior) -> Floats:
-        """The arguments of `_beta_tail`."""
+        """The arguments of `beta_tail`."""
         df = fit.df(self._model)
         prior_rss, prior_df = prior.of_features(fit.rss(self._model), df, means)
         plain, robust = self._explained(fit)
@@ -151,44 +161,29 @@ class FeatureTest:
         explained = ratio(credited, total)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
-    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior) -> None:
-        """From features without signal whose noise is like the real ones', each of which stands for a probability.
+    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior, *, thinned: bool) -> None:
+        """For the features that gaps have `thinned` at some age, or for the others."""
+        statistics = self._moderated(twin, np.zeros(len(probabilities)), prior)
+        self._calibrations[thinned] = Calibration.of(statistics, probabilities)
 
-        Where their far tail is longer than the nominal one, it is lengthened as much again, up to a margin.
-        """
-        found = self._moderated(twin, np.zeros(len(probabilities)), prior)
-        # The leading term of the p-value's logarithm, which is far quicker.
-        order = np.argsort(found[2] * np.log(1 - found[0] + DEPENDENT))
-        tails = np.cumsum(probabilities[order])
-        least = max(tails[LAST_RANK], LEAST_TAIL)
-        places = np.unique(np.searchsorted(tails, np.geomspace(least, tails[-1] / 2, RANKS)))
-        nominal = np.maximum.accumulate(_beta_tail(*found[:, order[places]]))
-        nominal = np.maximum(nominal, TINY)
-        true = tails[places]
-        margins = np.where(true < FAR_TAIL, np.clip(true / nominal, 1, tuning.TAIL_MARGIN), 1.0)
-        true = np.maximum.accumulate(margins * true)
-        self._calibration = np.log([np.append(nominal, 1), np.append(true, 1)])
-
-    def _calibrated(self, p: Floats) -> Floats:
-        """The share of the twin's p-values that are as small, if that is more. Past them it goes on as a power law."""
-        if self._calibration is None:
-            return p
-        (nominal, true), logs = self._calibration, np.log(np.maximum(p, TINY))
-        slope = min(float(ratio(true[2] - true[0], nominal[2] - nominal[0])), 1.0)
-        twin: Floats = np.exp(np.interp(logs, nominal, true) + slope * np.minimum(logs - nominal[0], 0))
-        return np.maximum(p, twin)
+    def _calibrated(self, p: Floats, fit: NestedFit) -> Floats:
+        """If the pilot had features of one kind only, its twin serves for both."""
+        raised = {thinned: calibration.raised(p) for thinned, calibration in self._calibrations.items()}
+        if len(raised) < 2:
+            return next(iter(raised.values()), p)
+        return np.where(is_thinned(fit, self._groups), raised[True], raised[False])
 
     def p_values(self, fit: NestedFit, means: Floats) -> Floats:
         """NaN where a feature's gaps leave nothing to test."""
         if not self._units.repeated:
-            return self._calibrated(_beta_tail(*self._moderated(fit, means, self._prior)))
+            return self._calibrated(beta_tail(*self._moderated(fit, means, self._prior)), fit)
         (plain, robust), rss, null_df = self._explained(fit), fit.rss(self._null), fit.df(self._null)
         rank = null_df - fit.df(self._last)
         seen = self._units.count if fit.mask is None else (self._units.totals(fit.mask) > 0).sum(axis=0)
         unit_df = np.minimum(null_df, seen)
         return np.maximum(
-            _beta_tail(ratio(plain, rss), rank, null_df - rank),
-            _beta_tail(ratio(robust * null_df, rss * unit_df), rank, unit_df - rank),
+            beta_tail(ratio(plain, rss), rank, null_df - rank),
+            beta_tail(ratio(robust * null_df, rss * unit_df), rank, unit_df - rank),
         )
 
 
@@ -199,11 +194,3 @@ def _caps(fit: NestedFit, model: int) -> Floats:
     np.copyto(caps, np.inf, where=freedom == 0)
     caps += tuning.MOST_VARIANCE_RATIO * ratio(fit.rss(model), fit.df(model))
     return caps
-
-
-def _beta_tail(explained: Floats, rank: Floats, df: Floats) -> Floats:
-    """The F test's p-value, from the share of the null's sum of squares that was explained."""
-    testable = (rank > 0) & (df > 0)
-    p = np.full(len(explained), np.nan)
-    p[testable] = betainc(df[testable] / 2, rank[testable] / 2, 1 - explained[testable].clip(0, 1))
-    return p

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agesift.stats._arrays import Floats, Indices, Mask, column_squares, column_sums, product, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, column_sums, product, ratio
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
 
 FITTED_EXACTLY = 1e-8
@@ -76,6 +76,13 @@ class NestedFit:
         """The same values' fit."""
         return self if models is self.models else models.fit(self.values, self.mask)
 
+    def among(self, kept: Flags) -> "NestedFit":
+        """That of some features."""
+        if kept.all():
+            return self
+        mask = None if self.mask is None else self.mask.compress(kept, axis=1)
+        return self.models.fit(self.values.compress(kept, axis=1), mask)
+
     def rss(self, model: int) -> Floats:
         """0 where the fit is perfect."""
         return self.once(NestedFit._rss, model)
@@ -102,6 +109,14 @@ class NestedFit:
         pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
         freedom = 1 - pairs @ self.factor.inverse(basis.shape[1]).reshape(-1, pairs.shape[1]).T
         return np.where(freedom > FITTED_EXACTLY, freedom, 0.0) * self.mask
+
+    def has_lone_value(self, model: int) -> Flags:
+        """Whether gaps leave a value that the model fits exactly, so that nothing shows how noisy it is."""
+        if self.mask is None:
+            return np.zeros(len(self.total), dtype=bool)
+        is_alone = (self.freedom(model) == 0) & (self.mask > 0)
+        found: Flags = is_alone[self.models.freedom(model) > 0].any(axis=0)
+        return found
 
     def inverse_sd(self, model: int) -> Floats:
         return np.sqrt(ratio(self.df(model), self.rss(model)))

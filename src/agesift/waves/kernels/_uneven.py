@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -58,6 +58,15 @@ def group_apart(age: Floats) -> Subjects | None:
 def few_among(n_samples: int) -> float:
     """A group of fewer samples than this is small."""
     return max(tuning.TINY_STUDY / 2, tuning.MINORITY * n_samples)
+
+
+def is_thinned(fit: NestedFit, groups: Subjects | None) -> Flags:
+    """Whether gaps leave a feature few values in some group, and at most half."""
+    if fit.mask is None or groups is None:
+        return np.zeros(len(fit.total), dtype=bool)
+    counts = groups.totals(fit.mask)
+    found: Flags = ((counts <= groups.sizes[:, None] / 2) & (counts < few_among(len(fit.mask)))).any(axis=0)
+    return found
 
 
 def is_uneven(real: NestedFit, even: NestedFit, model: int, groups: Subjects, effective_features: float) -> bool:

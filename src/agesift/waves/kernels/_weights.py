@@ -44,9 +44,9 @@ def effective_features(noise: Floats, basis: Floats) -> float:
     return 1 / redundancy(rough_gram(noise), basis, noise.shape[1])
 
 
-def expected_squares(freedom: Floats, counts: Floats, n_features: float) -> Floats:
-    """Of a sample's standardised residuals in `counts` features. Gaps raise the odds of its leverage."""
-    kept = freedom * ratio(counts, n_features)
+def expected_squares(freedom: Floats, counts: Floats, possible: Floats | float) -> Floats:
+    """Of `counts` standardised residuals, out of so many `possible`. Gaps raise the odds of a leverage."""
+    kept = freedom * ratio(counts, possible)
     return counts * ratio(kept, kept + 1 - freedom)
 
 
