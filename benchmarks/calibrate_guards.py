@@ -63,6 +63,7 @@ IDLE_RIN = design("a RIN without effect", 15, (*MICE, nuisances.steep), nuisance
 POOLS = design("a tenth are pools", 100, (), nuisances.quiet_samples, n_features=1000, measure=changing)
 SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, measure=found_in_error)
 PANEL = design("a panel measured in the old", 170, (), nuisances.panel_in_the_old, n_features=1500, measure=cresting)
+NOISY_GAPS = design("gaps where features are noisier", 100, (), nuisances.noisy_gaps, n_features=5000, measure=cresting)
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
     ("FEW_UNITS", 0, "found", experiment((3, 3))),
@@ -92,6 +93,7 @@ GUARDS = [
     ("HARMLESS_KIN", 0, "found", (small.on_lines, small.Experiment((4, 250), 1000, effect=2.2, siblings=True))),
     ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
     ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
+    ("GAP_FLOOR_ERROR", 0, "crests", NOISY_GAPS),
     ("MARGIN", 0, "waves", design("lowest 30% imputed", 150, (nuisances.steep,), nuisances.imputed, n_features=5000)),
     ("HINT", 0, "slowing", (findings.on_shapes, findings.Trial(cell(100, 600, ages="gaussian", variance="mixed")))),
     ("NEARLY_AGE", 1, "no-change", TIGHT_BATCHES),

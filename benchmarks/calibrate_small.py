@@ -45,7 +45,7 @@ class Experiment:
     """A tenth of the features change along a line, by `effect` SDs from the youngest age to the oldest.
 
     With `own_ages`, each sample is up to two months from its group's age. With `siblings`, the last two are related.
-    The smallest group lacks a share `gaps` of its values.
+    The smallest group lacks a share `gaps` of its values: with `only_noisy`, of those of the few noisy features.
     """
 
     replicates: tuple
@@ -56,11 +56,12 @@ class Experiment:
     own_ages: bool = False
     siblings: bool = False
     gaps: float = 0.0
+    only_noisy: bool = False
 
     def __repr__(self):
         sizes = "+".join(map(str, self.replicates))
         notes = ", correlated" * self.correlated + ", own ages" * self.own_ages + ", two siblings" * self.siblings
-        notes += f", {self.gaps:.0%} gaps in the smallest" * (self.gaps > 0)
+        notes += f", {self.gaps:.0%} gaps in {'those' if self.only_noisy else 'the smallest'}" * (self.gaps > 0)
         return f"{sizes} x {self.n_features:,}, {self.kind}{notes}"
 
     def draw(self, rng):
@@ -82,11 +83,13 @@ class Experiment:
         if self.kind == OWN_VARIANCES:
             own = np.exp(rng.normal(-(LOG_SD_SCATTER**2), LOG_SD_SCATTER, (len(self.replicates), p)))
             noise *= np.repeat(own, self.replicates, axis=0)
-        is_smallest = group == np.argmin(self.replicates)
+        may_lack = is_smallest = (group == np.argmin(self.replicates))[:, None]
         if self.kind == A_FEW_NOISY:
-            noise[np.ix_(is_smallest, rng.random(p) < 0.05)] *= 3
+            is_noisy = is_smallest & (rng.random(p) < 0.05)
+            noise[is_noisy] *= 3
+            may_lack = is_noisy if self.only_noisy else is_smallest
         if self.gaps:
-            noise[is_smallest[:, None] & (rng.random((n, p)) < self.gaps)] = np.nan
+            noise[may_lack & (rng.random((n, p)) < self.gaps)] = np.nan
         change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
         if self.kind != "counts":
             litters = np.arange(n).clip(max=n - 2) if self.siblings else None
@@ -155,6 +158,9 @@ def jobs():
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), least_power)]
     for kind, replicates in product((OWN_VARIANCES, A_FEW_NOISY), ((3, 3), (5, 5), (3, 8), (6, 24))):
         null = Experiment(replicates, kind=kind, gaps=0.3)
+        yield repr(null), [(on_noise, null, 0)]
+    for replicates in ((5, 5), (10, 10), (15, 15)):
+        null = Experiment(replicates, kind=A_FEW_NOISY, gaps=0.6, only_noisy=True)
         yield repr(null), [(on_noise, null, 0)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]

@@ -190,6 +190,13 @@ def soft_gaps(draft):
     draft.values[draft.rng.random(draft.values.shape) < expit(3 * (draft.quantile(0.3) - draft.values))] = np.nan
 
 
+def noisy_gaps(draft):
+    """In the middle two fifths of the ages, 40% of the features have twice the SD and lack half their values."""
+    hit = np.outer(np.abs(draft.age - 50) < 12, draft.rng.random(draft.n_features) < 0.4)
+    draft.values += hit * draft.noise
+    draft.values[hit & (draft.rng.random(hit.shape) < 0.5)] = np.nan
+
+
 def imputed(draft):
     limit = draft.quantile(0.3)
     draft.values = np.where(
@@ -281,4 +288,5 @@ DESIGNS = [
     Design("crossed: cages with a column, raw", 40, (mouse_ages,), (cages, cage_column, raw)),
     Design("crossed: soft limit, rising variance", 300, (), (rising_variance, soft_gaps)),
     Design("crossed: unrecorded cages, factors", 40, (mouse_ages,), (cages, factors)),
+    Design("crossed: gaps and more noise in the middle", 300, (), (noisy_gaps,)),
 ]

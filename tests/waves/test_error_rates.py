@@ -10,6 +10,8 @@ from scipy import stats
 from agesift import Cohort, find_waves
 from agesift.cohort._requirements import check_top_coding
 from agesift.report._waves import _headline
+from agesift.waves._assessment import Assessment
+from agesift.waves._study import Study
 
 COHORTS = 40
 # A rate that is truly 5% passes this 999 times in 1,000.
@@ -120,6 +122,17 @@ def test_correlated_features_that_were_measured_only_in_the_old():
         values[:90, 100:] = np.nan
         false += measures.ladder_of(Cohort(values, np.linspace(20, 80, 150))).given.p_age <= 0.05
     assert false <= 2
+
+
+@pytest.mark.parametrize("age", [np.repeat([25, 37, 50, 62, 75], 6), np.linspace(20, 80, 160)], ids=len)
+def test_features_that_are_noisier_where_they_have_gaps_make_no_crest(age):
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(4):
+        values = rng.normal(size=(len(age), 3000))
+        middle = np.abs(age - 50) < 12
+        values[middle, :1200] *= np.where(rng.random((middle.sum(), 1200)) < 0.5, np.nan, 2.5)
+        false += Assessment(Study.of(Cohort(values, age)), asked=["rates"])._crests[0] != []
+    assert false <= 1
 
 
 def test_a_wave_that_the_rate_curve_cannot_see_gets_a_caution():

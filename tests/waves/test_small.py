@@ -95,6 +95,11 @@ def test_gaps_where_a_feature_is_noisy_do_not_bias_the_pooled_test(n, question):
     assert np.mean(scores) < 3 / np.sqrt(len(scores))
 
 
+def test_a_few_features_that_are_noisy_where_they_have_gaps_are_no_change():
+    experiment = Experiment((15, 15), kind=calibrate_small.A_FEW_NOISY, gaps=0.7, only_noisy=True)
+    assert rates(calibrate_small.on_noise, experiment, 8)["p_age"] <= 2 / 8
+
+
 def test_correlated_features_do_not_hide_the_few_that_are_noisy():
     rng, false = np.random.default_rng(0), 0
     for _ in range(20):

@@ -7,6 +7,7 @@ import numpy as np
 
 from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, column_sums, product, ratio
 from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
+from agesift.waves import _tuning as tuning
 
 FITTED_EXACTLY = 1e-8
 # Up to this width, all of a null's columns are worth following through a feature's gaps.
@@ -111,11 +112,11 @@ class NestedFit:
         return np.where(freedom > FITTED_EXACTLY, freedom, 0.0) * self.mask
 
     def has_lone_value(self, model: int) -> Flags:
-        """Whether gaps leave a value that the model fits exactly, so that nothing shows how noisy it is."""
+        """Whether gaps leave a value that the model fits all but exactly, so that nothing shows how noisy it is."""
         if self.mask is None:
             return np.zeros(len(self.total), dtype=bool)
-        is_alone = (self.freedom(model) == 0) & (self.mask > 0)
-        found: Flags = is_alone[self.models.freedom(model) > 0].any(axis=0)
+        least = tuning.LEAST_SHARE * self.models.freedom(model)[:, None] * self.mask
+        found: Flags = (self.freedom(model) < least).any(axis=0)
         return found
 
     def inverse_sd(self, model: int) -> Floats:
