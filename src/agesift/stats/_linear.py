@@ -142,9 +142,11 @@ class Cholesky:
 
     def inverse(self, width: int) -> Floats:
         """Of the leading columns' matrix, (..., width, width), with zeros for those that were dropped."""
-        dropped = np.moveaxis(self.dependent[:width], 0, -1)[..., None]
-        lower = np.moveaxis(self._lower[:width, :width], (0, 1), (-2, -1))
-        half = np.linalg.inv(lower + dropped * np.eye(width)) * ~dropped
+        half = np.zeros_like(self._lower[:width, :width])
+        for k, inverse_pivot in enumerate(self._inverse_pivots[:width]):
+            half[k, :k] = np.einsum("j...,ji...->i...", self._lower[k, :k], half[:k, :k]) * -inverse_pivot
+            half[k, k] = inverse_pivot
+        half = np.ascontiguousarray(np.moveaxis(half, (0, 1), (-2, -1)))
         inverse: Floats = half.swapaxes(-1, -2) @ half
         return inverse
 
