@@ -1,30 +1,21 @@
 """What a pilot shows of single features' noise, and the test of each feature that suits it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from agesift.stats._arrays import Flags, Floats, Mask, column_squares
+from agesift.stats._arrays import Floats, column_squares
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves._designs import CURVE, FLAT, RICH, is_replicated
 from agesift.waves._study import Study, indicators
+from agesift.waves.kernels import _tail as tail
 from agesift.waves.kernels import _twin as twin
 from agesift.waves.kernels._feature_tests import FeatureTest, in_small_groups, sandwich_share
 from agesift.waves.kernels._moderation import Prior
 from agesift.waves.kernels._nested import Nested, NestedFit
-from agesift.waves.kernels._uneven import GroupVariances, age_bands, age_groups, group_apart, is_thinned
-
-
-@dataclass(frozen=True)
-class _Twin:
-    """Stands for the features that gaps have `thinned` at some age, or for the others: this `share` of all."""
-
-    thinned: bool
-    share: float
-    noise: twin.Noise
-    mask: Mask
+from agesift.waves.kernels._uneven import age_bands, age_groups, group_apart, is_thinned, stand_ins
 
 
 @dataclass(frozen=True)
@@ -96,7 +87,7 @@ class FeatureNoise:
     def _twin_sds(self) -> Floats:
         n, spread = len(self.scales), self.prior(self.pilot.models, CURVE).spread
         is_lopsided = self._is_tiny and n >= tuning.FEW_UNITS
-        count = twin.draws_in(twin.TAIL_CELLS, n) * (tuning.LOPSIDED_DRAWS if is_lopsided else 1)
+        count = tail.tail_draws(n) * (tuning.LOPSIDED_DRAWS if is_lopsided else 1)
         return twin.feature_sds(self.pilot, CURVE, self._twin_noise, spread, count)
 
     @cached_property
@@ -112,36 +103,22 @@ class FeatureNoise:
     def _is_tiny(self) -> bool:
         return in_small_groups(self._units, self._age_groups) is not None
 
-    def _noise_of(self, some: NestedFit, kept: Flags) -> twin.Noise:
-        """With the variances of these features alone, if they are enough to tell."""
-        noise, groups = self._twin_noise, self._age_groups
-        if kept.all() or kept.sum() < tuning.FEATURES_PER_DF or noise.sds is None or groups is None:
-            return noise
-        prior = Prior.of(self.pilot.rss(RICH), self.pilot.df(RICH), self.means, self.effective_features)
-        return replace(noise, sds=GroupVariances.of(some, RICH, groups, prior, self.means[kept]).sds())
-
     @cached_property
-    def _twins(self) -> list[_Twin]:
-        """Features that gaps have thinned get their own, since they are often the noisy ones as well."""
-        thinned, twins = is_thinned(self.pilot, self._age_groups), []
-        for kind in np.unique(thinned):
-            kept = thinned == kind
-            some = self.pilot.among(kept)
-            mask = twin.gaps_like(some, len(self._twin_sds)) if self._is_tiny or kind else None
-            twins.append(_Twin(bool(kind), float(kept.mean()), self._noise_of(some, kept), mask))
-        return twins
+    def _twin_gaps(self) -> tail.Gaps | None:
+        """They matter to a test only where a group has few values."""
+        thinned = is_thinned(self.pilot, self._age_groups)
+        if self.pilot.mask is None or not (self._is_tiny or thinned.any()):
+            return None
+        features = stand_ins(self.pilot)
+        return tail.Gaps(self.pilot.mask, features, thinned[features])
 
     def _calibrate(self, test: FeatureTest, models: Nested, directions: Floats, model: int, prior: Prior) -> None:
-        tails = [twin.tail_fit(models, directions, own.noise, self._twin_sds, own.mask) for own in self._twins]
+        fit, probabilities = tail.tail_fit(models, directions, self._twin_noise, self._twin_sds, self._twin_gaps)
         if prior.df:
-            # Like the real one, the twins' prior comes from all features: here, those that were drawn as they come.
-            counts = [round(own.share * (len(self._twin_sds) // twin.PARTS)) for own in self._twins]
-            rss, df = np.hstack(
-                [[fit.rss(model)[:count], fit.df(model)[:count]] for (fit, _), count in zip(tails, counts, strict=True)]
-            )
-            prior = replace(Prior.of(rss, df, 0 * rss, self.effective_features), n_features=prior.n_features)
-        for own, (fit, probabilities) in zip(self._twins, tails, strict=True):
-            test.calibrate(fit, probabilities, prior, thinned=own.thinned)
+            # A prior of the twin's own would be weaker than the real one, and hide what that does to a noisy feature.
+            plain = slice(len(probabilities) // tail.PARTS)
+            prior = prior.at_level_of(fit.rss(model)[plain], fit.df(model)[plain])
+        test.calibrate(fit, probabilities, prior)
 
     def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
         # In a tiny study, a curve that a line's test took for noise would leave it no power.

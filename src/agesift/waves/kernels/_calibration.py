@@ -40,7 +40,7 @@ class Calibration:
         """
         # The leading term of the p-value's logarithm, which is far quicker.
         order = np.argsort(statistics[2] * np.log(1 - statistics[0] + DEPENDENT))
-        tails = np.cumsum(probabilities[order])
+        tails = np.cumsum(probabilities[order]) / probabilities.sum()
         least = max(tails[LAST_RANK], LEAST_TAIL)
         places = np.unique(np.searchsorted(tails, np.geomspace(least, tails[-1] / 2, RANKS)))
         nominal = np.maximum.accumulate(np.nan_to_num(beta_tail(*statistics[:, order[places]]), nan=1.0))

@@ -161,10 +161,13 @@ class FeatureTest:
         explained = ratio(credited, total)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
-    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior, *, thinned: bool) -> None:
-        """For the features that gaps have `thinned` at some age, or for the others."""
+    def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior) -> None:
+        """Features that gaps have thinned at some age are judged among themselves, and so are the others."""
         statistics = self._moderated(twin, np.zeros(len(probabilities)), prior)
-        self._calibrations[thinned] = Calibration.of(statistics, probabilities)
+        thinned = is_thinned(twin, self._groups)
+        for kind in np.unique(thinned):
+            own = thinned == kind
+            self._calibrations[bool(kind)] = Calibration.of(statistics[:, own], probabilities[own])
 
     def _calibrated(self, p: Floats, fit: NestedFit) -> Floats:
         """If the pilot had features of one kind only, its twin serves for both."""

@@ -1,6 +1,6 @@
 """Each feature's variance, moderated by those of the others (Smyth 2004), with a trend in the features' means."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -44,6 +44,12 @@ class Prior:
         prior_half = half_df_of(max(spread, 0.0) + float(polygamma(1, effective_features * half.mean())))
         trend[0] += digamma(prior_half) - np.log(prior_half)
         return cls(2 * prior_half, knots, trend, len(logs), float(spread))
+
+    def at_level_of(self, rss: Floats, df: Floats) -> Self:
+        """As strong as this, for other features, whose variances have no trend."""
+        kept = (rss > 0) & (df > 0)
+        level = np.mean(np.log(rss[kept] / 2) - digamma(df[kept] / 2)) + digamma(self.df / 2) - np.log(self.df / 2)
+        return replace(self, knots=np.zeros(1), trend=np.array([level]))
 
     def variances(self, means: Floats) -> Floats:
         """The usual ones of features with these means."""

@@ -10,26 +10,20 @@ import numpy as np
 from scipy.special import ndtr
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, Mask, column_squares, column_sums, ratio
+from agesift.stats._arrays import Floats, ratio
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import Prior, half_df_of, log_spread
-from agesift.waves.kernels._nested import Nested, NestedFit
-from agesift.waves.kernels._uneven import GroupVariances, is_uneven
+from agesift.waves.kernels._nested import NestedFit
+from agesift.waves.kernels._uneven import DRAWS, GroupVariances, is_uneven, stand_ins
 
-# The values that are simulated to match the noise, and to follow a statistic into its tail.
-MATCHING_CELLS, TAIL_CELLS = 60_000, 360_000
+# The values that are simulated to match the noise.
+MATCHING_CELLS = 60_000
 # With more samples than this, there are as many features as with this many.
 AMPLE = 100
 # With more samples than this, the statistics are near enough to their limits.
 MOST_SAMPLES = 1000
 SHAPES = np.array([0.0, 0.15, 0.33, 0.6, 1.2])
-# Equal parts of the tail's draws have so much more variance in a tested direction, so that rare scores are common.
-EXCESSES = np.array([0.0, 3.0, 11.0])
-# A last part lacks the long tail of skewed noise. Its values all lie low, each by its sample's SD, which looks like a
-# curve if that follows age. The draws' mean and the logarithm of their SD fall by these over the root of the samples.
-QUIET_SHIFT, QUIET_SHRINKING = 2.5, 2.0
-PARTS = len(EXCESSES) + 1
 
 
 def draws_in(cells: int, n: int) -> int:
@@ -56,7 +50,7 @@ def skewed(gaussian: Floats, shape: float) -> Floats:
 
 @dataclass(frozen=True)
 class Noise:
-    """Of that `shape`. The features take the columns of `sds` in turn."""
+    """Of that `shape`. The columns of `sds` go with the gaps of the real features' `stand_ins`."""
 
     shape: float = 0.0
     sds: Floats | None = None
@@ -65,28 +59,16 @@ class Noise:
     def is_gaussian(self) -> bool:
         return not self.shape and self.sds is None
 
-    def made_from(self, gaussian: Floats) -> Floats:
-        values = skewed(gaussian, self.shape)
-        return values if self.sds is None else values * self.sds.take(np.arange(values.shape[1]), axis=1, mode="wrap")
-
-
-def gaps_like(real: NestedFit, count: int) -> Mask:
-    """Those of the real features, for so many others. Any long run of them has few and many gaps alike."""
-    if real.mask is None:
-        return None
-    evenly = np.random.default_rng(0).permutation(count) * len(real.total) // count
-    return real.mask.take(np.lexsort((real.total, real.counts))[evenly], axis=1)
-
-
-def _fit(models: Nested, values: Floats, mask: Mask) -> NestedFit:
-    return models.fit(values if mask is None else values * mask, mask)
-
 
 def twin_fit(real: NestedFit, noise: Noise) -> NestedFit:
     """With the real features' models and gaps."""
     n = len(real.values)
-    values = noise.made_from(gaussian_noise(n, draws_in(MATCHING_CELLS, n)))
-    return _fit(real.models, values, gaps_like(real, values.shape[1]))
+    columns = np.arange(draws_in(MATCHING_CELLS, n)) % DRAWS
+    mask = None if real.mask is None else real.mask.take(stand_ins(real)[columns], axis=1)
+    values = skewed(gaussian_noise(n, len(columns)), noise.shape)
+    if noise.sds is not None:
+        values = values * noise.sds.take(columns, axis=1)
+    return real.models.fit(values if mask is None else values * mask, mask)
 
 
 def _skewness(fit: NestedFit, model: int) -> Floats:
@@ -137,24 +119,3 @@ def feature_sds(real: NestedFit, model: int, noise: Noise, spread: float, count:
     half = half_df_of(spread - log_spread(own.rss(model), own.df(model)))
     sds: Floats = np.random.default_rng(0).gamma(half, 1 / half, count) ** -0.5
     return sds
-
-
-def tail_fit(models: Nested, tested: Floats, noise: Noise, sds: Floats, mask: Mask) -> tuple[NestedFit, Floats]:
-    """Features that often have large scores in the `tested` directions, and the probability that each stands for.
-
-    This is importance sampling. The first part of them is drawn as it comes.
-    """
-    (n, rank), part = tested.shape, np.arange(len(sds)) * PARTS // len(sds)
-    gaussian, variances = gaussian_noise(n, len(sds)), 1 + EXCESSES / np.sqrt(rank)
-    stretches = np.sqrt(np.append(variances, 1.0))[part]
-    drawn = gaussian + tested @ (tested.T @ gaussian * (stretches - 1))
-    mean, sd = -QUIET_SHIFT / np.sqrt(n), np.exp(-QUIET_SHRINKING / np.sqrt(n))
-    quiet = drawn[:, np.searchsorted(part, PARTS - 1) :]
-    quiet[:] = mean + sd * quiet
-
-    # Each part's density over that of plain noise.
-    squares = column_squares(drawn)
-    stretched = np.outer(1 - 1 / variances, column_squares(tested.T @ drawn)) - rank * np.log(variances)[:, None]
-    quieted = squares - (squares - 2 * mean * column_sums(drawn) + n * mean**2) / sd**2 - 2 * n * np.log(sd)
-    ratios = np.exp(np.vstack([stretched, quieted]) / 2)
-    return _fit(models, noise.made_from(drawn) * sds, mask), 1 / ratios.mean(axis=0) / len(sds)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
@@ -29,7 +29,13 @@ CANDIDATES, SCATTERS = 400, (0.15, 0.4, 0.8, 1.2)
 NOISIEST = 8.0
 # Its features differ in scale, with one of these multiples of the prior's df, which counts up to a limit.
 TIGHTENINGS, MOST_DF = (1.0, 3.0, 30.0), 30.0
-MOST_FEATURES, STEPS, DRAWS = 3000, 200, 10_000
+MOST_FEATURES, DRAWS = 3000, 10_000
+# The lengths of the steps of EM. It is slow, so every third is a long one, whose overshoot the next two take back.
+STEPS = (1, 1, 6) * 25 + (1,)
+# Features have like gaps if the same group lacks most, and to within one of so many parts of its size.
+GAP_STEPS = 4
+# Their patterns are those of all features after these steps on them alone, which are too few to follow chance.
+OWN_STEPS = (1,) * 4
 
 
 def age_groups(age: Floats) -> Subjects:
@@ -69,6 +75,22 @@ def is_thinned(fit: NestedFit, groups: Subjects | None) -> Flags:
     return found
 
 
+def stand_ins(real: NestedFit) -> Indices:
+    """The real features whose gaps the draws of a twin take in turn. Any long run has few and many gaps alike."""
+    evenly = np.random.default_rng(0).permutation(DRAWS) * len(real.total) // DRAWS
+    found: Indices = np.lexsort((real.total, real.counts))[evenly]
+    return found
+
+
+def _gap_kinds(fit: NestedFit, groups: Subjects) -> Indices:
+    """A code for each feature, which those with like gaps share."""
+    if fit.mask is None:
+        return np.zeros(len(fit.total), dtype=np.intp)
+    seen = GAP_STEPS * groups.totals(fit.mask).astype(np.intp) // groups.sizes[:, None]
+    kinds: Indices = seen.min(axis=0) * groups.count + seen.argmin(axis=0)
+    return kinds
+
+
 def is_uneven(real: NestedFit, even: NestedFit, model: int, groups: Subjects, effective_features: float) -> bool:
     """Whether the features' SDs by group, relative to their own, scatter more than those of an `even` twin."""
 
@@ -86,13 +108,15 @@ def is_uneven(real: NestedFit, even: NestedFit, model: int, groups: Subjects, ef
 class GroupVariances:
     """The sums of squares, groups x features, in units of the variance that the prior expects of each feature.
 
-    Without gaps, one column of `df` serves all.
+    Without gaps, one column of `df` serves all. The `kinds` of gaps are these features', and the `stand_ins`'.
     """
 
     groups: Subjects
     rss: Floats
     df: Floats
     prior_df: float
+    kinds: Indices
+    drawn_kinds: Indices
 
     @classmethod
     def of(cls, fit: NestedFit, model: int, groups: Subjects, prior: Prior, means: Floats) -> Self:
@@ -101,7 +125,8 @@ class GroupVariances:
         varying = np.flatnonzero(fit.rss(model) > 0)
         evenly = np.linspace(0, len(varying) - 1, min(len(varying), MOST_FEATURES)).astype(int)
         kept = varying[np.lexsort(rss[:, varying])[evenly]]
-        return cls(groups, rss[:, kept], df if fit.mask is None else df[:, kept], prior.df)
+        df, kinds = df if fit.mask is None else df[:, kept], _gap_kinds(fit, groups)
+        return cls(groups, rss[:, kept], df, prior.df, kinds[kept], kinds[stand_ins(fit)])
 
     def sds(self) -> Floats:
         """The samples' SDs, with a column for each draw from the likeliest mixture of patterns."""
@@ -112,10 +137,28 @@ class GroupVariances:
         before = half[:, None]
         after = before + self.df.sum(axis=0) / 2
         constants = before * np.log(before) + gammaln(after) - gammaln(before) - logs.T @ self.df
-        weights = _mixture_weights(constants - after * np.log(before + np.exp(-2 * logs).T @ self.rss / 2))
-        drawn = rng.permutation(np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS))
+        unlikely = np.exp(-2 * logs).T @ (self.rss / 2)
+        unlikely += before
+        np.log(unlikely, out=unlikely)
+        unlikely *= after
+        drawn = self._drawn(np.subtract(constants, unlikely, out=unlikely), rng)
         sds: Floats = np.exp(logs[:, drawn]) / np.sqrt(rng.gamma(half[drawn], 1 / half[drawn]))
         return sds[self.groups.codes]
+
+    def _drawn(self, log_likelihoods: Floats, rng: np.random.Generator) -> Indices:
+        """A pattern for each draw, from those of the features with its gaps: the noisy ones often have most."""
+        likelihoods = np.exp((log_likelihoods - log_likelihoods.max(axis=0)).astype(np.float32))
+        pooled = _mixture_weights(likelihoods, np.full(CANDIDATES, 1 / CANDIDATES), STEPS)
+        drawn = np.empty(DRAWS, dtype=np.intp)
+        for kind in np.unique(self.drawn_kinds):
+            own, draws = self.kinds == kind, np.flatnonzero(self.drawn_kinds == kind)
+            weights = pooled
+            if own.any() and not own.all():
+                trust = own.sum() / (own.sum() + tuning.FEATURES_PER_DF)
+                weights = trust * _mixture_weights(likelihoods[:, own], pooled, OWN_STEPS) + (1 - trust) * pooled
+            places = (np.arange(len(draws)) + 0.5) / len(draws)
+            drawn[draws] = rng.permutation(np.searchsorted(np.cumsum(weights), places))
+        return drawn
 
 
 def _candidates(n_groups: int, rng: np.random.Generator) -> Floats:
@@ -127,11 +170,12 @@ def _candidates(n_groups: int, rng: np.random.Generator) -> Floats:
     return logs
 
 
-def _mixture_weights(log_likelihoods: Floats) -> Floats:
+def _mixture_weights(likelihoods: Floats, start: Floats, steps: tuple[int, ...]) -> Floats:
     """Of the rows, by expectation-maximisation over the columns."""
-    likelihoods = np.exp((log_likelihoods - log_likelihoods.max(axis=0)).astype(np.float32))
-    weights = np.full(len(likelihoods), 1 / len(likelihoods), dtype=np.float32)
-    for _ in range(STEPS):
-        weights *= likelihoods @ (1 / (weights @ likelihoods)) / likelihoods.shape[1]
+    weights = start.astype(likelihoods.dtype)
+    for length in steps:
+        growth = likelihoods @ (1 / (weights @ likelihoods)) / likelihoods.shape[1]
+        # Only slow change is extrapolated, so that nothing overflows.
+        weights *= growth * growth.clip(0.5, 2) ** (length - 1)
     shares: Floats = weights / weights.sum(dtype=float)
     return shares
