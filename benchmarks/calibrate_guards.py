@@ -64,6 +64,7 @@ POOLS = design("a tenth are pools", 100, (), nuisances.quiet_samples, n_features
 SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, measure=found_in_error)
 PANEL = design("a panel measured in the old", 170, (), nuisances.panel_in_the_old, n_features=1500, measure=cresting)
 NOISY_GAPS = design("gaps where features are noisier", 100, (), nuisances.noisy_gaps, n_features=5000, measure=cresting)
+GAPS_IN_THE_NOISY = small.Experiment((10, 10), 5000, small.A_FEW_NOISY, gaps=0.6, only_noisy=True)
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
     ("FEW_UNITS", 0, "found", experiment((3, 3))),
@@ -87,6 +88,7 @@ GUARDS = [
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
     ("TAIL_MARGIN", 1, "p_age", (small.on_noise, small.Experiment((3, 3), kind=small.A_FEW_NOISY))),
     ("LOPSIDED_DRAWS", 1, "p_age", (small.on_noise, small.Experiment((4, 60), kind=small.A_FEW_NOISY))),
+    ("STEPS_BY_GAPS", 0, "p_age", (small.on_noise, GAPS_IN_THE_NOISY)),
     ("STRONG_SKEW", np.inf, "found", experiment((2, 6, 3), "skew")),
     ("MINORITY", 0, "found", (small.on_lines, small.Experiment((200, 18), 1000, effect=1.1, own_ages=True))),
     ("APART", 1, "found", (small.on_lines, small.Experiment((10, 300), 1000, effect=1.5, own_ages=True))),

@@ -264,7 +264,7 @@ class RateEstimator:
         # (12)
         from_gaps = (sums.inflation / p - 1) * (operator**2 @ variances)
         floor = row_products(operator, pattern.times(omega, operator.T).T) + from_gaps
-        with_gaps = floor * sum(GapFloor.excess(part) for part in sums.gaps)
+        with_gaps = floor * sum(part.excess for part in sums.gaps)
         squared = self.mean_squares(sums) - floor - with_gaps
 
         # N of (13), from variances that chance cannot have made too small.

@@ -15,7 +15,7 @@ from agesift.waves.kernels._local_slopes import Kernel
 from agesift.waves.kernels._nested import Nested, NestedFit
 from agesift.waves.kernels._weights import expected_squares
 
-# With fewer samples than this, their leverages depend on just which others a feature lacks.
+# From this many samples on, leverages hardly depend on just which others a feature lacks, which is costly to find.
 OWN_LEVERAGES_BELOW = 150
 
 
@@ -27,6 +27,12 @@ class GapSums(Additive):
     reliance: Floats
     squares: Floats
     df: Floats
+
+    @property
+    def excess(self) -> Floats:
+        """The share by which each slope's noise exceeds what the features' common variances would give."""
+        common = self.reliance @ ratio(self.squares, self.df)
+        return ratio(self.noise - common, common)
 
 
 class GapFloor:
@@ -57,9 +63,3 @@ class GapFloor:
         noise = row_products(parts, self._weights @ (scarcity * squares / (df + DEPENDENT)))
         scarcity = np.broadcast_to(scarcity, squares.shape)
         return GapSums(noise, self._weights * (parts @ scarcity.T), squares.sum(axis=1), df.sum(axis=1))
-
-    @staticmethod
-    def excess(sums: GapSums) -> Floats:
-        """The share by which each slope's noise exceeds what the features' common variances would give."""
-        common = sums.reliance @ ratio(sums.squares, sums.df)
-        return ratio(sums.noise - common, common)

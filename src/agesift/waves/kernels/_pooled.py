@@ -174,7 +174,7 @@ class PooledTest:
     """
 
     def __init__(
-        self, models: Nested, null: int, weights: Floats, layout: Layout, leading: Components, shift: float = 0.0
+        self, models: Nested, null: int, weights: Floats, layout: Layout, leading: Components, shift: float
     ) -> None:
         self._null, self._units, self._is_dense, self._shift = null, layout.units, layout.is_dense, shift
         basis = models.of(null)

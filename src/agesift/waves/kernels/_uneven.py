@@ -33,9 +33,7 @@ MOST_FEATURES, DRAWS = 3000, 10_000
 # The lengths of the steps of EM. It is slow, so every third is a long one, whose overshoot the next two take back.
 STEPS = (1, 1, 6) * 25 + (1,)
 # Features have like gaps if the same group lacks most, and to within one of so many parts of its size.
-GAP_STEPS = 4
-# Their patterns are those of all features after these steps on them alone, which are too few to follow chance.
-OWN_STEPS = (1,) * 4
+GAP_PARTS = 4
 
 
 def age_groups(age: Floats) -> Subjects:
@@ -86,7 +84,7 @@ def _gap_kinds(fit: NestedFit, groups: Subjects) -> Indices:
     """A code for each feature, which those with like gaps share."""
     if fit.mask is None:
         return np.zeros(len(fit.total), dtype=np.intp)
-    seen = GAP_STEPS * groups.totals(fit.mask).astype(np.intp) // groups.sizes[:, None]
+    seen = GAP_PARTS * groups.totals(fit.mask).astype(np.intp) // groups.sizes[:, None]
     kinds: Indices = seen.min(axis=0) * groups.count + seen.argmin(axis=0)
     return kinds
 
@@ -155,7 +153,8 @@ class GroupVariances:
             weights = pooled
             if own.any() and not own.all():
                 trust = own.sum() / (own.sum() + tuning.FEATURES_PER_DF)
-                weights = trust * _mixture_weights(likelihoods[:, own], pooled, OWN_STEPS) + (1 - trust) * pooled
+                refitted = _mixture_weights(likelihoods[:, own], pooled, (1,) * tuning.STEPS_BY_GAPS)
+                weights = trust * refitted + (1 - trust) * pooled
             places = (np.arange(len(draws)) + 0.5) / len(draws)
             drawn[draws] = rng.permutation(np.searchsorted(np.cumsum(weights), places))
         return drawn
