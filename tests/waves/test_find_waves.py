@@ -208,6 +208,7 @@ AGES = np.linspace(20, 80, 60)
     ("age", "features", "covariates", "message"),
     [
         (AGES[:5], {}, None, "Too few samples: 5"),
+        (np.repeat([3.0, 24], [1, 7]), {}, None, "only one subject at 3"),
         (np.repeat(3.0, 15), {}, None, "does not vary"),
         (AGES, {}, {"born": 2020 - AGES}, "'born' determines age"),
         (np.repeat([3.0, 6, 12, 24], 15), {}, {"cage": np.repeat(list("abcd"), 15)}, "'cage' determines age"),

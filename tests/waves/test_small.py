@@ -188,3 +188,11 @@ def test_real_livers_change(real_data):
     result = find_waves(read(table, transform="logcpm", age_scale="log"))
     assert result.p_age <= 0.05
     assert (result.features["q_age"] <= 0.05).sum() > 4000
+
+
+@pytest.mark.parametrize("n", [6, 30])
+def test_the_pooled_test_claims_nothing_of_one_sample_alone(n):
+    age = np.repeat([3.0, 24], [1, n - 1])
+    for seed in range(10):
+        frame = Assessment(Study.of(Cohort(np.random.default_rng(seed).normal(size=(n, 100)), age)), asked=["age"])
+        assert frame.questions["age"].pooled.p_values(frame.totals.pooled[0]) == [1.0]

@@ -134,8 +134,20 @@ def check_small_design(cohort: Cohort) -> None:
     if cohort.units.count < FEWEST_UNITS:
         have = counted(cohort.units.count, "unit" if cohort.related_name or cohort.sampling else "subject")
         raise InputError(f"Too few samples: they come from {have}, and a verdict needs at least {FEWEST_UNITS}.")
+    _check_both_ages_replicated(cohort)
     _check_visits(cohort)
     check_covariates(cohort, spare=FEWEST_UNITS - 1)
+
+
+def _check_both_ages_replicated(cohort: Cohort) -> None:
+    ages = np.unique(cohort.age)
+    for age in ages if len(ages) == 2 else ():
+        if len(np.unique(cohort.units.codes[cohort.age == age])) == 1:
+            what = f"'{cohort.related_name}'" if cohort.related_name else "subject"
+            raise InputError(
+                f"Too few samples: there are two ages, and only one {what} at {age:g}, whose own ways cannot be told "
+                f"from aging. A verdict needs at least two at each.{_left_out(cohort, 'sample')}"
+            )
 
 
 def _check_visits(cohort: Cohort) -> None:

@@ -23,6 +23,8 @@ from agesift.waves.kernels._weights import Components
 
 # Gaussian quadrature, and the degree of the series for z.
 NODES, DEGREE = 48, 9
+# A form that keeps less than this share of its squared size holds nothing but the error of its solver.
+EMPTY_FORM = 1e-4
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ class _Hollow:
 
     def __init__(self, basis: Floats, tested: Floats, layout: Layout) -> None:
         self.basis, self.tested, self._layout = basis, tested, layout
-        self.diagonal = layout.pattern.unmixed(layout.pattern.read(tested), basis)
+        own = layout.pattern.read(tested)
+        self.diagonal = layout.pattern.unmixed(own, basis)
+        # As when the tested columns only set single units apart.
+        self._is_empty = self.diagonal @ own >= (1 - EMPTY_FORM) * np.square(tested.T @ tested).sum()
         (n, width), cells = tested.shape, layout.cells
         self._members = csr_array((np.ones(n), (cells, np.arange(n))))
         places = (cells[:, None] * width + np.arange(width)).ravel(), np.arange(n).repeat(width)
@@ -137,7 +142,7 @@ class _Hollow:
         """From the gamma distribution with the cumulants that flipping the cells' signs would give (7)."""
         pairs = self._pairs(sums)
         variance = 2 * float(np.vdot(pairs, pairs))
-        if not variance > DEPENDENT**2 * sums.squares**2:
+        if self._is_empty or not variance > DEPENDENT**2 * sums.squares**2:
             return 1.0
         skewness = max(8 * float(np.vdot(pairs @ pairs, pairs)) / variance**1.5, 1e-3)
         z, shape = (self.statistic(sums) - expected) / np.sqrt(variance) - shift, 4 / skewness**2
