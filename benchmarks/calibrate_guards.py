@@ -3,6 +3,7 @@
 import argparse
 import re
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
@@ -65,6 +66,7 @@ SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, meas
 PANEL = design("a panel measured in the old", 170, (), nuisances.panel_in_the_old, n_features=1500, measure=cresting)
 NOISY_GAPS = design("gaps where features are noisier", 100, (), nuisances.noisy_gaps, n_features=5000, measure=cresting)
 GAPS_IN_THE_NOISY = small.Experiment((10, 10), 5000, small.A_FEW_NOISY, gaps=0.6, only_noisy=True)
+LIMITED = small.Experiment((100, 100), 500, "rising variance", limit="tied")
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
     ("FEW_UNITS", 0, "found", experiment((3, 3))),
@@ -100,6 +102,8 @@ GUARDS = [
     ("HINT", 0, "slowing", (findings.on_shapes, findings.Trial(cell(100, 600, ages="gaussian", variance="mixed")))),
     ("NEARLY_AGE", 1, "no-change", TIGHT_BATCHES),
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
+    ("SHIFT_OF_ALL", np.inf, "p_age", (small.on_noise, LIMITED)),
+    ("SHIFT_OF_ONE", np.inf, "fdr", (small.on_lines, replace(LIMITED, effect=0.6))),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
     ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
     ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),

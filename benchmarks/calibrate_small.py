@@ -37,6 +37,8 @@ UNBALANCED = {(3, 8): 2.6, (6, 24): 1.7}
 MEDIUM = {(8, 8, 8, 8): 2.0, (15, 15): 1.35, (6, 24): 1.7}
 # A small reference group beside a large cohort.
 LOPSIDED = {(4, 60): 2.4, (10, 300): 1.5, (200, 18): 1.1}
+# With a detection limit.
+LIMITED = {(3, 3): 3.0, (6, 6): 2.2, (8, 8, 8): 2.0, (100, 100): 0.6}
 LOPSIDED_KINDS = ("Gaussian", "skew and rising variance", OWN_VARIANCES, A_FEW_NOISY)
 
 
@@ -46,6 +48,7 @@ class Experiment:
 
     With `own_ages`, each sample is up to two months from its group's age. With `siblings`, the last two are related.
     The smallest group lacks a share `gaps` of its values: with `only_noisy`, of those of the few noisy features.
+    With a `limit`, the features' levels have an SD of 3, and the lowest quarter of all values are "tied" or "gaps".
     """
 
     replicates: tuple
@@ -57,11 +60,13 @@ class Experiment:
     siblings: bool = False
     gaps: float = 0.0
     only_noisy: bool = False
+    limit: str = ""
 
     def __repr__(self):
         sizes = "+".join(map(str, self.replicates))
         notes = ", correlated" * self.correlated + ", own ages" * self.own_ages + ", two siblings" * self.siblings
         notes += f", {self.gaps:.0%} gaps in {'those' if self.only_noisy else 'the smallest'}" * (self.gaps > 0)
+        notes += f", {self.limit} under a limit" * bool(self.limit)
         return f"{sizes} x {self.n_features:,}, {self.kind}{notes}"
 
     def draw(self, rng):
@@ -91,6 +96,12 @@ class Experiment:
         if self.gaps:
             noise[may_lack & (rng.random((n, p)) < self.gaps)] = np.nan
         change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
+        if self.limit:
+            values = change + noise + rng.normal(0, 3, p)
+            floor = np.quantile(values, 0.25)
+            values[values < floor] = floor if self.limit == "tied" else np.nan
+            kept = np.count_nonzero(values > floor, axis=0) > 1
+            return Cohort(values[:, kept], age), changing[kept]
         if self.kind != "counts":
             litters = np.arange(n).clip(max=n - 2) if self.siblings else None
             return Cohort(change + noise, age, related=litters), changing
@@ -161,6 +172,11 @@ def jobs():
         yield repr(null), [(on_noise, null, 0)]
     for replicates in ((5, 5), (10, 10), (15, 15)):
         null = Experiment(replicates, kind=A_FEW_NOISY, gaps=0.6, only_noisy=True)
+        yield repr(null), [(on_noise, null, 0)]
+    for replicates, effect in LIMITED.items():
+        null = Experiment(replicates, 500, "rising variance", limit="tied")
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
+        null = replace(null, limit="gaps")
         yield repr(null), [(on_noise, null, 0)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]

@@ -49,7 +49,7 @@ def waves(
         A .gmt file: tests and a rate curve for each set.
     rivals
         The ordinary explanations that a claim must survive: all (the default), none, or some of technical, composition,
-        covariates, related, hidden-groups, birth-cohort, mixtures, top-coding, logarithm, floors and scale.
+        covariates, related, hidden-groups, birth-cohort, spread, mixtures, top-coding, logarithm, floors and scale.
     exact_ages
         Accept the oldest age as real, not as top-coding.
     """

@@ -63,8 +63,8 @@ def find_waves(
     reference : str, optional
         The group that the others are compared with. By default one named like a control, or else the first by name.
     rivals : str or list of str, optional
-        "none", or some of technical, composition, covariates, related, hidden-groups, birth-cohort, mixtures,
-        top-coding, logarithm, floors and scale. By default all.
+        "none", or some of technical, composition, covariates, related, hidden-groups, birth-cohort, spread,
+        mixtures, top-coding, logarithm, floors and scale. By default all.
     exact_ages : bool, default False
         Accept the oldest age as real, and not as top-coding.
     seed : int, Generator or None, default 0

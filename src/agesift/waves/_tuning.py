@@ -76,6 +76,10 @@ HINT = 0.2
 NEARLY_AGE = 0.9
 # Up to this share, a column's own test can show that it has no effect.
 LOOSELY_AGE = 0.6
+# A limit turns a trend in the SD into one in the mean. That is challenged if it could add this much to the pooled
+# test's z, and for single features if it could add this much to the square of theirs.
+SHIFT_OF_ALL = 0.3
+SHIFT_OF_ONE = 0.5
 
 # Values that were filled in
 # A stretch of sorted values is judged against this share of them on either side.

@@ -13,6 +13,7 @@ from agesift.waves.rivals import _hidden as hidden
 from agesift.waves.rivals import _scale as scale
 from agesift.waves.rivals._birth_cohort import birth_cohort
 from agesift.waves.rivals._challenge import Challenge
+from agesift.waves.rivals._spread import spread
 
 
 class Kind(IntEnum):
@@ -69,6 +70,12 @@ RIVALS = {
         Kind.ANY_CHANGE,
         "within people",
         "The pattern lies between people, so report it as birth cohort or survival, not as aging.",
+    ),
+    "spread": Rival(
+        spread,
+        Kind.ANY_CHANGE,
+        "once detection limits are allowed for",
+        "What follows age may be the values' spread alone, which a limit turns into a shift. Report it as that.",
     ),
     "mixtures": Rival(
         design.mixtures,

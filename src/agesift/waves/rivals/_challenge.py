@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agesift._level import LEVEL
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.stats._linear import orthonormal, overlap_p
 from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves._designs import spline_dfs
@@ -17,12 +17,14 @@ class Challenge:
     """`study` is None if the rival does not apply. `age_share` is how much of age its columns determine.
 
     A rival that `is_idle` shows no effect on any feature. It can still weaken the verdict, but nothing builds on it.
+    If it has `questioned` some features, it doubts only whether they change, and weakens their own claims of that too.
     """
 
     note: str
     study: Study | None = None
     age_share: float = 0.0
     is_idle: bool = False
+    questioned: Flags | None = None
 
 
 def goes_with_curvature(study: Study, columns: Floats) -> bool:

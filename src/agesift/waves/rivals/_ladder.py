@@ -11,12 +11,13 @@ from agesift._wording import joined
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import DETERMINED
 from agesift.parallel._chunks import Progress
-from agesift.stats._arrays import Floats, Indices
+from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
 from agesift.waves._crests import Crest
 from agesift.waves._model import Model, zooms
+from agesift.waves._study import Study
 from agesift.waves.rivals._catalogue import RIVALS, Kind
 
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
@@ -71,6 +72,8 @@ class Ladder:
         # The rivals that had no claim left to explain, and the frames of those that were tried later all the same.
         self._spared: list[str] = []
         self._late: dict[str, Assessment] = {}
+        # The features' p-values of change under rivals that questioned some; 0 for the others.
+        self._doubts: list[Floats] = []
         self.as_given = self.claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
         self.steps: list[Step] = []
         for name in RIVALS:
@@ -144,6 +147,7 @@ class Ladder:
     def p_features(self, question: str, up_to: Kind = Kind.SHAPE_BY_VALUES) -> Floats:
         """A feature that a rival leaves untestable has 1."""
         given, *others = (frame.features[question] for frame in self.frames(up_to))
+        others += self._doubts if question == "age" else []
         largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
         return largest
 
@@ -161,6 +165,20 @@ class Ladder:
     def _progress(self, name: str) -> Progress | None:
         progress = self.given.runner.progress
         return progress and (lambda stage, done, total: progress(f"Rival '{name}': {stage.lower()}", done, total))
+
+    def _frame(self, name: str, study: Study, asked: list[str]) -> Assessment:
+        model = Model(study)
+        model.share_gaps(self.given.model)
+        return Assessment(study, self.given.runner.jobs, self._progress(name), asked=asked, model=model)
+
+    def _doubt(self, name: str, study: Study, questioned: Flags) -> Claim:
+        """What is left of the claim of change. Its shape is for later rivals."""
+        frame = self._frame(name, study, ["age", "rates"] if self.claim.crests else ["age"])
+        self._doubts.append(np.where(questioned, frame.features["age"], 0.0))
+        found = Claim(frame.p_age, self.claim.p_nonlinear)
+        own = replace(self.claim, p_age=0.0).beside(found, self.claim.crests)
+        self.claim = self.claim.beside(found, self.claim.crests)
+        return own
 
     def _climb(self, name: str) -> tuple[str, Claim | None]:
         rival, claim = RIVALS[name], self.claim
@@ -181,13 +199,13 @@ class Ladder:
             return "No claim is left for it to explain.", None
 
         shape_only = rival.kind != Kind.ANY_CHANGE
+        if challenge.questioned is not None:
+            return challenge.note, self._doubt(name, challenge.study, challenge.questioned)
         asked = ["nonlinear"] if shape_only else ["age", "nonlinear"]
         # Rates on another scale are never shown, and serve only to confirm crests.
         if rival.kind != Kind.SHAPE_BY_VALUES or claim.crests:
             asked.append("rates")
-        model = Model(challenge.study)
-        model.share_gaps(self.given.model)
-        frame = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=asked, model=model)
+        frame = self._frame(name, challenge.study, asked)
         if not challenge.is_idle:
             self._frames[name] = frame
         p_age = claim.p_age if shape_only else frame.p_age

@@ -44,17 +44,17 @@ class _PilotKept:
         return values
 
 
-def _with(study: Study, change: Callable[[Floats], Floats]) -> Study:
+def with_changed(study: Study, change: Callable[[Floats], Floats]) -> Study:
     return replace(study, values=partial(_changed, study.values, change))
 
 
-def _trial_values(last: Assessment) -> Floats:
+def trial_values(last: Assessment) -> Floats:
     """The pilot's features that come first in an order that does not depend on the file's."""
     pilot = last.study.pilot[np.isin(last.study.pilot, last.model.pilot_features)]
     return last.study.values(np.sort(pilot[: max(TRIAL_CELLS // len(last.study.age), tuning.MANY_FEATURES)]))
 
 
-def _fit(values: Floats, design: Floats) -> NestedFit:
+def fit_of(values: Floats, design: Floats) -> NestedFit:
     loaded = split(values.copy(), may_have_gaps=True)
     return Nested([design]).fit(loaded.shifted, loaded.mask)
 
@@ -68,10 +68,10 @@ def _where_possible(change: Callable[[Floats], Floats], highest: float, values: 
 
 def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
     """Unlike `scale`, this allows any noise on the other scale."""
-    trial, design = _trial_values(last), last.study.null
+    trial, design = trial_values(last), last.study.null
 
     def skewness(values: Floats) -> float:
-        fit = _fit(values, design)
+        fit = fit_of(values, design)
         noise = fit.standardised(0)
         return float(np.abs(ratio(np.einsum("ij,ij,ij->j", noise, noise, noise), fit.counts)).mean())
 
@@ -84,21 +84,21 @@ def logarithm(_cohort: Cohort, last: Assessment) -> Challenge:
     if min(skews.values(), default=0.0) >= (1 - tuning.LEAST_SHARE) * given:
         return Challenge("The values are not clearly less skewed on the log or logit scale.")
     name = min(skews, key=skews.__getitem__)
-    return Challenge(f"Took the {name} of each feature that has one.", _with(last.study, changes[name]))
+    return Challenge(f"Took the {name} of each feature that has one.", with_changed(last.study, changes[name]))
 
 
 def _straightened(study: Study, trial: Floats, runner: Runner, *, gaps_are_low: bool = False) -> Study:
     # Numba is loaded only when there is curvature to challenge.
     from agesift.waves.rivals._latent_noise import fitted_straightener
 
-    straight = _with(study, fitted_straightener(study, trial, runner, gaps_are_low=gaps_are_low))
+    straight = with_changed(study, fitted_straightener(study, trial, runner, gaps_are_low=gaps_are_low))
     has_gaps = study.has_gaps and not gaps_are_low
     return replace(straight, values=_PilotKept(straight, runner), is_straightened=True, has_gaps=has_gaps)
 
 
-def _gap_lean(trial: Floats, design: Floats) -> float:
+def gap_lean(trial: Floats, design: Floats) -> float:
     """A z-value, which is negative if the gaps lie where the features' fitted values are low."""
-    fit = _fit(trial, design)
+    fit = fit_of(trial, design)
     if fit.mask is None:
         return 0.0
     fitted = fit.models.basis @ fit.coefficients(0) * fit.inverse_sd(0)
@@ -120,20 +120,20 @@ def is_limited(values: Floats) -> Flags:
 
 
 def floors(_cohort: Cohort, last: Assessment) -> Challenge:
-    study, trial, runner = last.study, _trial_values(last), last.runner
-    lean = _gap_lean(trial, study.null)
+    study, trial, runner = last.study, trial_values(last), last.runner
+    lean = gap_lean(trial, study.null)
     if abs(lean) > CRITICAL_Z:
         if lean < 0:
             return Challenge(
                 "Let the gaps stand for low values.", _straightened(study, trial, runner, gaps_are_low=True)
             )
-        upside_down = _straightened(_with(study, np.negative), -trial, runner, gaps_are_low=True)
-        return Challenge("Let the gaps stand for high values.", _with(upside_down, np.negative))
+        upside_down = _straightened(with_changed(study, np.negative), -trial, runner, gaps_are_low=True)
+        return Challenge("Let the gaps stand for high values.", with_changed(upside_down, np.negative))
     filled = fill_limits(trial) > np.fmin.reduce(trial)
     if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
         note = "Let low values that look filled in stand for values under a limit."
         tied = partial(tied_at_fills, expected=bool(filled.mean() > 1 / 2))
-        return Challenge(note, _straightened(_with(study, tied), tied(trial), runner))
+        return Challenge(note, _straightened(with_changed(study, tied), tied(trial), runner))
     if is_limited(trial).any():
         note = "Let values that are tied at a limit stand for values beyond it."
         return Challenge(note, _straightened(study, trial, runner))
@@ -144,5 +144,5 @@ def scale(_cohort: Cohort, last: Assessment) -> Challenge:
     study = last.study
     if study.is_straightened:
         return Challenge("The rival 'floors' has already allowed any monotone scale.")
-    straight = _straightened(study, _trial_values(last), last.runner)
+    straight = _straightened(study, trial_values(last), last.runner)
     return Challenge("Each feature was put on the monotone scale on which it is closest to a line.", straight)

@@ -1,0 +1,93 @@
+"""Values that a limit cuts off on one side, cut off alike on the other, so that their mean ignores their variance.
+
+This is Powell's (1986) symmetric censoring. It needs a median that was measured.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.waves import _tuning as tuning
+
+# Of a sum of weights.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Censored:
+    """Some features' `values`, which of them are under a limit or over one, and the samples' relative `sds`.
+
+    Quantiles weigh a sample by one over its SD. Chance would put a plain median to one side of all the quiet samples.
+    """
+
+    values: Floats
+    low: Flags
+    high: Flags
+    sds: Floats
+
+    @cached_property
+    def _known(self) -> Flags:
+        known: Flags = self.low | ~np.isnan(self.values)
+        return known
+
+    @cached_property
+    def cut(self) -> Floats:
+        """The share of each feature that is beyond its limit, on the side with more."""
+        weights = 1 / self.sds
+        return ratio(np.maximum(weights @ self.low, weights @ self.high), weights @ self._known)
+
+    @property
+    def can_balance(self) -> Flags:
+        """Whether a feature has a limit, and enough values that neither cut would reach."""
+        found: Flags = (self.cut > 0) & ((1 - 2 * self.cut) * self._known.sum(axis=0) >= tuning.UNITS_PER_DF - ROUNDING)
+        return found
+
+    def balanced(self) -> Floats:
+        """The features that it cannot balance stay as they are."""
+        own, values = self.can_balance, self.values.copy()
+        extended = np.where(self.low, -np.inf, np.where(self.high, np.inf, values))[:, own]
+        order = np.argsort(extended, axis=0, kind="stable")
+        ordered = np.take_along_axis(extended, order, axis=0)
+        shares = np.cumsum(~np.isnan(ordered) / self.sds[order], axis=0)
+        shares /= shares[-1]
+        cut, half = self.cut[own] + ROUNDING / 2, np.full(own.sum(), 0.5)
+        ranks = (shares < np.array([cut, half - ROUNDING / 2, half + ROUNDING / 2, 1 - cut])[:, None]).sum(axis=1)
+        lowest, below, above, highest = np.take_along_axis(ordered, ranks, axis=0)
+        median = (below + above) / 2
+        reach = np.minimum(median - lowest, highest - median)
+        # A score of a few steps may have no room at all between the cuts.
+        values[:, own] = np.where(reach > 0, extended.clip(median - reach, median + reach), values[:, own])
+        return values
+
+    def is_lifted(self, level: float) -> Flags:
+        """Whether a feature is past balancing, and leaves its limit as the SDs alone could make it, at this level."""
+        found, sds = (self.cut > 0) & ~self.can_balance, self.sds
+        is_floor = (self.low.sum(axis=0) >= self.high.sum(axis=0))[found]
+        values, known = self.values[:, found] * np.where(is_floor, 1, -1), self._known[:, found]
+        is_out = known & ~np.where(is_floor, self.low[:, found], self.high[:, found])
+        excess = values - np.fmin.reduce(values)
+        halves = 1.0 * np.array([sds <= sds.mean(), sds > sds.mean()])
+        quiet, noisy = ratio(halves @ np.nan_to_num(excess), halves @ ~np.isnan(excess))
+        p_often = _p_of_detections(halves @ is_out, halves @ known, ratio(halves @ sds, halves.sum(axis=1)))
+        found[found] = (noisy >= quiet) & (np.minimum(p_often, _p_of_clearance(excess, is_out)) > level)
+        return found
+
+
+def _p_of_detections(detected: Floats, counts: Floats, sds: Floats) -> Floats:
+    """Of so many in the second of two groups, for Gaussian values with these `sds` and one mean."""
+    shares, weights = (detected + 0.5) / (counts + 1), sds * [-1, 1]
+    probits = ndtri(shares)
+    variances = shares * (1 - shares) / (counts + 1) * 2 * np.pi * np.exp(probits**2)
+    p: Floats = ndtr(-(weights @ probits) / np.sqrt(weights**2 @ variances))
+    return p
+
+
+def _p_of_clearance(excess: Floats, is_out: Flags) -> Floats:
+    """The chance that an exponential tail leaves so much room between the limit and the least value over it."""
+    excess, counts = np.where(is_out, excess, np.nan), is_out.sum(axis=0)
+    room = ratio(counts * np.nan_to_num(np.fmin.reduce(excess)), np.nansum(excess, axis=0))
+    p: Floats = np.maximum(1 - room, 0.0) ** np.maximum(counts - 1, 0)
+    return p
