@@ -16,6 +16,7 @@ import numpy as np
 from cells import CORRELATED, cell, label
 from rates import one_cohort
 
+from agesift import Cohort
 from agesift.simulate import Scenario
 from agesift.waves import _tuning as tuning
 
@@ -51,6 +52,18 @@ def found_in_error(design, rng):
 
 def cresting(design, rng):
     return {"crests": bool(measures.ladder_of(design.draw(rng)[0]).given.crests)}
+
+
+def switched_on(experiment, rng):
+    """A twentieth of the genes have reads in the oldest group only, whose counts are all more dispersed."""
+    group = np.repeat(np.arange(len(experiment.replicates)), experiment.replicates)
+    is_old, is_switched = (group == group[-1])[:, None], np.arange(experiment.n_features) % 20 == 0
+    means = np.where(is_switched, np.where(is_old, 300, 0.2), np.exp(rng.normal(3, 2.5, experiment.n_features)))
+    dispersions = np.where(is_old, 0.25, 0.05)
+    counts = rng.poisson(means * rng.gamma(1 / dispersions, dispersions, means.shape))
+    cohort = Cohort(np.log2(counts + 1), 3 + 7 * group, transform="none")
+    q = measures.feature_table(cohort.features, measures.ladder_of(cohort))["q_age"]
+    return {"found": np.mean(q[is_switched] <= measures.LEVEL)}
 
 
 def planted(*size, **settings):
@@ -104,6 +117,7 @@ GUARDS = [
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
     ("SHIFT_OF_ALL", np.inf, "p_age", (small.on_noise, LIMITED)),
     ("SHIFT_OF_ONE", np.inf, "fdr", (small.on_lines, replace(LIMITED, effect=0.6))),
+    ("FURTHEST_LIFT", np.inf, "found", (switched_on, small.Experiment((4, 4, 4, 4), 500, "switched on"))),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
     ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
     ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),

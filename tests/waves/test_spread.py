@@ -37,8 +37,8 @@ def test_a_feature_under_its_limit_is_set_aside_only_if_the_sds_could_lift_it():
     is_old = sds > 1
     means = np.column_stack([np.full(600, -1.5), np.where(is_old, 1, -3), np.where(is_old, -6, -0.5)])
     values = means + rng.normal(size=(600, 3)) * sds[:, None]
-    switched_on = np.where(np.arange(600) >= 592, rng.normal(6, 0.3, 600), -1)
-    lifted = floored(np.column_stack([values, switched_on]), 0, sds).is_lifted(1e-4)
+    switched_on = np.where(np.arange(600) >= 592, rng.normal(9, 1, 600), 1.0 * (np.arange(600) % 99 == 0))
+    lifted = floored(np.column_stack([values, switched_on]), 0, sds).is_lifted(1e-4, furthest=5)
     assert lifted.tolist() == [True, False, False, False]
 
 
@@ -55,6 +55,18 @@ def test_real_changes_are_found_and_the_lifted_features_are_not():
     found = on_lines(experiment, np.random.default_rng(0))
     assert found["fdr"] < 0.12 < 0.4 < found["limma_fdr"]
     assert found["found"] > 0.55
+
+
+def test_genes_that_switch_on_are_found_despite_stray_reads():
+    rng, age = np.random.default_rng(0), np.repeat([3.0, 12, 24], 10)
+    means, dispersions = np.exp(rng.normal(3, 2.5, 500)) * np.ones((30, 1)), np.where(age == 24, 0.25, 0.05)[:, None]
+    means[:, :25] = np.where(age == 24, 1000, 0.2)[:, None]
+    counts = rng.poisson(means * rng.gamma(1 / dispersions, dispersions, means.shape))
+    features = find_waves(Cohort(np.log2(counts + 1), age, transform="none")).features
+    assert (features["q_age"][:25] <= 0.05).all()
+    set_aside = features["note"].str.startswith("mostly beyond")
+    assert set_aside.any()
+    assert (features["p_age"][set_aside] == 1).all()
 
 
 def test_a_ceiling_is_a_floor_upside_down_and_the_rows_order_does_not_matter():

@@ -22,7 +22,7 @@ from agesift.waves._model import NOTES
 from agesift.waves._modules import breadth
 from agesift.waves._question import q_values
 from agesift.waves._rate import rate_table
-from agesift.waves._result import NOT_IN_RATE, Adjusted, Method, WavesResult
+from agesift.waves._result import NOT_IN_RATE, SET_ASIDE, Adjusted, Method, WavesResult
 from agesift.waves._set_members import Matched
 from agesift.waves._shapes import find_shapes
 from agesift.waves._trajectories import fit_trajectories
@@ -118,6 +118,7 @@ def feature_table(names: "pd.Index[str]", ladder: Ladder) -> pd.DataFrame:
     notes = np.array(NOTES, dtype=object)[given["note"].astype(int)]
     if ladder.shown.curves:
         notes[(given["note"] == 0) & (shown["in_rate"] == 0)] = NOT_IN_RATE
+    notes[(given["note"] == 0) & ladder.set_aside] = SET_ASIDE
     return pd.DataFrame(
         {
             "feature": names,

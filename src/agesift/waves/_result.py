@@ -28,6 +28,7 @@ SCALARS = (
 )
 
 NOT_IN_RATE = "not in the rate curve: does not span the ages"
+SET_ASIDE = "mostly beyond its limit, where the spread could explain a change"
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,8 @@ LOOSELY_AGE = 0.6
 # test's z, and for single features if it could add this much to the square of theirs.
 SHIFT_OF_ALL = 0.3
 SHIFT_OF_ONE = 0.5
+# Values that lie this many of the noisiest features' SDs over their limit were switched on, not lifted by the spread.
+FURTHEST_LIFT = 2.5
 
 # Values that were filled in
 # A stretch of sorted values is judged against this share of them on either side.

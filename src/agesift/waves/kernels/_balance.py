@@ -62,8 +62,11 @@ class Censored:
         values[:, own] = np.where(reach > 0, extended.clip(median - reach, median + reach), values[:, own])
         return values
 
-    def is_lifted(self, level: float) -> Flags:
-        """Whether a feature is past balancing, and leaves its limit as the SDs alone could make it, at this level."""
+    def is_lifted(self, level: float, furthest: float) -> Flags:
+        """Whether a feature is past balancing, and leaves its limit as the SDs alone could make it.
+
+        They could not if it does so too often, at this `level`, or by a root mean square of more than `furthest`.
+        """
         found, sds = (self.cut > 0) & ~self.can_balance, self.sds
         is_floor = (self.low.sum(axis=0) >= self.high.sum(axis=0))[found]
         values, known = self.values[:, found] * np.where(is_floor, 1, -1), self._known[:, found]
@@ -72,7 +75,8 @@ class Censored:
         halves = 1.0 * np.array([sds <= sds.mean(), sds > sds.mean()])
         quiet, noisy = ratio(halves @ np.nan_to_num(excess), halves @ ~np.isnan(excess))
         p_often = _p_of_detections(halves @ is_out, halves @ known, ratio(halves @ sds, halves.sum(axis=1)))
-        found[found] = (noisy >= quiet) & (np.minimum(p_often, _p_of_clearance(excess, is_out)) > level)
+        is_near = np.nansum(np.square(excess), axis=0) <= furthest**2 * is_out.sum(axis=0)
+        found[found] = (noisy >= quiet) & is_near & (p_often > level)
         return found
 
 
@@ -82,12 +86,4 @@ def _p_of_detections(detected: Floats, counts: Floats, sds: Floats) -> Floats:
     probits = ndtri(shares)
     variances = shares * (1 - shares) / (counts + 1) * 2 * np.pi * np.exp(probits**2)
     p: Floats = ndtr(-(weights @ probits) / np.sqrt(weights**2 @ variances))
-    return p
-
-
-def _p_of_clearance(excess: Floats, is_out: Flags) -> Floats:
-    """The chance that an exponential tail leaves so much room between the limit and the least value over it."""
-    excess, counts = np.where(is_out, excess, np.nan), is_out.sum(axis=0)
-    room = ratio(counts * np.nan_to_num(np.fmin.reduce(excess)), np.nansum(excess, axis=0))
-    p: Floats = np.maximum(1 - room, 0.0) ** np.maximum(counts - 1, 0)
     return p

@@ -87,7 +87,7 @@ class FeatureTest:
         self._basis = models.basis * np.sqrt(self._null_stretch) if small is None else models.basis
         # By so much HC3 overstates every feature's variance, even if all samples have the same.
         self._overstated = 1.0
-        if self._small_stretch is not None:
+        if self._small_stretch is not None and self._tested.size:
             stretched = np.maximum(self._small_stretch.T, 1.0) @ models.basis[:, self._tested] ** 2
             self._overstated += share * (float(stretched.mean()) - 1)
         self._pairs: dict[int, Floats] = {}

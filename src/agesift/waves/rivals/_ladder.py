@@ -23,7 +23,7 @@ from agesift.waves.rivals._catalogue import RIVALS, Kind
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
 FIRST_BY_VALUES = next(name for name, rival in RIVALS.items() if rival.kind == Kind.SHAPE_BY_VALUES)
 BEFORE = {"change": "Changing", "linear": "Changing", "nonlinear": "Curved", "waves": "Cresting"}
-AFTER = {"no-change": "not", "linear": "straight", "nonlinear": "without a crest"}
+AFTER = {"no-change": "flat", "linear": "straight", "nonlinear": "without a crest"}
 CONFOUNDED = (
     "If each age has several batches or cages, name their column as the related one. Otherwise only a study that "
     "mixes the ages across them can settle it."
@@ -150,6 +150,12 @@ class Ladder:
         others += self._doubts if question == "age" else []
         largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
         return largest
+
+    @property
+    def set_aside(self) -> Flags:
+        """The features that a rival questioned and could not test."""
+        found: Flags = np.isnan([0 * self.given.features["note"], *(p[0] for p in self._doubts)]).any(axis=0)
+        return found
 
     def among(self, features: Indices) -> Claim:
         """What these features alone support, under the same rivals."""

@@ -15,6 +15,7 @@ from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
 from agesift.waves.kernels._balance import Censored
+from agesift.waves.kernels._nested import NestedFit
 from agesift.waves.rivals._challenge import Challenge
 from agesift.waves.rivals._scale import fit_of, gap_lean, is_limited, piled_at_limits, trial_values, with_changed
 
@@ -23,13 +24,14 @@ from agesift.waves.rivals._scale import fit_of, gap_lean, is_limited, piled_at_l
 class _Balancer:
     """`floor` is one that the features share, or NaN.
 
-    With a `level`, it also empties the features that the samples' `sds` could lift from beyond their limit.
+    With a `level`, it also empties the features that the samples' `sds` could lift, up to `furthest`, from their limit.
     """
 
     gaps_are_low: bool
     sds: Floats
     floor: float = np.nan
     level: float | None = None
+    furthest: float = 0.0
 
     def censored(self, values: Floats) -> Censored:
         has_floor, has_ceiling = piled_at_limits(values)
@@ -38,7 +40,9 @@ class _Balancer:
         return Censored(values, low, has_ceiling & (values == np.fmax.reduce(values)), self.sds)
 
     def _is_lifted(self, censored: Censored) -> Flags:
-        return np.zeros_like(censored.can_balance) if self.level is None else censored.is_lifted(self.level)
+        if self.level is None:
+            return np.zeros_like(censored.can_balance)
+        return censored.is_lifted(self.level, self.furthest)
 
     def __call__(self, values: Floats) -> Floats:
         censored = self.censored(values)
@@ -61,10 +65,9 @@ def _shared_floor(trial: Floats) -> float:
     return float(lowest.min()) if np.sum(lowest == lowest.min()) >= tuning.FEATURES_PER_DF else np.nan
 
 
-def _variances(values: Floats, design: Floats) -> Floats:
+def _variances(fit: NestedFit) -> Floats:
     """The samples' own, relative to their mean."""
-    fit = fit_of(values, design)
-    noise, counts = fit.standardised(0), values.shape[1] if fit.mask is None else fit.mask.sum(axis=1)
+    noise, counts = fit.standardised(0), len(fit.total) if fit.mask is None else fit.mask.sum(axis=1)
     expected = counts * fit.models.freedom(0)
     variances = (row_products(noise, noise) + 1) / (expected + 1)
     return ratio(variances, variances.mean())
@@ -101,7 +104,8 @@ def spread(_cohort: Cohort, last: Assessment) -> Challenge:
         return no_limit
     measured = _least_limited(trial)
     curves = orthonormal(natural_spline(study.age, last.model.knots), against=orthonormal(study.flat))
-    variances = _variances(measured, np.hstack([study.null, curves]))
+    fit = fit_of(measured, np.hstack([study.null, curves]))
+    variances = _variances(fit)
     # The SDs' trend, as the squared z-value of a like trend in a feature's mean, less twice what chance would give.
     scores = curves.T @ variances
     shift = scores @ scores / 4 - len(scores) / min(last.model.effective_features, max(measured.shape[1], 1))
@@ -110,14 +114,15 @@ def spread(_cohort: Cohort, last: Assessment) -> Challenge:
 
     sds = np.sqrt(np.maximum(1 + curves @ scores, tuning.LEAST_SHARE))
     balancer = _Balancer(_gaps_are_low(trial, study.null, variances), sds, _shared_floor(trial))
-    if study.n_features >= tuning.MANY_FEATURES:
+    if study.n_features >= tuning.FEATURES_PER_DF:
         without_median = study.n_features * np.mean(balancer.censored(trial).cut >= 0.5)
+        large_sd = sds.max() * np.sqrt(np.quantile(ratio(fit.rss(0), fit.df(0)), 1 - LEVEL))
         # One feature that is let through in error makes the claim, so that must be rare.
-        balancer = replace(balancer, level=LEVEL**2 / max(without_median, 1))
+        balancer = replace(balancer, level=LEVEL**2 / max(without_median, 1), furthest=tuning.FURTHEST_LIFT * large_sd)
     if not balancer.changes(trial).any():
         return no_limit
     questioned = np.zeros(study.n_features, dtype=bool)
     if shift >= tuning.SHIFT_OF_ONE:
         questioned = np.concatenate(list(last.runner.map("Finding limits", partial(_changed_in, balancer, study))))
-    note = "Cut as many values off each feature's other side as its limit cuts off."
+    note = "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it."
     return Challenge(note, with_changed(study, balancer), is_idle=True, questioned=questioned)
