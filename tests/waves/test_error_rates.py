@@ -29,7 +29,7 @@ def rates(measure, scenario, cohorts=COHORTS):
         cell(32, 3000, slope_sd=0.02, variance="middle", noise="lognormal"),
         cell(32, 100, slope_sd=0.02, variance="ends", noise="exponential", **CORRELATED),
         cell(60, 50, slope_sd=0.05, ages="tied", covariates=True, gaps=0.1, gaps_in_old=True),
-        cell(1000, 10, slope_sd=0.02, variance="mixed", noise="lognormal"),
+        cell(1200, 10, slope_sd=0.02, variance="mixed", noise="lognormal"),
         cell(300, 50, slope_sd=0.02, most_visits=10),
     ],
 )

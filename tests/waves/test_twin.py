@@ -33,7 +33,7 @@ def test_weighted_draws_give_the_far_tail_of_chi_square(rank, tail):
 def test_weighted_draws_give_the_far_tail_of_rare_noisy_features_with_gaps(tail):
     is_young, is_noisy = np.arange(12)[:, None] < 6, np.arange(DRAWS) % 100 == 0
     models, thinned = Nested([np.ones((12, 1)), 1.0 * is_young]), np.arange(DRAWS) % 20 == 0
-    noise = twin.Noise(0.0, np.where(is_young & is_noisy, 3.0, 1.0))
+    noise = twin.Noise(0.0, twin.Patterns(Subjects(np.arange(12)), np.where(is_young & is_noisy, 3.0, 1.0)))
     gaps = Gaps(np.column_stack([np.ones(12), np.arange(12) >= 4]), thinned.astype(np.intp), thinned)
     fit, probabilities = tail_fit(models, models.between(0, 1), noise, np.ones(8 * tail_draws(12)), gaps)
     # The score of two noisy values against six others has the variance (9/2 + 1/6) / (1/2 + 1/6).

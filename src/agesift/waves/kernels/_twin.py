@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from agesift._level import CRITICAL_Z
-from agesift.stats._arrays import Floats, ratio
+from agesift.stats._arrays import Floats, Indices, ratio
 from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._moderation import Prior, half_df_of, log_spread
@@ -41,23 +41,38 @@ def skewed(gaussian: Floats, shape: float) -> Floats:
     """Close to gamma noise (Wilson and Hilferty), with mean 0. A shape of 1/3 gives the exponential distribution."""
     if not shape:
         return gaussian
-    roots = np.maximum(1 + shape * gaussian, 0.0)
+    roots = shape * gaussian
+    roots += 1
+    np.maximum(roots, 0.0, out=roots)
     density = np.exp(-0.5 / shape**2) / np.sqrt(2 * np.pi)
     mean = (1 + 3 * shape**2) * ndtr(1 / shape) + shape * (1 + 2 * shape**2) * density
-    centred: Floats = roots * roots * roots - mean
+    centred: Floats = np.square(roots)
+    centred *= roots
+    centred -= mean
     return centred
 
 
 @dataclass(frozen=True)
+class Patterns:
+    """The `sds` of some `groups`. The columns go with the gaps of the real features' `stand_ins`."""
+
+    groups: Subjects
+    sds: Floats
+
+    def by_sample(self, columns: Indices) -> Floats:
+        return self.sds.take(columns, axis=1)[self.groups.codes]
+
+
+@dataclass(frozen=True)
 class Noise:
-    """Of that `shape`. The columns of `sds` go with the gaps of the real features' `stand_ins`."""
+    """Of that `shape`."""
 
     shape: float = 0.0
-    sds: Floats | None = None
+    patterns: Patterns | None = None
 
     @property
     def is_gaussian(self) -> bool:
-        return not self.shape and self.sds is None
+        return not self.shape and self.patterns is None
 
 
 def twin_fit(real: NestedFit, noise: Noise) -> NestedFit:
@@ -66,8 +81,8 @@ def twin_fit(real: NestedFit, noise: Noise) -> NestedFit:
     columns = np.arange(draws_in(MATCHING_CELLS, n)) % DRAWS
     mask = None if real.mask is None else real.mask.take(stand_ins(real)[columns], axis=1)
     values = skewed(gaussian_noise(n, len(columns)), noise.shape)
-    if noise.sds is not None:
-        values = values * noise.sds.take(columns, axis=1)
+    if noise.patterns is not None:
+        values = values * noise.patterns.by_sample(columns)
     return real.models.fit(values if mask is None else values * mask, mask)
 
 
@@ -109,7 +124,7 @@ def matching_noise(
     if not prior.df:
         return Noise(max(one_way, each_way))
     # Unequal variances look like skew each way.
-    uneven = Noise(0.0, GroupVariances.of(real, model, groups, prior, means).sds())
+    uneven = Noise(0.0, Patterns(groups, GroupVariances.of(real, model, groups, prior, means).sds()))
     return replace(uneven, shape=max(_matching_shapes(real, model, effective_features, uneven)))
 
 

@@ -127,7 +127,7 @@ class GroupVariances:
         return cls(groups, rss[:, kept], df, prior.df, kinds[kept], kinds[stand_ins(fit)])
 
     def sds(self) -> Floats:
-        """The samples' SDs, with a column for each draw from the likeliest mixture of patterns."""
+        """The groups' SDs, with a column for each draw from the likeliest mixture of patterns."""
         rng = np.random.default_rng(1)
         logs = _candidates(self.groups.count, rng)
         half = min(self.prior_df, MOST_DF) / 2 * rng.choice(TIGHTENINGS, CANDIDATES)
@@ -141,7 +141,7 @@ class GroupVariances:
         unlikely *= after
         drawn = self._drawn(np.subtract(constants, unlikely, out=unlikely), rng)
         sds: Floats = np.exp(logs[:, drawn]) / np.sqrt(rng.gamma(half[drawn], 1 / half[drawn]))
-        return sds[self.groups.codes]
+        return sds
 
     def _drawn(self, log_likelihoods: Floats, rng: np.random.Generator) -> Indices:
         """A pattern for each draw, from those of the features with its gaps: the noisy ones often have most."""
