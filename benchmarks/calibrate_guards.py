@@ -19,6 +19,11 @@ from rates import one_cohort
 from agesift import Cohort
 from agesift.simulate import Scenario
 from agesift.waves import _tuning as tuning
+from agesift.waves._designs import CURVE, FLAT
+from agesift.waves._model import Model
+from agesift.waves._study import Study
+
+TAIL_COHORTS = 50
 
 
 def lines(*size, **settings):
@@ -54,6 +59,16 @@ def cresting(design, rng):
     return {"crests": bool(measures.ladder_of(design.draw(rng)[0]).given.crests)}
 
 
+def far_tail(experiment, rng):
+    """The features that a cohort's test would find in error at Bonferroni's level, from those of many more cohorts."""
+    model = Model(Study.of(experiment.draw(rng)[0]))
+    many = replace(experiment, n_features=TAIL_COHORTS * experiment.n_features)
+    fresh = Study.of(many.draw(rng)[0]).load(slice(None))
+    fit = model.models.fit(fresh.shifted * model.scales[:, None], fresh.mask)
+    p = model.feature_noise.test(model.models, FLAT, CURVE, CURVE).p_values(fit, fresh.origin)
+    return {"tail": np.sum(p <= measures.LEVEL / experiment.n_features) / TAIL_COHORTS}
+
+
 def switched_on(experiment, rng):
     """A twentieth of the genes have reads in the oldest group only, whose counts are all more dispersed."""
     group = np.repeat(np.arange(len(experiment.replicates)), experiment.replicates)
@@ -77,8 +92,15 @@ IDLE_RIN = design("a RIN without effect", 15, (*MICE, nuisances.steep), nuisance
 POOLS = design("a tenth are pools", 100, (), nuisances.quiet_samples, n_features=1000, measure=changing)
 SKEWED_FACTOR = design("a skewed factor", 200, (), nuisances.skewed_factor, measure=found_in_error)
 PANEL = design("a panel measured in the old", 170, (), nuisances.panel_in_the_old, n_features=1500, measure=cresting)
-NOISY_GAPS = design("gaps where features are noisier", 100, (), nuisances.noisy_gaps, n_features=5000, measure=cresting)
-GAPS_IN_THE_NOISY = small.Experiment((10, 10), 5000, small.A_FEW_NOISY, gaps=0.6, only_noisy=True)
+NOISY_GAPS = design(
+    "many gaps where features are noisier",
+    100,
+    (),
+    partial(nuisances.noisy_gaps, times=3, lacking=0.75),
+    n_features=5000,
+    measure=cresting,
+)
+GAPS_IN_THE_NOISY = small.Experiment((5, 5), kind=small.A_FEW_NOISY, gaps=0.6, only_noisy=True)
 LIMITED = small.Experiment((100, 100), 500, "rising variance", limit="tied")
 # The constant, the value that switches it off, the rate that shows it, and the cell.
 GUARDS = [
@@ -101,15 +123,14 @@ GUARDS = [
     ("SANDWICH_ONLY_FROM", 50, "power", curved(100, 500, effect=4, ages="gaussian")),
     ("SHARE_PER_DISORDER", 0, "fdr", curved(100, 500, effect=6, ages="gaussian", variance="mixed")),
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
-    ("TAIL_MARGIN", 1, "p_age", (small.on_noise, small.Experiment((3, 3), kind=small.A_FEW_NOISY))),
-    ("LOPSIDED_DRAWS", 1, "p_age", (small.on_noise, small.Experiment((4, 60), kind=small.A_FEW_NOISY))),
-    ("STEPS_BY_GAPS", 0, "p_age", (small.on_noise, GAPS_IN_THE_NOISY)),
+    ("TAIL_MARGIN", 1, "tail", (far_tail, small.Experiment((4, 60), 1000, small.A_FEW_NOISY))),
+    ("STEPS_BY_GAPS", 0, "tail", (far_tail, GAPS_IN_THE_NOISY)),
     ("STRONG_SKEW", np.inf, "found", experiment((2, 6, 3), "skew")),
     ("MINORITY", 0, "found", (small.on_lines, small.Experiment((200, 18), 1000, effect=1.1, own_ages=True))),
     ("APART", 1, "found", (small.on_lines, small.Experiment((10, 300), 1000, effect=1.5, own_ages=True))),
     ("HARMLESS_KIN", 0, "found", (small.on_lines, small.Experiment((4, 250), 1000, effect=2.2, siblings=True))),
     ("SCALE_BIAS_PER_KURTOSIS", 0, "band", lines(100, 1000, noise="lognormal")),
-    ("MOST_INFLATION", np.inf, "power", planted(100, 300, effect=2, gaps=0.5, gaps_in_old=True)),
+    ("MOST_INFLATION", np.inf, "power", planted(200, 300, effect=2, gaps=0.5, gaps_in_old=True)),
     ("GAP_FLOOR_ERROR", 0, "crests", NOISY_GAPS),
     ("MARGIN", 0, "waves", design("lowest 30% imputed", 150, (nuisances.steep,), nuisances.imputed, n_features=5000)),
     ("HINT", 0, "slowing", (findings.on_shapes, findings.Trial(cell(100, 600, ages="gaussian", variance="mixed")))),
@@ -117,7 +138,7 @@ GUARDS = [
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
     ("SHIFT_OF_ALL", np.inf, "p_age", (small.on_noise, LIMITED)),
     ("SHIFT_OF_ONE", np.inf, "fdr", (small.on_lines, replace(LIMITED, effect=0.6))),
-    ("FURTHEST_LIFT", np.inf, "found", (switched_on, small.Experiment((4, 4, 4, 4), 500, "switched on"))),
+    ("FURTHEST_LIFT", 1e9, "found", (switched_on, small.Experiment((4, 4, 4, 4), 500, "switched on"))),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
     ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
     ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),
@@ -131,6 +152,7 @@ RATES = {
     "p_nonlinear": "false nonlinearity",
     "waves": "false waves",
     "crests": "false waves before the rivals",
+    "tail": "a false feature",
     "fdr": "FDR",
     "band": "band covers",
     "found": "features found",

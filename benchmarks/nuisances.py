@@ -190,11 +190,11 @@ def soft_gaps(draft):
     draft.values[draft.rng.random(draft.values.shape) < expit(3 * (draft.quantile(0.3) - draft.values))] = np.nan
 
 
-def noisy_gaps(draft):
-    """In the middle two fifths of the ages, 40% of the features have twice the SD and lack half their values."""
+def noisy_gaps(draft, times=2, lacking=0.5):
+    """In the middle two fifths of the ages, 40% of the features have so many times the SD, and lack some values."""
     hit = np.outer(np.abs(draft.age - 50) < 12, draft.rng.random(draft.n_features) < 0.4)
-    draft.values += hit * draft.noise
-    draft.values[hit & (draft.rng.random(hit.shape) < 0.5)] = np.nan
+    draft.values += (times - 1) * hit * draft.noise
+    draft.values[hit & (draft.rng.random(hit.shape) < lacking)] = np.nan
 
 
 def imputed(draft):
