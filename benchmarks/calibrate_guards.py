@@ -69,11 +69,11 @@ def far_tail(experiment, rng):
     return {"tail": np.sum(p <= measures.LEVEL / experiment.n_features) / TAIL_COHORTS}
 
 
-def switched_on(experiment, rng):
-    """A twentieth of the genes have reads in the oldest group only, whose counts are all more dispersed."""
+def switched_on(experiment, rng, off=0.2):
+    """A twentieth of the genes go from `off` reads to 300 in the oldest group, whose counts are all more dispersed."""
     group = np.repeat(np.arange(len(experiment.replicates)), experiment.replicates)
     is_old, is_switched = (group == group[-1])[:, None], np.arange(experiment.n_features) % 20 == 0
-    means = np.where(is_switched, np.where(is_old, 300, 0.2), np.exp(rng.normal(3, 2.5, experiment.n_features)))
+    means = np.where(is_switched, np.where(is_old, 300, off), np.exp(rng.normal(3, 2.5, experiment.n_features)))
     dispersions = np.where(is_old, 0.25, 0.05)
     counts = rng.poisson(means * rng.gamma(1 / dispersions, dispersions, means.shape))
     cohort = Cohort(np.log2(counts + 1), 3 + 7 * group, transform="none")
@@ -123,6 +123,7 @@ GUARDS = [
     ("SANDWICH_ONLY_FROM", 50, "power", curved(100, 500, effect=4, ages="gaussian")),
     ("SHARE_PER_DISORDER", 0, "fdr", curved(100, 500, effect=6, ages="gaussian", variance="mixed")),
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
+    ("MOST_DISPUTED", 1e9, "found", (partial(switched_on, off=0), small.Experiment((20, 5), 500, "switched on"))),
     ("TAIL_MARGIN", 1, "tail", (far_tail, small.Experiment((4, 60), 1000, small.A_FEW_NOISY))),
     ("STEPS_BY_GAPS", 0, "tail", (far_tail, GAPS_IN_THE_NOISY)),
     ("STRONG_SKEW", np.inf, "found", experiment((2, 6, 3), "skew")),
@@ -138,7 +139,7 @@ GUARDS = [
     ("LOOSELY_AGE", 0, "found", IDLE_RIN),
     ("SHIFT_OF_ALL", np.inf, "p_age", (small.on_noise, LIMITED)),
     ("SHIFT_OF_ONE", np.inf, "fdr", (small.on_lines, replace(LIMITED, effect=0.6))),
-    ("FURTHEST_LIFT", 1e9, "found", (switched_on, small.Experiment((4, 4, 4, 4), 500, "switched on"))),
+    ("FURTHEST_LIFT", 1e9, "found", (switched_on, small.Experiment((8, 3), 500, "switched on"))),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
     ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
     ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from calibrate_guards import switched_on
 from calibrate_small import Experiment, on_lines
 from measures import ladder_of
 
@@ -37,8 +38,8 @@ def test_a_feature_under_its_limit_is_set_aside_only_if_the_sds_could_lift_it():
     is_old = sds > 1
     means = np.column_stack([np.full(600, -1.5), np.where(is_old, 1, -3), np.where(is_old, -6, -0.5)])
     values = means + rng.normal(size=(600, 3)) * sds[:, None]
-    switched_on = np.where(np.arange(600) >= 592, rng.normal(9, 1, 600), 1.0 * (np.arange(600) % 99 == 0))
-    lifted = floored(np.column_stack([values, switched_on]), 0, sds).is_lifted(1e-4, furthest=5)
+    in_a_few = np.where(np.arange(600) >= 592, rng.normal(9, 1, 600), 1.0 * (np.arange(600) % 99 == 0))
+    lifted = floored(np.column_stack([values, in_a_few]), 0, sds).is_lifted(1e-4, furthest=5)
     assert lifted.tolist() == [True, False, False, False]
 
 
@@ -76,3 +77,46 @@ def test_a_ceiling_is_a_floor_upside_down_and_the_rows_order_does_not_matter():
     first, second = find_waves(cohort), find_waves(Cohort(-values[order], cohort.age[order]))
     assert first.rivals.set_index("rival")["applies"]["spread"]
     assert ((first.features["q_age"] <= 0.05) == (second.features["q_age"] <= 0.05)).all()
+
+
+@pytest.mark.parametrize(("replicates", "off"), [((4, 4, 4, 4), 2), ((20, 5), 2), ((20, 5), 0), ((5, 5, 5, 5), 0)])
+def test_a_hundredfold_induction_is_found(replicates, off):
+    assert switched_on(Experiment(replicates, 500), np.random.default_rng(0), off)["found"] > 0.9
+
+
+def limited_noise(rng, n, levels):
+    age = rng.uniform(20, 90, n)
+    return age, levels + rng.normal(size=(n, len(levels))) * np.interp(age, [20, 90], [1, 2.5])[:, None]
+
+
+def test_small_changes_in_many_features_outlive_setting_some_aside():
+    rng = np.random.default_rng(0)
+    age, values = limited_noise(rng, 120, rng.normal(1.5, 1.5, 600))
+    values += np.outer(age - 55, rng.normal(0, 0.005, 600))
+    ladder = ladder_of(Cohort(np.maximum(values, 0), age))
+    assert ladder.set_aside.any()
+    assert ladder.claim.p_age < 0.001 < np.nanmin(ladder.p_features("age")) * 600
+
+
+@pytest.mark.parametrize(("n_features", "fill"), [(1, 0.0), (5, np.nan)])
+def test_a_small_panel_is_challenged_too(n_features, fill):
+    rng, claims = np.random.default_rng(0), []
+    for _ in range(6):
+        age, values = limited_noise(rng, 1000, np.ones(n_features))
+        ladder = ladder_of(Cohort(np.where(values < 0, fill, values), age, transform="none"))
+        claims.append((ladder.as_given.p_age <= 0.05, ladder.claim.p_age <= 0.05))
+    given, left = np.sum(claims, axis=0)
+    assert given >= 5
+    assert left <= 1
+
+
+def test_neither_a_part_of_the_features_nor_a_set_escapes_the_rival():
+    rng = np.random.default_rng(0)
+    age, values = limited_noise(rng, 300, np.repeat([1.0, 20.0], [100, 300]))
+    values[:, -30:] += 0.05 * age[:, None]
+    cohort = Cohort(np.maximum(values, 0), age, transform="none")
+    ladder, low = ladder_of(cohort), np.arange(100)
+    assert ladder.given.among(low).p_age < 1e-4 < 0.01 < ladder.among(low).p_age
+    sets = {"low": cohort.features[low], "rising": cohort.features[-30:]}
+    p = find_waves(cohort, gene_sets=sets).gene_sets.sets.set_index("set")["p_direction"]
+    assert p["rising"] < 1e-4 < 0.01 < p["low"]

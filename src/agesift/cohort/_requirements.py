@@ -141,7 +141,9 @@ def check_small_design(cohort: Cohort) -> None:
 
 def _check_both_ages_replicated(cohort: Cohort) -> None:
     ages = np.unique(cohort.age)
-    for age in ages if len(ages) == 2 else ():
+    if len(ages) != 2:
+        return
+    for age in ages:
         if len(np.unique(cohort.units.codes[cohort.age == age])) == 1:
             what = f"'{cohort.related_name}'" if cohort.related_name else "subject"
             raise InputError(

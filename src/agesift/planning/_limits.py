@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from agesift._level import LEVEL
 from agesift.stats._arrays import Flags, Floats, Mask, ratio
 from agesift.stats._linear import DEPENDENT, Projector, orthonormal
-from agesift.waves.rivals._scale import piled_at_limits
+from agesift.waves.rivals._values import piled_at_limits
 
 # Rounds of fitting, and of drawing the cut values afresh (stochastic EM).
 ROUNDS = 60

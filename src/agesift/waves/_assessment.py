@@ -47,7 +47,7 @@ class Assessment:
         asked: Collection[str] = EVERYTHING,
         model: Model | None = None,
     ) -> None:
-        self.study, self.model = study, model or Model(study)
+        self.study, self.asked, self.model = study, asked, model or Model(study)
         model = self.model
         self.runner = model.runner(jobs, progress)
         self.questions: dict[str, Question] = {}

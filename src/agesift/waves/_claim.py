@@ -38,8 +38,8 @@ class Claim:
         crests = [replace(crest, p=count * crest.p) for crest in self.crests if count * crest.p <= LEVEL]
         return Claim(p_age, p_nonlinear, tuple(crests) if p_nonlinear <= LEVEL else (), self.confounded)
 
-    def beside(self, other: "Claim", crests: tuple[Crest, ...]) -> "Claim":
-        """What both support. A question that the other cannot answer is not supported."""
+    def beside(self, other: "Claim") -> "Claim":
+        """What both support, with the other's crests. A question that the other cannot answer is not supported."""
         p_age = max(self.p_age, float(np.nan_to_num(other.p_age, nan=1.0)))
         p_nonlinear = float(np.max([self.p_nonlinear, np.nan_to_num(other.p_nonlinear, nan=1.0), p_age]))
-        return Claim(p_age, p_nonlinear, crests if self.crests and p_nonlinear <= LEVEL else ())
+        return Claim(p_age, p_nonlinear, other.crests if self.crests and p_nonlinear <= LEVEL else ())

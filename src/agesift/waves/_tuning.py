@@ -42,6 +42,8 @@ SANDWICH_ONLY_FROM = 600
 SHARE_PER_DISORDER = 1.5
 # A residual that the other samples predict counts as noise only up to this many times the feature's variance.
 MOST_VARIANCE_RATIO = 8.0
+# With a small group, what the sandwich disputes counts as noise only up to this many times the residuals' squares.
+MOST_DISPUTED = 3.0
 # A group with under this share of the samples is small, as is one of under half a tiny study.
 MINORITY = 0.1
 # A small group stands apart if the gap to the others explains this share of the variance of age.

@@ -23,7 +23,7 @@ from agesift.waves.kernels._nested import Nested
 from agesift.waves.kernels._weights import expected_squares, shared_freedom
 from agesift.waves.rivals._catalogue import Kind
 from agesift.waves.rivals._ladder import Ladder
-from agesift.waves.rivals._scale import is_limited
+from agesift.waves.rivals._values import is_limited
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from scipy.special import ndtr, ndtri
 from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.waves import _tuning as tuning
 
-# Of a sum of weights.
-ROUNDING = 1e-9
+# For the rounding in a sum of weights.
+SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Censored:
     @property
     def can_balance(self) -> Flags:
         """Whether a feature has a limit, and enough values that neither cut would reach."""
-        found: Flags = (self.cut > 0) & ((1 - 2 * self.cut) * self._known.sum(axis=0) >= tuning.UNITS_PER_DF - ROUNDING)
+        found: Flags = (self.cut > 0) & ((1 - 2 * self.cut) * self._known.sum(axis=0) >= tuning.UNITS_PER_DF - SLACK)
         return found
 
     def balanced(self) -> Floats:
@@ -53,8 +53,8 @@ class Censored:
         ordered = np.take_along_axis(extended, order, axis=0)
         shares = np.cumsum(~np.isnan(ordered) / self.sds[order], axis=0)
         shares /= shares[-1]
-        cut, half = self.cut[own] + ROUNDING / 2, np.full(own.sum(), 0.5)
-        ranks = (shares < np.array([cut, half - ROUNDING / 2, half + ROUNDING / 2, 1 - cut])[:, None]).sum(axis=1)
+        cut, half = self.cut[own] + SLACK / 2, np.full(own.sum(), 0.5)
+        ranks = (shares < np.array([cut, half - SLACK / 2, half + SLACK / 2, 1 - cut])[:, None]).sum(axis=1)
         lowest, below, above, highest = np.take_along_axis(ordered, ranks, axis=0)
         median = (below + above) / 2
         reach = np.minimum(median - lowest, highest - median)

@@ -157,8 +157,11 @@ class FeatureTest:
         plain, robust = self._explained(fit)
         credited = np.minimum(plain, robust)
         # What the sandwich disputes counts as noise. Its own excess must not, or no change could be large enough.
-        total = np.maximum(plain / self._overstated, credited) + fit.rss(self._model) + prior_rss
-        explained = ratio(credited, total)
+        disputed, noise = np.maximum(plain / self._overstated - credited, 0.0), fit.rss(self._model) + prior_rss
+        if self._small_stretch is not None:
+            # It disputes a fixed share of any change in the one group that has all the variance.
+            disputed = np.minimum(disputed, tuning.MOST_DISPUTED * noise)
+        explained = ratio(credited, credited + disputed + noise)
         return np.array([explained, fit.df(self._null) - fit.df(self._last), df + prior_df * (df > 0)])
 
     def calibrate(self, twin: NestedFit, probabilities: Floats, prior: Prior) -> None:

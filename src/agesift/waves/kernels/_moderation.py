@@ -31,7 +31,7 @@ class Prior:
         if kept.sum() < tuning.FEATURES_PER_DF:
             return cls()
         half, means = df[kept] / 2, means[kept]
-        logs = np.log(rss[kept] / 2) - digamma(half)
+        logs = _log_variances(rss, df)
         # Means that differ mostly by noise share it with the statistics, and say nothing of the variance.
         differ = np.median(np.abs(means - np.median(means))) > CRITICAL_Z * np.sqrt(
             np.median(rss[kept] / df[kept] ** 2)
@@ -47,8 +47,7 @@ class Prior:
 
     def at_level_of(self, rss: Floats, df: Floats) -> Self:
         """As strong as this, for other features, whose variances have no trend."""
-        kept = (rss > 0) & (df > 0)
-        level = np.mean(np.log(rss[kept] / 2) - digamma(df[kept] / 2)) + digamma(self.df / 2) - np.log(self.df / 2)
+        level = _log_variances(rss, df).mean() + digamma(self.df / 2) - np.log(self.df / 2)
         return replace(self, knots=np.zeros(1), trend=np.array([level]))
 
     def variances(self, means: Floats) -> Floats:
@@ -76,8 +75,14 @@ def half_df_of(spread: float) -> float:
 
 def log_spread(rss: Floats, df: Floats) -> float:
     """The variance of the features' log variances, beyond what Gaussian noise gives."""
+    return float(_log_variances(rss, df).var() - _mean_trigamma(df[(rss > 0) & (df > 0)] / 2))
+
+
+def _log_variances(rss: Floats, df: Floats) -> Floats:
+    """Unbiased under Gaussian noise, for the features that have a variance."""
     kept = (rss > 0) & (df > 0)
-    return float(np.var(np.log(rss[kept]) - digamma(df[kept] / 2)) - _mean_trigamma(df[kept] / 2))
+    logs: Floats = np.log(rss[kept] / 2) - digamma(df[kept] / 2)
+    return logs
 
 
 def _mean_trigamma(half_df: Floats) -> float:

@@ -16,15 +16,16 @@ from agesift.waves._study import Study
 class Challenge:
     """`study` is None if the rival does not apply. `age_share` is how much of age its columns determine.
 
-    A rival that `is_idle` shows no effect on any feature. It can still weaken the verdict, but nothing builds on it.
-    If it has `questioned` some features, it doubts only whether they change, and weakens their own claims of that too.
+    If it `stands_aside`, no later rival builds on it. It can weaken the verdict, but of the features' own claims only
+    those of change by the `questioned`. Unless it `doubts_shape`, curves and crests are left to later rivals.
     """
 
     note: str
     study: Study | None = None
     age_share: float = 0.0
-    is_idle: bool = False
-    questioned: Flags | None = None
+    stands_aside: bool = False
+    questioned: Flags | bool = False
+    doubts_shape: bool = True
 
 
 def goes_with_curvature(study: Study, columns: Floats) -> bool:

@@ -102,7 +102,8 @@ def _adjusted(cohort: Cohort, last: Assessment, kind: str) -> Challenge:
         study = study.adjusted_for(_own_curve(given, blank))
         note += f" Set aside {counted(int(blank.sum()), 'sample')} with a blank there."
     if _is_idle(last, study, share):
-        return Challenge(f"{note} No effect shows, so single features were not adjusted.", study, share, is_idle=True)
+        note += " No effect shows, so single features were not adjusted."
+        return Challenge(note, study, share, stands_aside=True)
     return Challenge(note, study, share)
 
 

@@ -17,8 +17,8 @@ from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
 from agesift.waves._crests import Crest
 from agesift.waves._model import Model, zooms
-from agesift.waves._study import Study
 from agesift.waves.rivals._catalogue import RIVALS, Kind
+from agesift.waves.rivals._challenge import Challenge
 
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
 FIRST_BY_VALUES = next(name for name, rival in RIVALS.items() if rival.kind == Kind.SHAPE_BY_VALUES)
@@ -72,8 +72,8 @@ class Ladder:
         # The rivals that had no claim left to explain, and the frames of those that were tried later all the same.
         self._spared: list[str] = []
         self._late: dict[str, Assessment] = {}
-        # The features' p-values of change under rivals that questioned some; 0 for the others.
-        self._doubts: list[Floats] = []
+        # The frames that nothing builds on, and the features that each questions.
+        self._aside: list[tuple[Assessment, Flags | bool]] = []
         self.as_given = self.claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
         self.steps: list[Step] = []
         for name in RIVALS:
@@ -106,7 +106,7 @@ class Ladder:
         while self._spared and RIVALS[self._spared[0]].kind <= up_to and not self.claim.confounded:
             name = self._spared.pop(0)
             challenge = RIVALS[name].challenge(self._cohort, [*self.frames(), *self._late.values()][-1])
-            if challenge.study and not challenge.is_idle and challenge.age_share <= DETERMINED:
+            if challenge.study and not challenge.stands_aside and challenge.age_share <= DETERMINED:
                 self._late[name] = Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=())
         return [*self.frames(up_to), *(frame for name, frame in self._late.items() if RIVALS[name].kind <= up_to)]
 
@@ -147,44 +147,51 @@ class Ladder:
     def p_features(self, question: str, up_to: Kind = Kind.SHAPE_BY_VALUES) -> Floats:
         """A feature that a rival leaves untestable has 1."""
         given, *others = (frame.features[question] for frame in self.frames(up_to))
-        others += self._doubts if question == "age" else []
+        if question == "age":
+            others += [np.where(questioned, frame.features["age"], 0.0) for frame, questioned in self._aside]
         largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
         return largest
 
     @property
     def set_aside(self) -> Flags:
         """The features that a rival questioned and could not test."""
-        found: Flags = np.isnan([0 * self.given.features["note"], *(p[0] for p in self._doubts)]).any(axis=0)
+        found = np.zeros(self.given.study.n_features, dtype=bool)
+        for frame, questioned in self._aside:
+            found |= questioned & np.isnan(frame.features["age"][0])
         return found
+
+    @property
+    def trends(self) -> Floats:
+        """Each feature's slope over its standard error, under the last rival that questioned it; 0 if set aside."""
+        trends: Floats = np.divide(*self.adjusted.features["slope"][:2])
+        for frame, questioned in self._aside:
+            trends = np.where(questioned, np.nan_to_num(np.divide(*frame.features["slope"][:2])), trends)
+        return trends
 
     def among(self, features: Indices) -> Claim:
         """What these features alone support, under the same rivals."""
-        frames = {name: frame.among(features) for name, frame in self._frames.items()}
         given = self.given.among(features)
         claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
-        for name, frame in frames.items():
-            p_age = frame.p_age if RIVALS[name].kind == Kind.ANY_CHANGE else claim.p_age
-            crests = _confirmed(claim.crests, frame)
-            claim = claim.beside(Claim(p_age, frame.p_nonlinear), crests)
+        for frame in [*self._frames.values(), *(frame for frame, _ in self._aside)]:
+            claim = claim.beside(_supported(claim, frame.among(features), finds_crests=False))
         return claim
 
     def _progress(self, name: str) -> Progress | None:
         progress = self.given.runner.progress
         return progress and (lambda stage, done, total: progress(f"Rival '{name}': {stage.lower()}", done, total))
 
-    def _frame(self, name: str, study: Study, asked: list[str]) -> Assessment:
-        model = Model(study)
+    def _frame(self, name: str, challenge: Challenge) -> Assessment:
+        assert challenge.study is not None
+        kind, model = RIVALS[name].kind, Model(challenge.study)
         model.share_gaps(self.given.model)
-        return Assessment(study, self.given.runner.jobs, self._progress(name), asked=asked, model=model)
-
-    def _doubt(self, name: str, study: Study, questioned: Flags) -> Claim:
-        """What is left of the claim of change. Its shape is for later rivals."""
-        frame = self._frame(name, study, ["age", "rates"] if self.claim.crests else ["age"])
-        self._doubts.append(np.where(questioned, frame.features["age"], 0.0))
-        found = Claim(frame.p_age, self.claim.p_nonlinear)
-        own = replace(self.claim, p_age=0.0).beside(found, self.claim.crests)
-        self.claim = self.claim.beside(found, self.claim.crests)
-        return own
+        wanted = {
+            "age": kind == Kind.ANY_CHANGE,
+            "nonlinear": challenge.doubts_shape,
+            # Rates on another scale are never shown, and serve only to confirm crests.
+            "rates": bool(self.claim.crests) or (challenge.doubts_shape and kind != Kind.SHAPE_BY_VALUES),
+        }
+        asked = [question for question, is_wanted in wanted.items() if is_wanted]
+        return Assessment(challenge.study, self.given.runner.jobs, self._progress(name), asked=asked, model=model)
 
     def _climb(self, name: str) -> tuple[str, Claim | None]:
         rival, claim = RIVALS[name], self.claim
@@ -204,24 +211,14 @@ class Ladder:
             self._spared.append(name)
             return "No claim is left for it to explain.", None
 
-        shape_only = rival.kind != Kind.ANY_CHANGE
-        if challenge.questioned is not None:
-            return challenge.note, self._doubt(name, challenge.study, challenge.questioned)
-        asked = ["nonlinear"] if shape_only else ["age", "nonlinear"]
-        # Rates on another scale are never shown, and serve only to confirm crests.
-        if rival.kind != Kind.SHAPE_BY_VALUES or claim.crests:
-            asked.append("rates")
-        frame = self._frame(name, challenge.study, asked)
-        if not challenge.is_idle:
-            self._frames[name] = frame
-        p_age = claim.p_age if shape_only else frame.p_age
-        if rival.kind == Kind.SHAPE_BY_VALUES or challenge.is_idle:
-            crests = _confirmed(claim.crests, frame)
+        frame = self._frame(name, challenge)
+        if challenge.stands_aside:
+            self._aside.append((frame, challenge.questioned))
         else:
-            crests = frame.first_crests if claim.crests else ()
-        found = Claim(p_age, frame.p_nonlinear)
-        own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found, crests)
-        self.claim = claim.beside(found, crests)
+            self._frames[name] = frame
+        found = _supported(claim, frame, finds_crests=rival.kind != Kind.SHAPE_BY_VALUES and not challenge.stands_aside)
+        own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found)
+        self.claim = claim.beside(found)
         if challenge.age_share >= tuning.NEARLY_AGE and self.claim.p_age > LEVEL:
             self.claim = own = confounded
         return challenge.note, own
@@ -239,6 +236,18 @@ class Ladder:
             for step in self.steps
         ]
         return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _supported(claim: Claim, frame: Assessment, *, finds_crests: bool) -> Claim:
+    """What a frame makes of a claim, which stands on any question that the frame was not asked.
+
+    Unless it `finds_crests` of its own, it only confirms the claim's.
+    """
+    p_age = frame.p_age if "age" in frame.asked else claim.p_age
+    if "nonlinear" not in frame.asked:
+        return replace(claim, p_age=p_age)
+    crests = frame.first_crests if finds_crests and claim.crests else _confirmed(claim.crests, frame)
+    return Claim(p_age, frame.p_nonlinear, crests)
 
 
 def _confirmed(crests: Collection[Crest], frame: Assessment) -> tuple[Crest, ...]:

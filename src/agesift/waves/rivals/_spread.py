@@ -5,10 +5,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._cohort import Cohort
+from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Flags, Floats, ratio, row_products
+from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline
 from agesift.waves import _tuning as tuning
@@ -17,14 +20,16 @@ from agesift.waves._study import Study
 from agesift.waves.kernels._balance import Censored
 from agesift.waves.kernels._nested import NestedFit
 from agesift.waves.rivals._challenge import Challenge
-from agesift.waves.rivals._scale import fit_of, gap_lean, is_limited, piled_at_limits, trial_values, with_changed
+from agesift.waves.rivals._values import fit_of, gap_lean, is_limited, piled_at_limits, trial_values
+
+CLEAR_Z = 3.0
 
 
 @dataclass(frozen=True)
 class _Balancer:
     """`floor` is one that the features share, or NaN.
 
-    With a `level`, it also empties the features that the samples' `sds` could lift, up to `furthest`, from their limit.
+    With a `level`, it also flattens the features that the samples' `sds` could lift from their limit, up to `furthest`.
     """
 
     gaps_are_low: bool
@@ -46,7 +51,7 @@ class _Balancer:
 
     def __call__(self, values: Floats) -> Floats:
         censored = self.censored(values)
-        return np.where(self._is_lifted(censored), np.nan, censored.balanced())
+        return np.where(self._is_lifted(censored), 0.0, censored.balanced())
 
     def changes(self, values: Floats) -> Flags:
         censored = self.censored(values)
@@ -69,7 +74,7 @@ def _variances(fit: NestedFit) -> Floats:
     """The samples' own, relative to their mean."""
     noise, counts = fit.standardised(0), len(fit.total) if fit.mask is None else fit.mask.sum(axis=1)
     expected = counts * fit.models.freedom(0)
-    variances = (row_products(noise, noise) + 1) / (expected + 1)
+    variances = np.where(expected > 0, ratio(row_products(noise, noise), expected), 1.0)
     return ratio(variances, variances.mean())
 
 
@@ -78,23 +83,39 @@ def _rises_with(first: Floats, second: Floats) -> bool:
     return bool(z > CRITICAL_Z)
 
 
-def _gaps_are_low(trial: Floats, design: Floats, variances: Floats) -> bool:
+def _gaps_are_low(trial: Floats, design: Floats, sds: Floats) -> bool:
     """Whether they lie at low fitted values, in features of a low level, or where a lower tail is lacking."""
     gaps, frame = np.isnan(trial), pd.DataFrame(trial)
     if not gaps.any():
         return False
     shares, skews = gaps.mean(axis=0), frame.skew().to_numpy()
-    sides = np.nan_to_num(np.sign(skews[shares > 0]))
+    # As z-values, of which no single one decides among many.
+    sides = np.nan_to_num(skews * np.sqrt(len(trial) * (1 - shares) / 6))[shares > 0].clip(-CLEAR_Z, CLEAR_Z)
     return (
         _rises_with(shares, -frame.median().to_numpy())
         or _rises_with(shares, skews)
-        or (sides.sum() > CRITICAL_Z * np.sqrt(len(sides)) and _rises_with(gaps.mean(axis=1), variances))
+        or (sides.sum() > CRITICAL_Z * np.sqrt(len(sides)) and _rises_with(gaps.mean(axis=1), sds))
         or gap_lean(trial, design) < -CRITICAL_Z
     )
 
 
 def _changed_in(balancer: _Balancer, study: Study, features: slice) -> Flags:
     return balancer.changes(study.values(features))
+
+
+def _balanced(balancer: _Balancer, study: Study, spared: Flags, features: Columns) -> Floats:
+    values = study.values(features)
+    return np.where(spared[features], values, balancer(values))
+
+
+def _beyond_any_spread(last: Assessment, shift: float) -> Flags:
+    """The features that change by more than the SDs could make them seem to, whatever a limit does to the values.
+
+    Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
+    """
+    z = -ndtri(np.fmin.reduce(last.features["age"]) / 2) - np.sqrt(2 * shift)
+    found: Flags = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0)) <= LEVEL
+    return found
 
 
 def spread(_cohort: Cohort, last: Assessment) -> Challenge:
@@ -113,16 +134,17 @@ def spread(_cohort: Cohort, last: Assessment) -> Challenge:
         return Challenge("The noise hardly follows age.")
 
     sds = np.sqrt(np.maximum(1 + curves @ scores, tuning.LEAST_SHARE))
-    balancer = _Balancer(_gaps_are_low(trial, study.null, variances), sds, _shared_floor(trial))
-    if study.n_features >= tuning.FEATURES_PER_DF:
+    balancer = _Balancer(_gaps_are_low(trial, study.null, sds), sds, _shared_floor(trial))
+    if study.n_features >= tuning.UNITS_PER_DF:
         without_median = study.n_features * np.mean(balancer.censored(trial).cut >= 0.5)
         large_sd = sds.max() * np.sqrt(np.quantile(ratio(fit.rss(0), fit.df(0)), 1 - LEVEL))
         # One feature that is let through in error makes the claim, so that must be rare.
         balancer = replace(balancer, level=LEVEL**2 / max(without_median, 1), furthest=tuning.FURTHEST_LIFT * large_sd)
     if not balancer.changes(trial).any():
         return no_limit
-    questioned = np.zeros(study.n_features, dtype=bool)
+    spared, questioned = _beyond_any_spread(last, scores @ scores / 4), np.zeros(study.n_features, dtype=bool)
     if shift >= tuning.SHIFT_OF_ONE:
         questioned = np.concatenate(list(last.runner.map("Finding limits", partial(_changed_in, balancer, study))))
     note = "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it."
-    return Challenge(note, with_changed(study, balancer), is_idle=True, questioned=questioned)
+    balanced = replace(study, values=partial(_balanced, balancer, study, spared))
+    return Challenge(note, balanced, stands_aside=True, questioned=questioned & ~spared, doubts_shape=False)
