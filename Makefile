@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs calibration speed
+.PHONY: demo test test-slow lint docs calibration speed
 
 demo: $(VENV)/installed
 	$(BIN)/agesift demo --out agesift-demo
 
+# Each worker's BLAS would otherwise take every core.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -56,6 +56,7 @@ def test_no_clock_sees_the_death_of_a_person_it_scores(monkeypatch):
     pd.testing.assert_frame_equal(after.loc[same_fold, methods], before.loc[same_fold, methods])
 
 
+@pytest.mark.slow
 def test_clocks_trained_on_unrelated_deaths_find_nothing_with_more_markers_than_samples():
     scenario = ClockScenario(n_samples=100, n_features=150, mean_age=78, divergence_sd=0)
     tables = [audit_clocks(scenario.draw(seed).cohort, "cox", n_random=0, seed=seed).clocks for seed in range(40)]

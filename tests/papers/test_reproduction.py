@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import stats
 
 from agesift import reproduce
@@ -28,6 +29,7 @@ def test_figure_8_matches_the_papers_stored_means_and_thin_windows_have_no_count
     np.testing.assert_allclose(means, [np.nan, 1276, 1473, 1596, 1673, 1725, 1764], rtol=0.03)
 
 
+@pytest.mark.slow
 def test_every_experiment_is_drawn_and_its_claim_holds(tmp_path):
     out = tmp_path / "out"
     assert main(["reproduce", "all", "--runs", "2", "--jobs", "1", "--out", str(out)]) == 0

@@ -45,6 +45,7 @@ def results(path, **run):
 
 # Dask's own threads and sockets warn as they close, most of all when a worker is killed.
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_one_job_two_jobs_and_a_cluster_that_loses_a_worker_agree(table, tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CELLS", 40_000)
     path, killed, here = tmp_path / "cohort.parquet", [], os.getpid()

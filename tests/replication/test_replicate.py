@@ -75,6 +75,7 @@ def test_a_cohort_too_small_to_tell_is_said_to_be():
     assert "had only" in result.sentence
 
 
+@pytest.mark.slow
 def test_unrelated_patterns_do_not_agree_however_strong():
     rng, p = np.random.default_rng(6), []
     for seed in range(25):

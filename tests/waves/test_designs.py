@@ -46,6 +46,7 @@ def test_a_birth_cohort_effect_is_between_person_only_and_aging_is_not(tmp_path)
         assert plot(ax=Figure().add_subplot()).has_data()
 
 
+@pytest.mark.slow
 def test_repeated_visits_do_not_inflate_the_tests():
     scenario, rejections = Scenario(n_samples=200, n_features=20, most_visits=8, factors=2), []
     for seed in range(20):

@@ -13,6 +13,8 @@ from agesift.report._waves import _headline
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
 
+pytestmark = pytest.mark.slow
+
 COHORTS = 40
 # A rate that is truly 5% passes this 999 times in 1,000.
 MOST_FALSE = stats.binom.ppf(0.999, COHORTS, 0.05) / COHORTS
@@ -29,7 +31,7 @@ def rates(measure, scenario, cohorts=COHORTS):
         cell(32, 3000, slope_sd=0.02, variance="middle", noise="lognormal"),
         cell(32, 100, slope_sd=0.02, variance="ends", noise="exponential", **CORRELATED),
         cell(60, 50, slope_sd=0.05, ages="tied", covariates=True, gaps=0.1, gaps_in_old=True),
-        cell(1200, 10, slope_sd=0.02, variance="mixed", noise="lognormal"),
+        cell(1000, 10, slope_sd=0.02, variance="mixed", noise="lognormal"),
         cell(300, 50, slope_sd=0.02, most_visits=10),
     ],
 )
