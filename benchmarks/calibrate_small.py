@@ -32,6 +32,8 @@ KINDS = ("Gaussian", "rising variance", "skew", "skew and rising variance", "cou
 OWN_VARIANCES, LOG_SD_SCATTER = "own variances", 0.6
 # A twentieth of the features have three times the SD at the age with the fewest replicates.
 A_FEW_NOISY = "a few noisy at one age"
+# A tenth of the features are 20 SDs lower in a random half of the samples.
+DROPOUTS = "dropouts"
 UNBALANCED = {(3, 8): 2.6, (6, 24): 1.7}
 # Large enough to find every noise factor, and small enough for each sample to matter to them.
 MEDIUM = {(8, 8, 8, 8): 2.0, (15, 15): 1.35, (6, 24): 1.7}
@@ -48,7 +50,8 @@ class Experiment:
 
     With `own_ages`, each sample is up to two months from its group's age. With `siblings`, the last two are related.
     The smallest group lacks a share `gaps` of its values: with `only_noisy`, of those of the few noisy features.
-    With a `limit`, the features' levels have an SD of 3, and the lowest quarter of all values are "tied" or "gaps".
+    With a `limit`, the features' levels have an SD of 3, and the lowest quarter of all values are "tied", "gaps", or
+    "filled" in 5 SDs lower.
     """
 
     replicates: tuple
@@ -96,10 +99,12 @@ class Experiment:
         if self.gaps:
             noise[may_lack & (rng.random((n, p)) < self.gaps)] = np.nan
         change = np.outer(position - 0.5, self.effect * changing * rng.choice([-1, 1], p))
+        if self.kind == DROPOUTS:
+            noise[(rng.random((n, p)) < 0.5) & (np.arange(p) >= p - p // 10)] = -20
         if self.limit:
             values = change + noise + rng.normal(0, 3, p)
             floor = np.quantile(values, 0.25)
-            values[values < floor] = floor if self.limit == "tied" else np.nan
+            values[values < floor] = {"tied": floor, "gaps": np.nan, "filled": floor - 5}[self.limit]
             kept = np.count_nonzero(values > floor, axis=0) > 1
             return Cohort(values[:, kept], age), changing[kept]
         if self.kind != "counts":
@@ -178,6 +183,12 @@ def jobs():
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
         null = replace(null, limit="gaps")
         yield repr(null), [(on_noise, null, 0)]
+    for n_features, limit in ((500, "filled"), (10, "filled"), (10, "tied"), (10, "gaps")):
+        null = Experiment((100, 100), n_features, "rising variance", limit=limit)
+        yield repr(null), [(on_noise, null, 0)]
+    for replicates in ((3, 3), (5, 5), (3, 3, 3), (3, 8)):
+        null = Experiment(replicates, kind=DROPOUTS)
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=(DESIGNS | UNBALANCED)[replicates]), 0)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]
 

@@ -69,3 +69,15 @@ def test_the_index_can_be_named_as_the_ids():
     data = DATA[::150].copy()
     data.obs["sample"] = ["a", "b"] * 12
     assert set(read(data, id="index", transform="log1p").samples) == set(data.obs.index)
+
+
+def test_equal_numbers_of_cells_leave_the_shares_untested_and_the_genes_tested(tmp_path):
+    sizes = DATA.obs.groupby(["donor", "cell_type"])["donor"].transform("size")
+    full = (sizes >= 10).groupby(DATA.obs["donor"]).transform("all")
+    full &= DATA.obs.groupby("donor")["cell_type"].transform("nunique") == DATA.obs["cell_type"].nunique()
+    even = DATA[full & (DATA.obs.groupby(["donor", "cell_type"]).cumcount() < 10)].copy()
+    result = find_waves(read(even, **BY_TYPE))
+    assert result.cell_types.verdicts["p_age"].notna().all()
+    assert np.isnan(result.cell_types.p_shares)
+    result.save(tmp_path / "out")
+    assert "the same in every donor" in (tmp_path / "out" / "report.html").read_text()

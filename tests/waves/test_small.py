@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from measures import ladder_of
 from scipy import stats
 
-from agesift import Cohort, find_waves, read
+from agesift import Cohort, InputError, find_waves, read
 from agesift.cli import main
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
@@ -196,3 +196,44 @@ def test_the_pooled_test_claims_nothing_of_one_sample_alone(n):
     for seed in range(10):
         frame = Assessment(Study.of(Cohort(np.random.default_rng(seed).normal(size=(n, 100)), age)), asked=["age"])
         assert frame.questions["age"].pooled.p_values(frame.totals.pooled[0]) == [1.0]
+
+
+def test_genes_that_switch_on_are_no_copies_of_age_but_age_in_days_is():
+    age = np.repeat([3.0, 24], [10, 3])
+    for seed in range(5):
+        values = np.random.default_rng(seed).normal(7, 0.3, (13, 200))
+        values[:10, :10] = 0
+        assert ladder_of(Cohort(values, age, transform="none")).claim.verdict == "change"
+    values[:, 0] = 30 * age
+    with pytest.raises(InputError, match="nearly age itself"):
+        find_waves(Cohort(values, age, transform="none"))
+
+
+def test_features_that_one_age_lacks_get_a_caution_and_random_gaps_do_not():
+    rng, age = np.random.default_rng(0), np.repeat([3.0, 24], 8)
+    values = rng.normal(size=(16, 300))
+    values[:, 100:][rng.random((16, 200)) < 0.6] = np.nan
+    assert not any("some ages only" in caution for caution in find_waves(Cohort(values, age)).cautions)
+    values[:8, :30] = np.nan
+    result = find_waves(Cohort(values, age))
+    assert result.features["note"][:30].str.endswith("gaps go with age").all()
+    assert any("features measured at some ages only" in caution for caution in result.cautions)
+
+
+def test_dropouts_that_luck_put_at_one_age_are_no_discoveries():
+    experiment, rng = Experiment((3, 3), 1000, calibrate_small.DROPOUTS), np.random.default_rng(0)
+    cohorts = [experiment.draw(rng)[0] for _ in range(8)]
+    by_f_test = [calibrate_small.moderated_f_test(cohort.chunk(slice(None)), cohort.age) for cohort in cohorts]
+    assert sum(p.min() <= 0.05 / len(p) for p in by_f_test) >= 6
+    assert sum(ladder_of(cohort).claim.p_age <= 0.05 for cohort in cohorts) <= 1
+
+
+def test_a_split_is_as_likely_as_counting_says_and_many_are_still_found():
+    rng = np.random.default_rng(0)
+    values = rng.normal(20, 1, (8, 1000))
+    values[:4, :100] = 0
+    values[np.ix_([0, 1, 4, 5], range(100, 170))] = 0
+    features = find_waves(Cohort(values, np.repeat([3.0, 24], 4), transform="none", accept=["codes"])).features
+    # Of the 70 ways to place four zeros, two are splits; and 70 features in 1,000 have four by chance.
+    np.testing.assert_allclose(features["p_age"][:100], 2 / 70 * 70 / 1000, rtol=0.7)
+    assert (features["q_age"][:100] <= 0.05).all()

@@ -120,3 +120,22 @@ def test_neither_a_part_of_the_features_nor_a_set_escapes_the_rival():
     sets = {"low": cohort.features[low], "rising": cohort.features[-30:]}
     p = find_waves(cohort, gene_sets=sets).gene_sets.sets.set_index("set")["p_direction"]
     assert p["rising"] < 1e-4 < 0.01 < p["low"]
+
+
+def few_get_noisier(rng):
+    age, values = limited_noise(rng, 800, np.full(6, 0.8))
+    return age, np.maximum(np.hstack([values, rng.normal(0.8, 1, (800, 54))]), 0)
+
+
+def filled_far_below(rng):
+    age, values = limited_noise(rng, 800, np.linspace(-1, 1.5, 4))
+    return age, np.where(values < 0, 0, values + 10)
+
+
+@pytest.mark.parametrize("draw", [few_get_noisier, filled_far_below])
+def test_neither_a_trend_in_a_few_features_nor_a_distant_fill_hides_the_spread(draw):
+    rng = np.random.default_rng(0)
+    drawn = (draw(rng) for _ in range(6))
+    ladders = [ladder_of(Cohort(values, age, transform="none", accept=["codes"])) for age, values in drawn]
+    assert sum(ladder.as_given.p_age <= 0.05 for ladder in ladders) >= 5
+    assert sum(ladder.claim.p_age <= 0.05 for ladder in ladders) <= 1

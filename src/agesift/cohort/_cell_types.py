@@ -61,9 +61,11 @@ class Donors:
             source=replace(cohort.source, left_out=(*earlier, *left_out), cells=None),
         )
 
-    def shares(self) -> Cohort:
-        """Centred log-ratios of the numbers of cells."""
-        return self._with(pd.DataFrame(self._cells.counts).reindex(self._names).sort_index(axis=1), "clr")
+    def shares(self) -> Cohort | None:
+        """Centred log-ratios of the numbers of cells. None if all donors have the same, as after downsampling."""
+        counts = pd.DataFrame(self._cells.counts).reindex(self._names).sort_index(axis=1)
+        proportions = counts.div(counts.sum(axis=1), axis=0).to_numpy()
+        return None if np.allclose(proportions, proportions[0]) else self._with(counts, "clr")
 
     def side_by_side(self) -> Cohort:
         """A feature for each type and gene, normalised within the type. A donor without the type has gaps."""

@@ -38,6 +38,8 @@ FEWEST_AGES_FOR_TOP_CODING = 13
 DETERMINED = 0.99
 # The share of variance that a fit leaves of a feature computed from age, and of a rough record of age.
 EXACT_MISFIT, CLOSE_MISFIT = 1e-4, 0.01
+# The stiffest spline passes through the means at so many ages.
+AGES_FITTED_EXACTLY = 4
 # The chance that any feature with more noise than that passes for such a record.
 LUCKY_FIT = 0.01
 # Ages in years that come in this many steps of such a size are classes. The last may be open if it is this old.
@@ -269,11 +271,13 @@ def _is_pile(counts: Indices, k: int) -> bool:
 def check_age_copies(misfits: pd.DataFrame, age: Floats) -> None:
     """From the share of each feature's variance that a line of age leaves, on `df`, and that a spline leaves."""
     line, curve = misfits["line_misfit"].to_numpy(), misfits["curve_misfit"].to_numpy()
+    # At a few ages, any gene that changes much fits closely, and what is computed from age fits exactly.
+    n_ages = len(np.unique(age))
+    limit = EXACT_MISFIT if n_ages > AGES_FITTED_EXACTLY else 0.0
     # A spline also fits a gene that is seen only in the one oldest animal; a line does not.
-    is_copy = _stands_alone(curve, EXACT_MISFIT) & (line < 0.25)
-    is_copy |= _stands_alone(line, EXACT_MISFIT)
-    # Between two ages, any gene that changes much lies on a line.
-    if len(np.unique(age)) >= FEWEST_AGES:
+    is_copy = (_stands_alone(curve, limit) & (line < 0.25)) | _stands_alone(line, limit)
+    # Between two ages, any such gene lies on a line.
+    if n_ages >= FEWEST_AGES:
         close = np.flatnonzero(_stands_alone(line, CLOSE_MISFIT))
         # In a few animals, the best of many genes fits far better than it truly does.
         df = misfits["df"].to_numpy()[close]

@@ -29,6 +29,6 @@ def section(types: CellTypes) -> Section:
         [
             types.sentence,
             Listing(("Type", "Verdict", "Any change", "Genes that change", "Nonlinearly"), verdicts, expression),
-            Listing(("Type", "Slope of its share (95% interval)", "q, any change"), shares, relative),
+            *[Listing(("Type", "Slope of its share (95% interval)", "q, any change"), shares, relative)] * bool(shares),
         ],
     )

@@ -118,8 +118,10 @@ def find_waves(
             groups = None if reference is None else compare_groups(cohort, ladder, reference, chosen)
             return explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed, groups=groups)
         shares = donors.shares()
-        of_shares = shares, challenged(shares, chosen)
-        result = explained(cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed, shares=of_shares)
+        of_shares = None if shares is None else (shares, challenged(shares, chosen))
+        result = explained(
+            cohort, ladder, matched, adjusted, exact_ages=exact_ages, seed=seed, is_by_type=True, shares=of_shares
+        )
         return replace(result, record=replace(result.record, transform=given.transform, group_name=given.group_name))
 
 

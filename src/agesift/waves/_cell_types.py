@@ -29,11 +29,11 @@ class CellTypes:
         expression = (
             f"expression changes in {listing(changing, 10)}" if len(changing) else "none shows a change in expression"
         )
+        opening = f"Of {counted(len(self.verdicts), 'cell type')}, {expression}."
+        if self.shares.empty:
+            return f"{opening} Their shares are the same in every donor, and were not tested."
         shares = "Their shares change" if self.p_shares <= LEVEL else "No evidence that their shares change"
-        return (
-            f"Of {counted(len(self.verdicts), 'cell type')}, {expression}. "
-            f"{shares} with age ({format_p(self.p_shares)})."
-        )
+        return f"{opening} {shares} with age ({format_p(self.p_shares)})."
 
 
 def _verdicts(ladder: Ladder, kinds: np.ndarray) -> pd.DataFrame:

@@ -98,14 +98,14 @@ class FeatureNoise:
         return group_apart(self.study.age)
 
     @cached_property
-    def _is_tiny(self) -> bool:
+    def is_tiny(self) -> bool:
         return in_small_groups(self._units, self._age_groups) is not None
 
     @cached_property
     def _twin_gaps(self) -> tail.Gaps | None:
         """They matter to a test only where a group has few values."""
         thinned = is_thinned(self.pilot, self._age_groups)
-        if self.pilot.mask is None or not (self._is_tiny or thinned.any()):
+        if self.pilot.mask is None or not (self.is_tiny or thinned.any()):
             return None
         features = stand_ins(self.pilot)
         return tail.Gaps(self.pilot.mask, features, thinned[features])
@@ -120,7 +120,7 @@ class FeatureNoise:
 
     def test(self, models: Nested, null: int, tested: int, model: int) -> FeatureTest:
         # In a tiny study, a curve that a line's test took for noise would leave it no power.
-        model = model if self._is_tiny else tested
+        model = model if self.is_tiny else tested
         prior, groups = self.prior(models, model), self._age_groups
         test = FeatureTest(
             models, null, tested, model, self._units, self.share, prior, groups=groups, is_skewed=self.is_skewed

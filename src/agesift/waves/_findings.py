@@ -8,9 +8,11 @@ import pandas as pd
 from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.stats._arrays import Flags, Indices
+from agesift.waves._absence import absent_at_some_ages
 from agesift.waves._assessment import Assessment
 from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
+from agesift.waves._claim import Claim
 from agesift.waves._components import principal_components
 from agesift.waves._crests import crest_table
 from agesift.waves._decisive import decisive_features, decisive_samples, evidence
@@ -22,7 +24,7 @@ from agesift.waves._model import NOTES
 from agesift.waves._modules import breadth
 from agesift.waves._question import q_values
 from agesift.waves._rate import rate_table
-from agesift.waves._result import NOT_IN_RATE, SET_ASIDE, Adjusted, Method, WavesResult
+from agesift.waves._result import ABSENT, NOT_IN_RATE, SET_ASIDE, Adjusted, Method, WavesResult
 from agesift.waves._set_members import Matched
 from agesift.waves._shapes import find_shapes
 from agesift.waves._trajectories import fit_trajectories
@@ -43,15 +45,18 @@ def explained(
     exact_ages: bool,
     seed: int,
     groups: Groups | None = None,
+    is_by_type: bool = False,
     shares: tuple[Cohort, Ladder] | None = None,
 ) -> WavesResult:
-    """`shares` are those of the types of cells, if the features are their genes."""
+    """If it `is_by_type`, the features are the genes of types of cells, whose `shares` are given if they vary."""
     claim, shown, in_ages = ladder.claim, ladder.shown, cohort.in_ages
     features, cell_types = feature_table(cohort.features, ladder), None
-    if shares:
+    features.loc[features.index[absent_at_some_ages(ladder.given)], "note"] = ABSENT
+    if is_by_type:
         verdicts, features = by_type(cohort, ladder, features)
-        table = feature_table(shares[0].features, shares[1]).rename(columns={"feature": "group"})
-        cell_types = CellTypes(verdicts, table, shares[1].claim.verdict, shares[1].claim.p_age)
+        table = feature_table(shares[0].features, shares[1]) if shares else features[:0]
+        of_shares = shares[1].claim if shares else Claim(np.nan, np.nan)
+        cell_types = CellTypes(verdicts, table.rename(columns={"feature": "group"}), of_shares.verdict, of_shares.p_age)
     components = principal_components(cohort, ladder.given.study)
     drivers = find_drivers(ladder, cohort.features, claim.crests)
     variance, variances = find_variance(ladder)

@@ -177,18 +177,23 @@ class Model:
         values = self.study.load(features)
         return self._judged(values, self.models.fit(values.shifted * self.scales[:, None], values.mask))
 
-    def _judged(self, values: Values, fit: NestedFit) -> Chunk:
+    def means(self, values: Values) -> Floats:
+        """The weighted ones."""
         squares = self.scales**2
-        fewest = min(tuning.UNITS_PER_DF, (len(squares) - self.models.widths[LINES] + 1) // 2)
+        totals = squares.sum() if values.mask is None else squares @ values.mask
+        return values.origin + ratio(squares @ values.shifted, totals)
+
+    def _judged(self, values: Values, fit: NestedFit) -> Chunk:
+        n = len(self.scales)
+        fewest = min(tuning.UNITS_PER_DF, (n - self.models.widths[LINES] + 1) // 2)
         faults = [
             fit.counts == 0,
             (fit.total == 0) & (fit.counts > 1),
-            (fit.df(LINES) < fewest) | ((fit.df(TREND) == fit.df(FLAT)) & (fit.counts < len(squares))),
+            (fit.df(LINES) < fewest) | ((fit.df(TREND) == fit.df(FLAT)) & (fit.counts < n)),
             fit.rss(FLAT) == 0,
             fit.rss(LINES) == 0,
         ]
-        means = ratio(squares @ values.shifted, squares.sum() if values.mask is None else squares @ values.mask)
-        return Chunk(values, fit, np.select(faults, range(1, len(NOTES)), 0), values.origin + means)
+        return Chunk(values, fit, np.select(faults, range(1, len(NOTES)), 0), self.means(values))
 
     def noise(self, rows: Indices | slice = slice(None)) -> Floats:
         """The pilot's residuals, in SDs. They are not kept, since a biobank has a model for each rival and kernel."""

@@ -11,6 +11,7 @@ from agesift.parallel._chunks import Additive, Runner
 from agesift.stats._arrays import Floats
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves._designs import FEWEST_RESIDUALS
+from agesift.waves._dropouts import LuckySplits, has_dropouts, pilot_with_dropouts
 from agesift.waves._model import Chunk, Model
 from agesift.waves.kernels._nested import Nested
 from agesift.waves.kernels._pooled import PooledSums
@@ -39,11 +40,17 @@ class Question:
             weights[0] = np.sqrt(max(len(weights) - 1, 1))
         self.pooled = model.pooled_test(models, null, weights)
         self._tests = [model.feature_noise.test(models, null, level, richer) for level in (richer, *steps)]
+        dropouts = pilot_with_dropouts(model)
+        self._luck = [LuckySplits.of(dropouts, model, models, test) for test in self._tests if dropouts.size]
 
     def answer(self, chunk: Chunk) -> tuple[Floats, PooledSums]:
         """The p-values, (tests, features), and the features' part in the pooled test."""
         fit = chunk.fit.under(self._models)
         p = np.where(chunk.usable, [test.p_values(fit, chunk.means) for test in self._tests], np.nan)
+        if self._luck:
+            values = chunk.values
+            own = has_dropouts(values.shifted if values.mask is None else np.where(values.mask, values.shifted, np.nan))
+            p[:, own] = [luck.raised(row) for luck, row in zip(self._luck, p[:, own], strict=True)]
         return p, self.pooled.sums(fit, chunk.usable)
 
     def p_value(self, p_features: Floats, sums: PooledSums) -> float:

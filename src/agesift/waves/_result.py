@@ -8,7 +8,7 @@ import pandas as pd
 
 from agesift._errors import InputError
 from agesift._level import LEVEL
-from agesift._wording import counted, format_p, format_share, joined
+from agesift._wording import counted, format_p, format_share, joined, listing
 from agesift.stats._arrays import Indices
 from agesift.waves._cell_types import CellTypes
 from agesift.waves._checks import DataChecks
@@ -28,6 +28,7 @@ SCALARS = (
 )
 
 NOT_IN_RATE = "not in the rate curve: does not span the ages"
+ABSENT = "too few values, and its gaps go with age"
 SET_ASIDE = "mostly beyond its limit, where the spread could explain a change"
 
 
@@ -250,6 +251,12 @@ class WavesResult(WavesPlots):
                 f"No wave was sought in {counted(int(unsearched.sum()), 'nonlinear feature')} with too few values at "
                 "some ages. The nonlinear share leaves such features out too. Run again on the range of ages in "
                 "which they were measured."
+            )
+        if len(absent := self.features["feature"][self.features["note"] == ABSENT]):
+            cautions.append(
+                f"The verdict leaves out {counted(len(absent), 'feature')} measured at some ages only: "
+                f"{listing(absent)}. If a gap means too little to detect, that is itself a change. To test it, fill "
+                "such gaps with the detection limit."
             )
         return cautions + [self._about(other) for other in self.adjusted if not self._leaves_alone(other)]
 

@@ -45,6 +45,18 @@ class Censored:
         found: Flags = (self.cut > 0) & ((1 - 2 * self.cut) * self._known.sum(axis=0) >= tuning.UNITS_PER_DF - SLACK)
         return found
 
+    def at_limits(self) -> Floats:
+        """With the values beyond a limit at the nearest that was measured. What was filled in may lie anywhere."""
+        measured = np.where(self.low | self.high, np.nan, self.values)
+        nearest = [np.fmin.reduce(measured), np.fmax.reduce(measured)]
+        values: Floats = np.select([self.low, self.high], nearest, self.values)
+        return values
+
+    def usual_step(self) -> float:
+        """From a feature's values at its limit to the nearest that was measured; 0 if gaps stand for them all."""
+        steps = np.fmax.reduce(np.abs(self.at_limits() - self.values))
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+
     def balanced(self) -> Floats:
         """The features that it cannot balance stay as they are."""
         own, values = self.can_balance, self.values.copy()
@@ -62,10 +74,11 @@ class Censored:
         values[:, own] = np.where(reach > 0, extended.clip(median - reach, median + reach), values[:, own])
         return values
 
-    def is_lifted(self, level: float, furthest: float) -> Flags:
+    def is_lifted(self, level: float, furthest: float, *, fills_are_far: bool = False) -> Flags:
         """Whether a feature is past balancing, and leaves its limit as the SDs alone could make it.
 
         They could not if it does so too often, at this `level`, or by a root mean square of more than `furthest`.
+        That is measured from the limit, or if `fills_are_far` from the nearest value that was measured.
         """
         found, sds = (self.cut > 0) & ~self.can_balance, self.sds
         is_floor = (self.low.sum(axis=0) >= self.high.sum(axis=0))[found]
@@ -75,7 +88,10 @@ class Censored:
         halves = 1.0 * np.array([sds <= sds.mean(), sds > sds.mean()])
         quiet, noisy = ratio(halves @ np.nan_to_num(excess), halves @ ~np.isnan(excess))
         p_often = _p_of_detections(halves @ is_out, halves @ known, ratio(halves @ sds, halves.sum(axis=1)))
-        is_near = np.nansum(np.square(excess), axis=0) <= furthest**2 * is_out.sum(axis=0)
+        over = np.where(is_out, excess, np.nan)
+        if fills_are_far:
+            over -= np.fmin.reduce(over)
+        is_near = np.nansum(np.square(over), axis=0) <= furthest**2 * is_out.sum(axis=0)
         found[found] = (noisy >= quiet) & is_near & (p_often > level)
         return found
 

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Flags, Floats, ratio, row_products
+from agesift.stats._arrays import Flags, Floats, column_squares, ratio, row_products
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline
@@ -34,20 +34,18 @@ class _Balancer:
 
     gaps_are_low: bool
     sds: Floats
-    floor: float = np.nan
+    floor: float
+    furthest: float
     level: float | None = None
-    furthest: float = 0.0
+    fills_are_far: bool = False
 
     def censored(self, values: Floats) -> Censored:
-        has_floor, has_ceiling = piled_at_limits(values)
-        low = has_floor & (values == np.fmin.reduce(values)) | np.isnan(values) & self.gaps_are_low
-        low |= values == self.floor
-        return Censored(values, low, has_ceiling & (values == np.fmax.reduce(values)), self.sds)
+        return _censored(values, self.sds, self.floor, gaps_are_low=self.gaps_are_low)
 
     def _is_lifted(self, censored: Censored) -> Flags:
         if self.level is None:
             return np.zeros_like(censored.can_balance)
-        return censored.is_lifted(self.level, self.furthest)
+        return censored.is_lifted(self.level, self.furthest, fills_are_far=self.fills_are_far)
 
     def __call__(self, values: Floats) -> Floats:
         censored = self.censored(values)
@@ -58,10 +56,18 @@ class _Balancer:
         return censored.can_balance | self._is_lifted(censored)
 
 
+def _censored(values: Floats, sds: Floats, floor: float, *, gaps_are_low: bool) -> Censored:
+    has_floor, has_ceiling = piled_at_limits(values)
+    low = (has_floor & (values == np.fmin.reduce(values))) | (values == floor) | (np.isnan(values) & gaps_are_low)
+    return Censored(values, low, has_ceiling & (values == np.fmax.reduce(values)), sds)
+
+
 def _least_limited(trial: Floats) -> Floats:
     """The features that show the samples' variances best. One that is mostly at its limit shows its mean instead."""
-    cut = _Balancer(gaps_are_low=True, sds=np.ones(len(trial))).censored(trial).cut
-    return trial[:, cut <= min(float(np.median(cut)), 0.5)]
+    even = np.ones(len(trial))
+    cut = _censored(trial, even, np.nan, gaps_are_low=True).cut
+    least = trial[:, cut <= min(float(np.median(cut)), 0.5)]
+    return _censored(least, even, np.nan, gaps_are_low=False).at_limits()
 
 
 def _shared_floor(trial: Floats) -> float:
@@ -78,9 +84,17 @@ def _variances(fit: NestedFit) -> Floats:
     return ratio(variances, variances.mean())
 
 
-def _rises_with(first: Floats, second: Floats) -> bool:
-    z = pd.DataFrame({"first": first, "second": second}).corr("spearman").to_numpy()[0, 1] * np.sqrt(len(first) - 1)
-    return bool(z > CRITICAL_Z)
+def _rise_with(first: Floats, second: Floats) -> float:
+    """The z-value of their rank correlation."""
+    correlation = pd.DataFrame({"first": first, "second": second}).corr("spearman").to_numpy()[0, 1]
+    return float(np.nan_to_num(correlation) * np.sqrt(len(first) - 1))
+
+
+def _gaps_with_sds(gaps: Flags, sds: Floats) -> float:
+    """A z-value, which is positive if noisier samples lack more of mostly measured features, and less of others."""
+    shares = gaps.mean(axis=0)
+    products = np.outer(sds - sds.mean(), 0.5 - shares) * (gaps - shares)
+    return float(ratio(products.sum(), np.linalg.norm(products)))
 
 
 def _gaps_are_low(trial: Floats, design: Floats, sds: Floats) -> bool:
@@ -91,31 +105,49 @@ def _gaps_are_low(trial: Floats, design: Floats, sds: Floats) -> bool:
     shares, skews = gaps.mean(axis=0), frame.skew().to_numpy()
     # As z-values, of which no single one decides among many.
     sides = np.nan_to_num(skews * np.sqrt(len(trial) * (1 - shares) / 6))[shares > 0].clip(-CLEAR_Z, CLEAR_Z)
-    return (
-        _rises_with(shares, -frame.median().to_numpy())
-        or _rises_with(shares, skews)
-        or (sides.sum() > CRITICAL_Z * np.sqrt(len(sides)) and _rises_with(gaps.mean(axis=1), sds))
-        or gap_lean(trial, design) < -CRITICAL_Z
-    )
+    signs = [_rise_with(shares, -frame.median().to_numpy()), _rise_with(shares, skews), -gap_lean(trial, design)]
+    if sides.sum() > CRITICAL_Z * np.sqrt(len(sides)):
+        with_sds = _gaps_with_sds(gaps, sds)
+        signs += [with_sds, (with_sds + signs[1]) / np.sqrt(2)]
+    return max(signs) > CRITICAL_Z
 
 
-def _changed_in(balancer: _Balancer, study: Study, features: slice) -> Flags:
-    return balancer.changes(study.values(features))
-
-
-def _balanced(balancer: _Balancer, study: Study, spared: Flags, features: Columns) -> Floats:
-    values = study.values(features)
-    return np.where(spared[features], values, balancer(values))
-
-
-def _beyond_any_spread(last: Assessment, shift: float) -> Flags:
+def _is_clear(last: Assessment, shift: float) -> Flags:
     """The features that change by more than the SDs could make them seem to, whatever a limit does to the values.
 
     Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
+    However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
     """
     z = -ndtri(np.fmin.reduce(last.features["age"]) / 2) - np.sqrt(2 * shift)
-    found: Flags = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0)) <= LEVEL
+    q = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0))
+    found: Flags = (q <= LEVEL) & (last.features["misfit"][1] < 1 / 2)
     return found
+
+
+def _has_own_trend(values: Floats, design: Floats, curves: Floats) -> Flags:
+    """Whether a feature's squared residuals follow age (Koenker 1981)."""
+    fit = fit_of(values, np.hstack([design, curves]))
+    squares = np.where(np.isnan(values), np.nan, fit.squares(0))
+    centred = np.nan_to_num(squares - ratio(fit.rss(0), fit.counts))
+    statistics = ratio(len(values) * column_squares(curves.T @ centred), column_squares(centred))
+    found: Flags = chdtrc(curves.shape[1], statistics) <= LEVEL
+    return found
+
+
+def _examined(balancer: _Balancer, study: Study, curves: Floats, is_clear: Flags, features: Columns) -> Flags:
+    """Which features the balancer is to change, and which of those have a trend of their own in the SD."""
+    values = study.values(features)
+    is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
+    changed = balancer.changes(values) & ~(is_clear[features] & is_wide)
+    own = changed.copy()
+    own[changed] = _has_own_trend(balancer.censored(values[:, changed]).at_limits(), study.null, curves)
+    return np.array([changed, own])
+
+
+def _balanced(balancer: _Balancer, study: Study, changed: Flags, features: Columns) -> Floats:
+    values, own = study.values(features), changed[features]
+    values[:, own] = balancer(values[:, own])
+    return values
 
 
 def spread(_cohort: Cohort, last: Assessment) -> Challenge:
@@ -126,25 +158,34 @@ def spread(_cohort: Cohort, last: Assessment) -> Challenge:
     measured = _least_limited(trial)
     curves = orthonormal(natural_spline(study.age, last.model.knots), against=orthonormal(study.flat))
     fit = fit_of(measured, np.hstack([study.null, curves]))
-    variances = _variances(fit)
-    # The SDs' trend, as the squared z-value of a like trend in a feature's mean, less twice what chance would give.
-    scores = curves.T @ variances
-    shift = scores @ scores / 4 - len(scores) / min(last.model.effective_features, max(measured.shape[1], 1))
-    if shift * np.sqrt(study.n_features) < tuning.SHIFT_OF_ALL:
-        return Challenge("The noise hardly follows age.")
+    scores = curves.T @ _variances(fit)
+    # The SDs' trend, as the squared z-value of a like trend in a feature's mean; and less twice what chance would give.
+    whole_shift = float(scores @ scores / 4)
+    shift = whole_shift - len(scores) / min(last.model.effective_features, max(measured.shape[1], 1))
+    is_shared = shift * np.sqrt(study.n_features) >= tuning.SHIFT_OF_ALL
 
     sds = np.sqrt(np.maximum(1 + curves @ scores, tuning.LEAST_SHARE))
-    balancer = _Balancer(_gaps_are_low(trial, study.null, sds), sds, _shared_floor(trial))
-    if study.n_features >= tuning.UNITS_PER_DF:
-        without_median = study.n_features * np.mean(balancer.censored(trial).cut >= 0.5)
-        large_sd = sds.max() * np.sqrt(np.quantile(ratio(fit.rss(0), fit.df(0)), 1 - LEVEL))
-        # One feature that is let through in error makes the claim, so that must be rare.
-        balancer = replace(balancer, level=LEVEL**2 / max(without_median, 1), furthest=tuning.FURTHEST_LIFT * large_sd)
-    if not balancer.changes(trial).any():
+    large_sd = sds.max() * np.sqrt(np.quantile(ratio(fit.rss(0), fit.df(0)), 1 - LEVEL)) if measured.size else 0.0
+    gaps_are_low = _gaps_are_low(trial, study.null, sds)
+    balancer = _Balancer(gaps_are_low, sds, _shared_floor(trial), tuning.FURTHEST_LIFT * large_sd)
+    censored = balancer.censored(trial)
+    if not censored.cut.any():
         return no_limit
-    spared, questioned = _beyond_any_spread(last, scores @ scores / 4), np.zeros(study.n_features, dtype=bool)
-    if shift >= tuning.SHIFT_OF_ONE:
-        questioned = np.concatenate(list(last.runner.map("Finding limits", partial(_changed_in, balancer, study))))
-    note = "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it."
-    balanced = replace(study, values=partial(_balanced, balancer, study, spared))
-    return Challenge(note, balanced, stands_aside=True, questioned=questioned & ~spared, doubts_shape=False)
+    if is_shared:
+        # One feature that is let through in error makes the claim, so that must be rare.
+        level = LEVEL**2 / max(study.n_features * np.mean(censored.cut >= 0.5), 1)
+        balancer = replace(balancer, level=level, fills_are_far=censored.usual_step() > balancer.furthest / 2)
+
+    examine = partial(_examined, balancer, study, curves, _is_clear(last, whole_shift))
+    changed, own = np.hstack(list(last.runner.map("Finding limits", examine)))
+    if not is_shared:
+        changed = own = own & (np.fmin.reduce(last.features["age"]) <= LEVEL)
+    if not changed.any():
+        return Challenge("No trend in the noise could explain the change of a feature with a limit.")
+    return Challenge(
+        "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it.",
+        replace(study, values=partial(_balanced, balancer, study, changed)),
+        stands_aside=True,
+        questioned=changed if shift >= tuning.SHIFT_OF_ONE else own,
+        doubts_shape=False,
+    )
