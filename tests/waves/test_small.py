@@ -237,3 +237,11 @@ def test_a_split_is_as_likely_as_counting_says_and_many_are_still_found():
     # Of the 70 ways to place four zeros, two are splits; and 70 features in 1,000 have four by chance.
     np.testing.assert_allclose(features["p_age"][:100], 2 / 70 * 70 / 1000, rtol=0.7)
     assert (features["q_age"][:100] <= 0.05).all()
+
+
+def test_contrasts_keep_their_fdr_where_each_age_has_its_own_variance():
+    experiment = Experiment((3, 3, 3), kind=calibrate_small.OWN_VARIANCES, effect=3.3)
+    cohort, changing = experiment.draw(np.random.default_rng(0))
+    found = find_waves(cohort).contrasts.query("age == 24")["q"].to_numpy() <= 0.05
+    assert found[changing].mean() > 0.4
+    assert np.mean(~changing[found]) < 0.1

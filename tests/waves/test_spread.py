@@ -139,3 +139,20 @@ def test_neither_a_trend_in_a_few_features_nor_a_distant_fill_hides_the_spread(d
     ladders = [ladder_of(Cohort(values, age, transform="none", accept=["codes"])) for age, values in drawn]
     assert sum(ladder.as_given.p_age <= 0.05 for ladder in ladders) >= 5
     assert sum(ladder.claim.p_age <= 0.05 for ladder in ladders) <= 1
+
+
+def test_contrasts_between_ages_do_not_list_the_lifted_features():
+    experiment = Experiment((100, 100), 500, "rising variance", effect=0.8, limit="tied")
+    cohort, changing = experiment.draw(np.random.default_rng(0))
+    found = find_waves(cohort).contrasts["q"].to_numpy() <= 0.05
+    assert found[changing].mean() > 0.5
+    assert np.mean(~changing[found]) < 0.15
+
+
+def test_a_wider_spread_is_no_change_within_people():
+    rng = np.random.default_rng(0)
+    age = (rng.uniform(20, 50, (100, 1)) + [0, 20, 40]).ravel()
+    values = 1 + rng.normal(size=(300, 100)) * np.interp(age, [20, 90], [1, 3])[:, None]
+    cohort = Cohort(np.maximum(values, 0), age, subject=np.repeat(np.arange(100), 3), transform="none")
+    assert find_waves(cohort, rivals="none").visits.p_within < 1e-6
+    assert find_waves(cohort).visits.p_within > 0.01

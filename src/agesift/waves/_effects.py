@@ -1,21 +1,13 @@
 """Slopes and contrasts between ages: plain least squares, with errors that allow for unequal variance and for units."""
 
 import numpy as np
-import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from agesift._level import LEVEL
-from agesift.cohort._choices import MOST_FIXED_AGES
-from agesift.cohort._cohort import Cohort
-from agesift.cohort._matrix import Columns
-from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Floats, column_squares, ratio
 from agesift.stats._linear import DEPENDENT, Cholesky, Projector, orthonormal
 from agesift.waves._model import Chunk, Model
-from agesift.waves._question import q_values
 from agesift.waves.kernels._nested import Nested
-
-CONTRAST_COLUMNS = ["feature", "age", "effect", "low", "high", "p", "q"]
 
 
 class Effects:
@@ -81,25 +73,3 @@ def reach(errors: Floats, df: Floats) -> Floats:
     known = np.geomspace(0.5, 1e6, 400)
     half: Floats = errors * np.exp(np.interp(np.log(df), np.log(known), np.log(stdtrit(known, 1 - LEVEL / 2))))
     return half
-
-
-def contrasts(cohort: Cohort, model: Model, runner: Runner, p_age: float) -> pd.DataFrame:
-    """Each older age against the youngest, if the ages are few. The q-values are over the features of one age."""
-    ages, features = np.unique(model.study.age), cohort.features
-    columns = 1.0 * (model.study.age[:, None] == ages[1 : MOST_FIXED_AGES + 1])
-    if len(ages) > MOST_FIXED_AGES:
-        return pd.DataFrame(columns=CONTRAST_COLUMNS)
-    effects = Effects(model, columns, model.weighted([*model.blocks[:2], columns]), 2)
-
-    def work(some: Columns) -> Floats:
-        return effects.of(model.chunk(some))
-
-    estimates, errors, df = np.concatenate(list(runner.map("Comparing ages", work)), axis=-1)
-    p, half = 2 * stdtr(df, -np.abs(estimates / errors)), reach(errors, df)
-    numbers = estimates, estimates - half, estimates + half, p, np.array([q_values(own, p_age) for own in p])
-    table = [
-        features.repeat(len(p)),
-        np.tile(np.unique(cohort.age)[1:], len(features)),
-        *(part.T.ravel() for part in numbers),
-    ]
-    return pd.DataFrame(dict(zip(CONTRAST_COLUMNS, table, strict=True)))

@@ -14,11 +14,12 @@ from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
 from agesift.waves._claim import Claim
 from agesift.waves._components import principal_components
+from agesift.waves._contrasts import contrasts
 from agesift.waves._crests import crest_table
 from agesift.waves._decisive import decisive_features, decisive_samples, evidence
 from agesift.waves._description import Description
 from agesift.waves._drivers import find_drivers, relays
-from agesift.waves._effects import contrasts, reach
+from agesift.waves._effects import reach
 from agesift.waves._gene_sets import analyse_sets
 from agesift.waves._model import NOTES
 from agesift.waves._modules import breadth
@@ -96,7 +97,7 @@ def explained(
         variance=variance,
         gallery=replace(description.gallery, ages=cohort.from_axis(description.gallery.ages)),
         ranking=ranked,
-        contrasts=contrasts(cohort, ladder.adjusted.model, ladder.adjusted.runner, claim.p_age),
+        contrasts=contrasts(cohort, ladder),
         drivers=in_ages(drivers.reset_index(drop=True), "crest_age"),
         samples=samples,
         components=components,

@@ -152,9 +152,12 @@ def within_and_between(cohort: Cohort, ladder: Ladder) -> WithinBetween | None:
     if ladder.adjusted.study.is_within:
         # The verdict has asked the same, and of curves too.
         p_values[0] = ladder.claim.p_age
+    # A limit turns a wider spread into a shift, within people as between them.
+    p_values[:2] = np.maximum(p_values[:2], ladder.p_limited).tolist()
+    p_features = 2 * stdtr(df, -np.abs(estimates / errors))
+    p_features[:2] = np.maximum(p_features[:2], ladder.p_questioned[1])
     table: dict[str, object] = {"feature": cohort.features}
-    for k, name in enumerate(QUESTIONS):
-        p = 2 * stdtr(df[k], -np.abs(estimates[k] / errors[k]))
+    for k, (name, p) in enumerate(zip(QUESTIONS, p_features, strict=True)):
         q = q_values(p, p_values[k])
         table |= {name: estimates[k], f"se_{name}": errors[k], f"df_{name}": df[k], f"p_{name}": p, f"q_{name}": q}
     p_within, p_between, p_difference = p_values

@@ -148,9 +148,22 @@ class Ladder:
         """A feature that a rival leaves untestable has 1."""
         given, *others = (frame.features[question] for frame in self.frames(up_to))
         if question == "age":
-            others += [np.where(questioned, frame.features["age"], 0.0) for frame, questioned in self._aside]
+            others.append(self.p_questioned)
         largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
         return largest
+
+    @property
+    def p_questioned(self) -> Floats:
+        """The features' p-values of change and of trend under the rivals that questioned them; 0 for the others."""
+        p = np.zeros_like(self.given.features["age"])
+        for frame, questioned in self._aside:
+            p = np.maximum(p, np.where(questioned, np.nan_to_num(frame.features["age"], nan=1.0), 0.0))
+        return p
+
+    @property
+    def p_limited(self) -> float:
+        """The cohort's p-value of change once limits are allowed for; 0 if that was not needed."""
+        return max((step.own.p_age for step in self.steps if step.rival == "spread" and step.own), default=0.0)
 
     @property
     def set_aside(self) -> Flags:
