@@ -33,6 +33,16 @@ def test_balanced_means_ignore_the_variance():
     assert np.ptp(censored.balanced().reshape(2, -1).mean(axis=1)) < 0.03
 
 
+def test_an_error_in_the_median_adds_nothing_to_a_difference_between_ages():
+    sds = np.repeat([1.0, 3.0], 100) / np.sqrt(5)
+    values = np.random.default_rng(0).normal(size=(200, 20_000)) * sds[:, None]
+    quiet, noisy = floored(values, -0.6, sds).balanced().reshape(2, 100, -1)
+    t = (quiet.mean(axis=0) - noisy.mean(axis=0)) / np.sqrt(
+        (quiet.var(axis=0, ddof=1) + noisy.var(axis=0, ddof=1)) / 100
+    )
+    assert np.mean(t**2) == pytest.approx(1, abs=0.04)
+
+
 def test_a_feature_under_its_limit_is_set_aside_only_if_the_sds_could_lift_it():
     sds, rng = np.repeat([1.0, 2.0], 300), np.random.default_rng(0)
     is_old = sds > 1
@@ -151,8 +161,9 @@ def test_contrasts_between_ages_do_not_list_the_lifted_features():
 
 def test_a_wider_spread_is_no_change_within_people():
     rng = np.random.default_rng(0)
-    age = (rng.uniform(20, 50, (100, 1)) + [0, 20, 40]).ravel()
+    age = (rng.uniform(20, 50, (100, 1)) + np.array([0, 20, 40])).ravel()
     values = 1 + rng.normal(size=(300, 100)) * np.interp(age, [20, 90], [1, 3])[:, None]
     cohort = Cohort(np.maximum(values, 0), age, subject=np.repeat(np.arange(100), 3), transform="none")
-    assert find_waves(cohort, rivals="none").visits.p_within < 1e-6
-    assert find_waves(cohort).visits.p_within > 0.01
+    assert find_waves(cohort, rivals="none").visits.p_within < 1e-12
+    result = find_waves(cohort)
+    assert result.visits.p_within >= result.p_age > 1e-4

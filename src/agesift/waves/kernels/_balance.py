@@ -14,6 +14,8 @@ from agesift.waves import _tuning as tuning
 
 # For the rounding in a sum of weights.
 SLACK = 1e-9
+# The distances of a cut from the median that are tabulated, in SDs.
+REACHES = np.linspace(0.05, 4, 80)
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,20 @@ class Censored:
         lowest, below, above, highest = np.take_along_axis(ordered, ranks, axis=0)
         median = (below + above) / 2
         reach = np.minimum(median - lowest, highest - median)
+        # An error in the median moves the clipped values alone, and so would pass for a trend if their share has one.
+        stretched = (extended - median).clip(-reach, reach) / self._unclipped(self.cut[own])
         # A score of a few steps may have no room at all between the cuts.
-        values[:, own] = np.where(reach > 0, extended.clip(median - reach, median + reach), values[:, own])
+        values[:, own] = np.where(reach > 0, median + stretched, values[:, own])
         return values
+
+    def _unclipped(self, cuts: Floats) -> Floats:
+        """Each sample's chance to lie between a feature's two cuts, relative to their mean, under Gaussian noise."""
+        weights = 1 / self.sds
+        chances = 2 * ndtr(np.outer(weights, REACHES)) - 1
+        shares = weights @ chances / weights.sum()
+        nearest = np.abs(shares[:, None] - (1 - 2 * cuts)).argmin(axis=0)
+        relative: Floats = (chances / shares).take(nearest, axis=1)
+        return relative
 
     def is_lifted(self, level: float, furthest: float, *, fills_are_far: bool = False) -> Flags:
         """Whether a feature is past balancing, and leaves its limit as the SDs alone could make it.
