@@ -7,9 +7,10 @@ import pytest
 from calibrate_guards import switched_on
 from calibrate_small import Experiment, on_lines
 from measures import ladder_of
+from scipy import stats
 
 from agesift import Cohort, find_waves
-from agesift.waves.kernels._balance import Censored
+from agesift.waves.kernels._balance import Censored, shown_share
 
 
 def floored(values, floor, sds):
@@ -33,14 +34,11 @@ def test_balanced_means_ignore_the_variance():
     assert np.ptp(censored.balanced().reshape(2, -1).mean(axis=1)) < 0.03
 
 
-def test_an_error_in_the_median_adds_nothing_to_a_difference_between_ages():
-    sds = np.repeat([1.0, 3.0], 100) / np.sqrt(5)
-    values = np.random.default_rng(0).normal(size=(200, 20_000)) * sds[:, None]
-    quiet, noisy = floored(values, -0.6, sds).balanced().reshape(2, 100, -1)
-    t = (quiet.mean(axis=0) - noisy.mean(axis=0)) / np.sqrt(
-        (quiet.var(axis=0, ddof=1) + noisy.var(axis=0, ddof=1)) / 100
-    )
-    assert np.mean(t**2) == pytest.approx(1, abs=0.04)
+@pytest.mark.parametrize("cut", [0.0, 0.05, 0.2, 0.4])
+def test_the_share_of_a_trend_that_a_limit_shows_agrees_with_quadrature(cut):
+    noise, floor = stats.norm.ppf((np.arange(100_000) + 0.5) / 100_000), stats.norm.ppf(cut)
+    narrow, wide = (np.maximum(sd * noise, floor).std() for sd in (0.99, 1.01))
+    assert shown_share(np.array(cut)) == pytest.approx(np.log(wide / narrow) / np.log(1.01 / 0.99), abs=0.002)
 
 
 def test_a_feature_under_its_limit_is_set_aside_only_if_the_sds_could_lift_it():

@@ -14,8 +14,6 @@ from agesift.waves import _tuning as tuning
 
 # For the rounding in a sum of weights.
 SLACK = 1e-9
-# The distances of a cut from the median that are tabulated, in SDs.
-REACHES = np.linspace(0.05, 4, 80)
 
 
 @dataclass(frozen=True)
@@ -72,20 +70,9 @@ class Censored:
         lowest, below, above, highest = np.take_along_axis(ordered, ranks, axis=0)
         median = (below + above) / 2
         reach = np.minimum(median - lowest, highest - median)
-        # An error in the median moves the clipped values alone, and so would pass for a trend if their share has one.
-        stretched = (extended - median).clip(-reach, reach) / self._unclipped(self.cut[own])
         # A score of a few steps may have no room at all between the cuts.
-        values[:, own] = np.where(reach > 0, median + stretched, values[:, own])
+        values[:, own] = np.where(reach > 0, extended.clip(median - reach, median + reach), values[:, own])
         return values
-
-    def _unclipped(self, cuts: Floats) -> Floats:
-        """Each sample's chance to lie between a feature's two cuts, relative to their mean, under Gaussian noise."""
-        weights = 1 / self.sds
-        chances = 2 * ndtr(np.outer(weights, REACHES)) - 1
-        shares = weights @ chances / weights.sum()
-        nearest = np.abs(shares[:, None] - (1 - 2 * cuts)).argmin(axis=0)
-        relative: Floats = (chances / shares).take(nearest, axis=1)
-        return relative
 
     def is_lifted(self, level: float, furthest: float, *, fills_are_far: bool = False) -> Flags:
         """Whether a feature is past balancing, and leaves its limit as the SDs alone could make it.
@@ -116,3 +103,14 @@ def _p_of_detections(detected: Floats, counts: Floats, sds: Floats) -> Floats:
     variances = shares * (1 - shares) / (counts + 1) * 2 * np.pi * np.exp(probits**2)
     p: Floats = ndtr(-(weights @ probits) / np.sqrt(weights**2 @ variances))
     return p
+
+
+def shown_share(cuts: Floats) -> Floats:
+    """Of a small change in the log SD of Gaussian values, if such shares of them are tied at a limit."""
+    cuts = np.maximum(cuts, SLACK)
+    distance = -ndtri(cuts)
+    density = np.exp(-(distance**2) / 2) / np.sqrt(2 * np.pi)
+    lift = density - distance * cuts
+    variance = 1 - cuts + distance**2 * cuts - distance * density - lift**2
+    share: Floats = 1 - distance * cuts * (distance + lift) / variance
+    return share
