@@ -85,7 +85,7 @@ def has_own_trend(values: Floats, design: Floats, curves: Floats) -> Flags:
 class SdTrend:
     """The samples' relative `sds`, from a spline with these `curves`, and the `large_sd` of the noisiest values.
 
-    `whole_shift` is the squared z-value of a like trend in a feature's mean. `shift` has twice its chance part taken off.
+    `whole_shift` is the squared z-value of a like trend in a feature's mean. `shift` lacks twice its chance part.
     """
 
     curves: Floats
