@@ -78,6 +78,6 @@ def test_equal_numbers_of_cells_leave_the_shares_untested_and_the_genes_tested(t
     even = DATA[full & (DATA.obs.groupby(["donor", "cell_type"]).cumcount() < 10)].copy()
     result = find_waves(read(even, **BY_TYPE))
     assert result.cell_types.verdicts["p_age"].notna().all()
-    assert np.isnan(result.cell_types.p_shares)
+    assert result.cell_types.share_verdict == "untested"
     result.save(tmp_path / "out")
     assert "the same in every donor" in (tmp_path / "out" / "report.html").read_text()

@@ -24,11 +24,7 @@ def section(types: CellTypes) -> Section:
         "Expression within each type. The p-values allow for the number of types. All are in group_verdicts.csv."
     )
     relative = "Each type's share, as a base-2 log-ratio to the typical type's. If one grows, the others shrink."
-    return Section(
-        "Types of cells",
-        [
-            types.sentence,
-            Listing(("Type", "Verdict", "Any change", "Genes that change", "Nonlinearly"), verdicts, expression),
-            *[Listing(("Type", "Slope of its share (95% interval)", "q, any change"), shares, relative)] * bool(shares),
-        ],
-    )
+    tables = [Listing(("Type", "Verdict", "Any change", "Genes that change", "Nonlinearly"), verdicts, expression)]
+    if shares:
+        tables.append(Listing(("Type", "Slope of its share (95% interval)", "q, any change"), shares, relative))
+    return Section("Types of cells", [types.sentence, *tables])

@@ -15,8 +15,8 @@ from agesift.waves._model import Model
 from agesift.waves.kernels._feature_tests import FeatureTest
 from agesift.waves.kernels._nested import Nested
 
-# The features are shuffled until they make so many, and no fewer times than the next.
-DRAWS, FEWEST_SHUFFLES = 20_000, 20
+# The features are shuffled until they make so many, or so many values.
+DRAWS, MOST_CELLS = 20_000, 2_000_000
 
 
 def has_dropouts(values: Floats) -> Flags:
@@ -56,7 +56,7 @@ class LuckySplits:
     def of(cls, values: Floats, model: Model, models: Nested, test: FeatureTest) -> Self:
         """From the pilot's `values` with dropouts. Switches are left out, or each would count against the others."""
         values = values[:, _p_values(model, models, test, values) > LEVEL]
-        count = max(DRAWS // max(values.shape[1], 1), FEWEST_SHUFFLES)
+        count = max(min(DRAWS, MOST_CELLS // len(values)) // max(values.shape[1], 1), 1)
         orders = np.random.default_rng(0).random((len(values), count)).argsort(axis=0)
         p = _p_values(model, models, test, values[orders].reshape(len(values), -1))
         return cls(np.sort(p), 1 / (count * len(model.pilot_features)), LEVEL / model.study.n_features)

@@ -12,7 +12,6 @@ from agesift.waves._absence import absent_at_some_ages
 from agesift.waves._assessment import Assessment
 from agesift.waves._cell_types import CellTypes, by_type
 from agesift.waves._checks import DataChecks, check_data
-from agesift.waves._claim import Claim
 from agesift.waves._components import principal_components
 from agesift.waves._contrasts import contrasts
 from agesift.waves._crests import crest_table
@@ -55,9 +54,14 @@ def explained(
     features.loc[features.index[absent_at_some_ages(ladder.given)], "note"] = ABSENT
     if is_by_type:
         verdicts, features = by_type(cohort, ladder, features)
-        table = feature_table(shares[0].features, shares[1]) if shares else features[:0]
-        of_shares = shares[1].claim if shares else Claim(np.nan, np.nan)
-        cell_types = CellTypes(verdicts, table.rename(columns={"feature": "group"}), of_shares.verdict, of_shares.p_age)
+        table, verdict, p = features[:0], "untested", np.nan
+        if shares:
+            table, verdict, p = (
+                feature_table(shares[0].features, shares[1]),
+                shares[1].claim.verdict,
+                shares[1].claim.p_age,
+            )
+        cell_types = CellTypes(verdicts, table.rename(columns={"feature": "group"}), verdict, p)
     components = principal_components(cohort, ladder.given.study)
     drivers = find_drivers(ladder, cohort.features, claim.crests)
     variance, variances = find_variance(ladder)
