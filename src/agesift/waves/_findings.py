@@ -56,11 +56,8 @@ def explained(
         verdicts, features = by_type(cohort, ladder, features)
         table, verdict, p = features[:0], "untested", np.nan
         if shares:
-            table, verdict, p = (
-                feature_table(shares[0].features, shares[1]),
-                shares[1].claim.verdict,
-                shares[1].claim.p_age,
-            )
+            types, own = shares
+            table, verdict, p = feature_table(types.features, own), own.claim.verdict, own.claim.p_age
         cell_types = CellTypes(verdicts, table.rename(columns={"feature": "group"}), verdict, p)
     components = principal_components(cohort, ladder.given.study)
     drivers = find_drivers(ladder, cohort.features, claim.crests)
