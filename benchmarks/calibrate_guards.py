@@ -64,8 +64,8 @@ def far_tail(experiment, rng):
     model = Model(Study.of(experiment.draw(rng)[0]))
     many = replace(experiment, n_features=TAIL_COHORTS * experiment.n_features)
     fresh = Study.of(many.draw(rng)[0]).load(slice(None))
-    fit = model.models.fit(fresh.shifted * model.scales[:, None], fresh.mask)
-    p = model.feature_noise.test(model.models, FLAT, CURVE, CURVE).p_values(fit, fresh.origin)
+    test = model.feature_noise.test(model.models, FLAT, CURVE, CURVE)
+    p = test.p_values(model.fit(fresh, model.models), fresh.origin)
     return {"tail": np.sum(p <= measures.LEVEL / experiment.n_features) / TAIL_COHORTS}
 
 
@@ -79,6 +79,20 @@ def switched_on(experiment, rng, off=0.2):
     cohort = Cohort(np.log2(counts + 1), 3 + 7 * group, transform="none")
     q = measures.feature_table(cohort.features, measures.ladder_of(cohort))["q_age"]
     return {"found": np.mean(q[is_switched] <= measures.LEVEL)}
+
+
+def cut_off(panel, rng):
+    """Noise that widens with age under a limit at 0. The panel's name says what stands for the values beyond it."""
+    age = rng.uniform(20, 90, panel.n_samples)
+    noise = rng.normal(size=(panel.n_samples, panel.n_features)) * np.interp(age, [20, 90], [1, 2.5])[:, None]
+    if "filled" in panel.name:
+        values = noise + np.linspace(-1, 1.5, panel.n_features)
+        values = np.where(values < 0, 0, values + 10)
+    else:
+        values = np.where(noise < -1, np.nan, noise + 1)
+        values[:, 0] = np.where(rng.random(panel.n_samples) < 0.2, np.nan, -rng.lognormal(size=panel.n_samples))
+    ladder = measures.ladder_of(Cohort(values, age, transform="none", accept=["codes"]))
+    return {"p_age": ladder.claim.p_age <= measures.LEVEL}
 
 
 def planted(*size, **settings):
@@ -140,6 +154,8 @@ GUARDS = [
     ("SHIFT_OF_ALL", np.inf, "p_age", (small.on_noise, LIMITED)),
     ("SHIFT_OF_ONE", np.inf, "fdr", (small.on_lines, replace(LIMITED, effect=0.6))),
     ("FURTHEST_LIFT", 1e9, "found", (switched_on, small.Experiment((8, 3), 500, "switched on"))),
+    ("FAR_FILL", 1e9, "p_age", design("filled in far under a limit", 800, (), n_features=4, measure=cut_off)),
+    ("MOST_SKEW_Z", np.inf, "p_age", design("low gaps, one long lower tail", 1000, (), n_features=8, measure=cut_off)),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
     ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
     ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),

@@ -12,6 +12,7 @@ from scipy import optimize, special, stats
 from agesift import Cohort
 from agesift.simulate._scenarios import NOISE
 from agesift.stats._fdr import benjamini_hochberg
+from agesift.waves._contrasts import contrasts
 from agesift.waves._findings import feature_table
 
 COLUMNS = {
@@ -50,8 +51,8 @@ class Experiment:
 
     With `own_ages`, each sample is up to two months from its group's age. With `siblings`, the last two are related.
     The smallest group lacks a share `gaps` of its values: with `only_noisy`, of those of the few noisy features.
-    With a `limit`, the features' levels have an SD of 3, and the lowest quarter of all values are "tied", "gaps", or
-    "filled" in 5 SDs lower.
+    With a `limit`, the lowest quarter of all values are "tied", "gaps", or "filled" in 5 SDs lower. The features'
+    levels then have an SD of 3, unless there is `one_level`.
     """
 
     replicates: tuple
@@ -64,12 +65,13 @@ class Experiment:
     gaps: float = 0.0
     only_noisy: bool = False
     limit: str = ""
+    one_level: bool = False
 
     def __repr__(self):
         sizes = "+".join(map(str, self.replicates))
         notes = ", correlated" * self.correlated + ", own ages" * self.own_ages + ", two siblings" * self.siblings
         notes += f", {self.gaps:.0%} gaps in {'those' if self.only_noisy else 'the smallest'}" * (self.gaps > 0)
-        notes += f", {self.limit} under a limit" * bool(self.limit)
+        notes += f", {self.limit} under a limit" * bool(self.limit) + ", one level" * self.one_level
         return f"{sizes} x {self.n_features:,}, {self.kind}{notes}"
 
     def draw(self, rng):
@@ -102,7 +104,7 @@ class Experiment:
         if self.kind == DROPOUTS:
             noise[(rng.random((n, p)) < 0.5) & (np.arange(p) >= p - p // 10)] = -20
         if self.limit:
-            values = change + noise + rng.normal(0, 3, p)
+            values = change + noise + rng.normal(0, 0 if self.one_level else 3, p)
             floor = np.quantile(values, 0.25)
             values[values < floor] = {"tied": floor, "gaps": np.nan, "filled": floor - 5}[self.limit]
             kept = np.count_nonzero(values > floor, axis=0) > 1
@@ -154,6 +156,14 @@ def on_lines(experiment, rng):
     }
 
 
+def on_contrasts(experiment, rng):
+    """Of the oldest against the youngest."""
+    cohort, changing = experiment.draw(rng)
+    table = contrasts(cohort, ladder_of(cohort))
+    q = table["q"][table["age"] == cohort.age.max()].to_numpy()
+    return {"fdr": false_discovery_proportion(q, changing), "found": np.mean(q[changing] <= LEVEL)}
+
+
 def jobs():
     for n_features, correlated, replicates, kind in product((2000, 15_000), (False, True), DESIGNS, KINDS):
         null = Experiment(replicates, n_features, kind, correlated)
@@ -186,9 +196,15 @@ def jobs():
     for n_features, limit in ((500, "filled"), (10, "filled"), (10, "tied"), (10, "gaps")):
         null = Experiment((100, 100), n_features, "rising variance", limit=limit)
         yield repr(null), [(on_noise, null, 0)]
+    for replicates, n_features in (((100, 100, 100), 100), ((30, 30), 5000)):
+        null = Experiment(replicates, n_features, "rising variance", limit="tied", one_level=True)
+        yield repr(null), [(on_noise, null, 0)]
     for replicates in ((3, 3), (5, 5), (3, 3, 3), (3, 8)):
         null = Experiment(replicates, kind=DROPOUTS)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=(DESIGNS | UNBALANCED)[replicates]), 0)]
+    for kind, replicates in product(("Gaussian", OWN_VARIANCES, DROPOUTS), ((3, 3, 3), (4, 4, 4, 4, 4))):
+        lines = Experiment(replicates, kind=kind, effect=DESIGNS[replicates])
+        yield f"{lines!r}: contrasts", [(on_contrasts, lines, 0)]
     stated = Experiment((3, 3, 3, 3), effect=3.0)
     yield f"{stated!r}, 3 SD", [(on_lines, stated, 0.9)]
 

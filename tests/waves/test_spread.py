@@ -10,6 +10,7 @@ from measures import ladder_of
 from scipy import stats
 
 from agesift import Cohort, find_waves
+from agesift.waves._within import within_and_between
 from agesift.waves.kernels._balance import Censored, shown_share
 
 
@@ -102,7 +103,7 @@ def test_small_changes_in_many_features_outlive_setting_some_aside():
     age, values = limited_noise(rng, 120, rng.normal(1.5, 1.5, 600))
     values += np.outer(age - 55, rng.normal(0, 0.005, 600))
     ladder = ladder_of(Cohort(np.maximum(values, 0), age))
-    assert ladder.set_aside.any()
+    assert ladder.questioned.set_aside.any()
     assert ladder.claim.p_age < 0.001 < np.nanmin(ladder.p_features("age")) * 600
 
 
@@ -158,10 +159,13 @@ def test_contrasts_between_ages_do_not_list_the_lifted_features():
 
 
 def test_a_wider_spread_is_no_change_within_people():
-    rng = np.random.default_rng(0)
-    age = (rng.uniform(20, 50, (100, 1)) + np.array([0, 20, 40])).ravel()
-    values = 1 + rng.normal(size=(300, 100)) * np.interp(age, [20, 90], [1, 3])[:, None]
-    cohort = Cohort(np.maximum(values, 0), age, subject=np.repeat(np.arange(100), 3), transform="none")
-    assert find_waves(cohort, rivals="none").visits.p_within < 1e-12
-    result = find_waves(cohort)
-    assert result.visits.p_within >= result.p_age > 1e-4
+    rng, claims = np.random.default_rng(0), []
+    for _ in range(20):
+        age = (rng.uniform(20, 50, (100, 1)) + np.array([0, 20, 40])).ravel()
+        values = 1 + rng.normal(size=(300, 100)) * np.interp(age, [20, 90], [1, 3])[:, None]
+        cohort = Cohort(np.maximum(values, 0), age, subject=np.repeat(np.arange(100), 3), transform="none")
+        ladder = ladder_of(cohort)
+        claims.append([ladder.as_given.p_age <= 0.05, within_and_between(cohort, ladder).p_within <= 0.05])
+    given, left = np.sum(claims, axis=0)
+    assert given == 20
+    assert left <= stats.binom.ppf(0.99, 20, 0.05)

@@ -37,8 +37,7 @@ def pilot_with_dropouts(model: Model) -> Floats:
 
 def _p_values(model: Model, models: Nested, test: FeatureTest, values: Floats) -> Floats:
     loaded = split(values.copy(), may_have_gaps=True)
-    fit = models.fit(loaded.shifted * model.scales[:, None], loaded.mask)
-    return test.p_values(fit, model.means(loaded))
+    return test.p_values(model.fit(loaded, models), model.means(loaded))
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ def feature_table(names: "pd.Index[str]", ladder: Ladder) -> pd.DataFrame:
     notes = np.array(NOTES, dtype=object)[given["note"].astype(int)]
     if ladder.shown.curves:
         notes[(given["note"] == 0) & (shown["in_rate"] == 0)] = NOT_IN_RATE
-    notes[(given["note"] == 0) & ladder.set_aside] = SET_ASIDE
+    notes[(given["note"] == 0) & ladder.questioned.set_aside] = SET_ASIDE
     return pd.DataFrame(
         {
             "feature": names,

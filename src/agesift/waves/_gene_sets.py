@@ -130,7 +130,7 @@ def analyse_sets(ladder: Ladder, matched: Matched, features: pd.DataFrame, drive
             runner.progress("Testing gene sets", len(alone), len(testable))
 
     curved = _Scores(-ndtri(np.clip(features["p_nonlinear"].to_numpy(), 1e-15, 1 - 1e-3)))
-    trends = pd.Series(ladder.trends)
+    trends = pd.Series(ladder.questioned.trends(otherwise=ladder.adjusted))
     rising, slopes = _Scores.ranked(trends), features["slope"].to_numpy() * ladder.adjusted.features["inverse_sd"]
     df, tests = (
         max(min(shown.study.units.count, len(shown.model.scales) - shown.model.models.widths[RICH] + 1) - 1, 1),

@@ -175,7 +175,11 @@ class Model:
 
     def chunk(self, features: Columns) -> Chunk:
         values = self.study.load(features)
-        return self._judged(values, self.models.fit(values.shifted * self.scales[:, None], values.mask))
+        return self._judged(values, self.fit(values, self.models))
+
+    def fit(self, values: Values, models: Nested) -> NestedFit:
+        """The `models` have the weights already."""
+        return models.fit(values.shifted * self.scales[:, None], values.mask)
 
     def means(self, values: Values) -> Floats:
         """The weighted ones."""

@@ -82,6 +82,10 @@ SHIFT_OF_ALL = 0.3
 SHIFT_OF_ONE = 0.5
 # Values that lie this many of the noisiest features' SDs over their limit were switched on, not lifted by the spread.
 FURTHEST_LIFT = 2.5
+# What stands for values beyond a limit was filled in, if it usually lies this many of those SDs from the others.
+FAR_FILL = 1.25
+# In judging whether gaps cut off the features' lower tails, no one's skew counts for more than this z-value.
+MOST_SKEW_Z = 3.0
 
 # Values that were filled in
 # A stretch of sorted values is judged against this share of them on either side.

@@ -153,9 +153,9 @@ def within_and_between(cohort: Cohort, ladder: Ladder) -> WithinBetween | None:
         # The verdict has asked the same, and of curves too.
         p_values[0] = ladder.claim.p_age
     # A limit turns a wider spread into a shift, within people as between them.
-    p_values[:2] = np.maximum(p_values[:2], ladder.p_limited).tolist()
+    p_values[:2] = np.maximum(p_values[:2], ladder.questioned.p_all).tolist()
     p_features = 2 * stdtr(df, -np.abs(estimates / errors))
-    p_features[:2] = np.maximum(p_features[:2], ladder.p_questioned[1])
+    p_features[:2] = np.maximum(p_features[:2], ladder.questioned.p_features[1])
     table: dict[str, object] = {"feature": cohort.features}
     for k, (name, p) in enumerate(zip(QUESTIONS, p_features, strict=True)):
         q = q_values(p, p_values[k])

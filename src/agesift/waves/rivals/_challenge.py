@@ -24,7 +24,7 @@ class Challenge:
     study: Study | None = None
     age_share: float = 0.0
     stands_aside: bool = False
-    questioned: Flags | bool = False
+    questioned: Flags | None = None
     doubts_shape: bool = True
 
 

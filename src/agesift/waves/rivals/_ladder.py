@@ -11,7 +11,7 @@ from agesift._wording import joined
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import DETERMINED
 from agesift.parallel._chunks import Progress
-from agesift.stats._arrays import Flags, Floats, Indices
+from agesift.stats._arrays import Floats, Indices
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._claim import Claim
@@ -19,6 +19,7 @@ from agesift.waves._crests import Crest
 from agesift.waves._model import Model, zooms
 from agesift.waves.rivals._catalogue import RIVALS, Kind
 from agesift.waves.rivals._challenge import Challenge
+from agesift.waves.rivals._questioned import Questioned
 
 COLUMNS = ["rival", "applies", "verdict", "p_age", "p_nonlinear", "note"]
 FIRST_BY_VALUES = next(name for name, rival in RIVALS.items() if rival.kind == Kind.SHAPE_BY_VALUES)
@@ -72,8 +73,9 @@ class Ladder:
         # The rivals that had no claim left to explain, and the frames of those that were tried later all the same.
         self._spared: list[str] = []
         self._late: dict[str, Assessment] = {}
-        # The frames that nothing builds on, and the features that each questions.
-        self._aside: list[tuple[Assessment, Flags | bool]] = []
+        # The frames that nothing builds on.
+        self._aside: list[Assessment] = []
+        self.questioned = Questioned.none_of(given)
         self.as_given = self.claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
         self.steps: list[Step] = []
         for name in RIVALS:
@@ -148,44 +150,15 @@ class Ladder:
         """A feature that a rival leaves untestable has 1."""
         given, *others = (frame.features[question] for frame in self.frames(up_to))
         if question == "age":
-            others.append(self.p_questioned)
+            others.append(self.questioned.p_features)
         largest: Floats = np.max([given, *np.nan_to_num(others, nan=1.0)], axis=0)
         return largest
-
-    @property
-    def p_questioned(self) -> Floats:
-        """The features' p-values of change and of trend under the rivals that questioned them; 0 for the others."""
-        p = np.zeros_like(self.given.features["age"])
-        for frame, questioned in self._aside:
-            p = np.maximum(p, np.where(questioned, np.nan_to_num(frame.features["age"], nan=1.0), 0.0))
-        return p
-
-    @property
-    def p_limited(self) -> float:
-        """The cohort's p-value of change once limits are allowed for; 0 if that was not needed."""
-        return max((step.own.p_age for step in self.steps if step.rival == "spread" and step.own), default=0.0)
-
-    @property
-    def set_aside(self) -> Flags:
-        """The features that a rival questioned and could not test."""
-        found = np.zeros(self.given.study.n_features, dtype=bool)
-        for frame, questioned in self._aside:
-            found |= questioned & np.isnan(frame.features["age"][0])
-        return found
-
-    @property
-    def trends(self) -> Floats:
-        """Each feature's slope over its standard error, under the last rival that questioned it; 0 if set aside."""
-        trends: Floats = np.divide(*self.adjusted.features["slope"][:2])
-        for frame, questioned in self._aside:
-            trends = np.where(questioned, np.nan_to_num(np.divide(*frame.features["slope"][:2])), trends)
-        return trends
 
     def among(self, features: Indices) -> Claim:
         """What these features alone support, under the same rivals."""
         given = self.given.among(features)
         claim = Claim(given.p_age, given.p_nonlinear, given.first_crests)
-        for frame in [*self._frames.values(), *(frame for frame, _ in self._aside)]:
+        for frame in [*self._frames.values(), *self._aside]:
             claim = claim.beside(_supported(claim, frame.among(features), finds_crests=False))
         return claim
 
@@ -226,12 +199,14 @@ class Ladder:
 
         frame = self._frame(name, challenge)
         if challenge.stands_aside:
-            self._aside.append((frame, challenge.questioned))
+            self._aside.append(frame)
         else:
             self._frames[name] = frame
         found = _supported(claim, frame, finds_crests=rival.kind != Kind.SHAPE_BY_VALUES and not challenge.stands_aside)
         own = replace(claim, p_age=0.0, p_nonlinear=0 * claim.p_nonlinear).beside(found)
         self.claim = claim.beside(found)
+        if challenge.questioned is not None:
+            self.questioned = Questioned(challenge.questioned, frame, own.p_age)
         if challenge.age_share >= tuning.NEARLY_AGE and self.claim.p_age > LEVEL:
             self.claim = own = confounded
         return challenge.note, own

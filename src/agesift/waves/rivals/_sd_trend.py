@@ -17,8 +17,6 @@ from agesift.waves.kernels._balance import Censored, shown_share
 from agesift.waves.kernels._nested import NestedFit
 from agesift.waves.rivals._values import fit_of, gap_lean, piled_at_limits
 
-CLEAR_Z = 3.0
-
 
 def censored_in(
     values: Floats, sds: Floats, limits: tuple[float, float] = (np.nan, np.nan), *, gaps_are_low: bool
@@ -62,8 +60,8 @@ def _gaps_are_low(trial: Floats, design: Floats, sds: Floats) -> bool:
     if not gaps.any():
         return False
     shares, skews = gaps.mean(axis=0), frame.skew().to_numpy()
-    # As z-values, of which no single one decides among many.
-    sides = np.nan_to_num(skews * np.sqrt(len(trial) * (1 - shares) / 6))[shares > 0].clip(-CLEAR_Z, CLEAR_Z)
+    skew_z = np.nan_to_num(skews * np.sqrt(len(trial) * (1 - shares) / 6))
+    sides = skew_z[shares > 0].clip(-tuning.MOST_SKEW_Z, tuning.MOST_SKEW_Z)
     signs = [_rise_with(shares, -frame.median().to_numpy()), _rise_with(shares, skews), -gap_lean(trial, design)]
     if sides.sum() > CRITICAL_Z * np.sqrt(len(sides)):
         with_sds = _gaps_with_sds(gaps, sds)

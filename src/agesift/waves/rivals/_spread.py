@@ -24,7 +24,7 @@ from agesift.waves.rivals._values import is_limited, trial_values
 class _Balancer:
     """`limits` are a floor and a ceiling that the features share, or NaN.
 
-    With a `level`, it also flattens the features that the samples' `sds` could lift from their limit, up to `furthest`.
+    With a `level`, it also names the features that the samples' `sds` could lift from their limit, up to `furthest`.
     """
 
     gaps_are_low: bool
@@ -37,18 +37,10 @@ class _Balancer:
     def censored(self, values: Floats) -> Censored:
         return censored_in(values, self.sds, self.limits, gaps_are_low=self.gaps_are_low)
 
-    def _is_lifted(self, censored: Censored) -> Flags:
+    def is_lifted(self, censored: Censored) -> Flags:
         if self.level is None:
             return np.zeros_like(censored.can_balance)
         return censored.is_lifted(self.level, self.furthest, fills_are_far=self.fills_are_far)
-
-    def __call__(self, values: Floats) -> Floats:
-        censored = self.censored(values)
-        return np.where(self._is_lifted(censored), 0.0, censored.balanced())
-
-    def changes(self, values: Floats) -> Flags:
-        censored = self.censored(values)
-        return censored.can_balance | self._is_lifted(censored)
 
 
 def _shared_floor(trial: Floats) -> float:
@@ -69,19 +61,24 @@ def _is_clear(last: Assessment, shift: float) -> Flags:
     return found
 
 
-def _examined(balancer: _Balancer, study: Study, curves: Floats, is_clear: Flags, features: Columns) -> Flags:
-    """Which features the balancer is to change, and which of those have a trend of their own in the SD."""
+def _examined(
+    balancer: _Balancer, study: Study, curves: Floats, in_doubt: Flags, is_clear: Flags, features: Columns
+) -> Flags:
+    """Which features are to be balanced, which to be flattened, and which of either have their own trend in the SD."""
     values = study.values(features)
     is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
-    changed = balancer.changes(values) & ~(is_clear[features] & is_wide)
-    own = changed.copy()
-    own[changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), study.null, curves)
-    return np.array([changed, own])
+    asked = in_doubt[features] & ~(is_clear[features] & is_wide)
+    censored, found = balancer.censored(values[:, asked]), np.zeros((3, len(asked)), dtype=bool)
+    found[:2, asked] = censored.can_balance, balancer.is_lifted(censored)
+    changed = found.any(axis=0)
+    found[2, changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), study.null, curves)
+    return found
 
 
-def _balanced(balancer: _Balancer, study: Study, changed: Flags, features: Columns) -> Floats:
-    values, own = study.values(features), changed[features]
-    values[:, own] = balancer(values[:, own])
+def _balanced(balancer: _Balancer, study: Study, balanced: Flags, lifted: Flags, features: Columns) -> Floats:
+    values, own = study.values(features), balanced[features]
+    values[:, own] = balancer.censored(values[:, own]).balanced()
+    values[:, lifted[features]] = 0.0
     return values
 
 
@@ -99,17 +96,20 @@ def spread(_cohort: Cohort, last: Assessment) -> Challenge:
     if is_shared:
         # One feature that is let through in error makes the claim, so that must be rare.
         level = LEVEL**2 / max(study.n_features * np.mean(censored.cut >= 0.5), 1)
-        balancer = replace(balancer, level=level, fills_are_far=censored.usual_step() > balancer.furthest / 2)
+        fills_are_far = censored.usual_step() > tuning.FAR_FILL * trend.large_sd
+        balancer = replace(balancer, level=level, fills_are_far=fills_are_far)
 
-    examine = partial(_examined, balancer, study, trend.curves, _is_clear(last, trend.whole_shift))
-    changed, own = np.hstack(list(last.runner.map("Finding limits", examine)))
+    in_doubt = is_shared | (np.fmin.reduce(last.features["age"]) <= LEVEL)
+    examine = partial(_examined, balancer, study, trend.curves, in_doubt, _is_clear(last, trend.whole_shift))
+    balanced, lifted, own = np.hstack(list(last.runner.map("Finding limits", examine)))
     if not is_shared:
-        changed = own = own & (np.fmin.reduce(last.features["age"]) <= LEVEL)
+        balanced = own
+    changed = balanced | lifted
     if not changed.any():
         return Challenge("No trend in the noise could explain the change of a feature with a limit.")
     return Challenge(
         "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it.",
-        replace(study, values=partial(_balanced, balancer, study, changed)),
+        replace(study, values=partial(_balanced, balancer, study, balanced, lifted)),
         stands_aside=True,
         questioned=changed if trend.shift >= tuning.SHIFT_OF_ONE else own,
         doubts_shape=False,

@@ -1,0 +1,38 @@
+"""What a rival that doubts only some features' change makes of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from agesift.stats._arrays import Flags, Floats
+from agesift.waves._assessment import Assessment
+
+
+@dataclass(frozen=True)
+class Questioned:
+    """The `features` in doubt, and what the rival's `frame` finds. `p_all` is the cohort's p-value of change there."""
+
+    features: Flags
+    frame: Assessment
+    p_all: float
+
+    @classmethod
+    def none_of(cls, frame: Assessment) -> Self:
+        return cls(np.zeros(frame.study.n_features, dtype=bool), frame, 0.0)
+
+    @property
+    def p_features(self) -> Floats:
+        """Of change and of trend: 1 if a feature was set aside, and 0 if it is not in doubt."""
+        return np.where(self.features, np.nan_to_num(self.frame.features["age"], nan=1.0), 0.0)
+
+    @property
+    def set_aside(self) -> Flags:
+        """The features in doubt that the rival could not test."""
+        found: Flags = self.features & np.isnan(self.frame.features["age"][0])
+        return found
+
+    def trends(self, otherwise: Assessment) -> Floats:
+        """Each feature's slope over its standard error; 0 if it was set aside."""
+        own, others = (np.divide(*frame.features["slope"][:2]) for frame in (self.frame, otherwise))
+        return np.where(self.features, np.nan_to_num(own), others)
