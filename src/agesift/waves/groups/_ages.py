@@ -20,11 +20,14 @@ def fixed_ages(ages: Floats) -> Floats | None:
     return np.array([run.mean() for run in runs])
 
 
+def nearest(ages: Floats, fixed: Floats) -> Floats:
+    found: Floats = fixed[np.abs(ages[:, None] - fixed).argmin(axis=1)]
+    return found
+
+
 def comparable(ages: Floats, reference: Floats) -> Flags:
     """Which lie near one of the reference's fixed ages, or else in or near its range."""
     near, fixed = nearness(reference), fixed_ages(reference)
-    nearest = (
-        ages.clip(reference[0], reference[-1]) if fixed is None else fixed[np.abs(ages[:, None] - fixed).argmin(axis=1)]
-    )
-    within: Flags = np.abs(ages - nearest) <= near
+    covered = ages.clip(reference[0], reference[-1]) if fixed is None else nearest(ages, fixed)
+    within: Flags = np.abs(ages - covered) <= near
     return within

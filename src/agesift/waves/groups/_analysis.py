@@ -118,14 +118,17 @@ def _against(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[
             "n_outside": int((members & ~within).sum()),
         }
         overall, table = {"p_level": np.nan, "p_slope": np.nan}, pd.DataFrame(np.nan, range(cohort.n_features), EFFECTS)
-        reversal, kind, adjusted_for = (np.nan,) * 4, "", ""
+        reversal, kind, adjusted_for, explained = (np.nan,) * 4, "", "", []
         if len(np.unique(frame.study.units.codes[members & within])) >= FEWEST_AT_ONE_AGE:
             pair = Pair(frame, members & within, in_reference, technical)
-            overall, table = pair.differences(len(labels))
+            answers = pair.answers(challenged="spread" in rivals)
+            overall, table = pair.differences(answers, len(labels))
+            explained = [own for own, answer in answers.items() if answer.explained(len(labels))]
             kind, adjusted_for = "level" if pair.is_late else "slope", ", ".join(pair.adjusted_for)
-            reversal = reversal if np.isnan(overall[f"p_{kind}"]) else pair.reversal()
+            reversal = reversal if np.isnan(overall[f"p_{kind}"]) or kind in explained else pair.reversal()
         effects[label] = pd.concat([pd.DataFrame({"feature": cohort.features}), table], axis=1)
-        differences.append({**about, **overall, **_counts(table), "adjusted_for": adjusted_for})
+        challenges = {"adjusted_for": adjusted_for, "only_spread": ", ".join(explained)}
+        differences.append({**about, **overall, **_counts(table), **challenges})
         reversals.append((label, *reversal, kind))
     stacked = _stacked(effects)
     return {
@@ -140,7 +143,8 @@ def compare_groups(cohort: Cohort, ladder: Ladder, reference: str, rivals: Colle
     assert cohort.group is not None
     aging, runner = _labels(cohort)[1], ladder.given.runner
     frame = ladder.thorough_frames(Kind.ANY_CHANGE)[-1]
-    p_groups, p, shared = compare_trajectories(cohort, frame, np.isin(cohort.group, aging))
+    answer, shared = compare_trajectories(cohort, frame, np.isin(cohort.group, aging), challenged="spread" in rivals)
+    p_groups, p = answer.p_all, answer.p_features
     verdicts, rates, crests, drivers = [], {}, {}, {}
     for label in aging:
         alone = cohort.only(cohort.group == label)

@@ -13,10 +13,10 @@ from agesift.waves._assessment import Assessment
 from agesift.waves._curves import Curves
 from agesift.waves._designs import RICH, TREND
 from agesift.waves._effects import Effects, reach
-from agesift.waves._model import Model
-from agesift.waves._question import ask, q_values
+from agesift.waves._question import q_values
 from agesift.waves._squares import Squares, SquareSums
-from agesift.waves.groups._ages import fixed_ages, nearness
+from agesift.waves.groups._ages import fixed_ages, nearest, nearness
+from agesift.waves.groups._limits import STAGE, Answer, Comparison
 
 KINDS = ("level", "slope")
 EFFECTS = [name.format(kind) for kind in KINDS for name in ("{}_difference", "{}_low", "{}_high", "p_{}", "q_{}")]
@@ -44,10 +44,17 @@ class Pair:
         self._has_one_age = np.ptp(self._own_ages) <= nearness(self._reference_ages)
         since = np.where(self._has_one_age, 0.0, study.age[:, None] - self._age)
         study = replace(study, covariates=np.hstack([others, member, member * since]), strata=1 * own[rows])
-        self._model = model = Model(replace(study, knots=fixed_ages(self._reference_ages)))
-        self._runner = model.runner(frame.runner.jobs, frame.runner.progress)
-        self._lines = model.study.covariates[:, -2:]
-        self._shared = np.hstack([model.study.covariates[:, :-2], *model.blocks[TREND:]])
+        study = replace(study, knots=fixed_ages(self._reference_ages))
+        pair = Assessment(study, frame.runner.jobs, frame.runner.progress, asked=())
+        self._model, self._runner = pair.model, pair.runner
+        self._lines = pair.model.study.covariates[:, -2:]
+        self._shared = np.hstack([pair.model.study.covariates[:, :-2], *pair.model.blocks[TREND:]])
+        # With fixed ages, the reference's others say nothing of the difference.
+        deciding = np.ones(len(study.age), dtype=bool)
+        if study.knots is not None:
+            planned = nearest(study.age, study.knots)
+            deciding = np.isin(planned, planned[own[rows]])
+        self._comparison = Comparison(pair, self._shared, self._lines, deciding)
 
     @property
     def is_late(self) -> bool:
@@ -55,20 +62,24 @@ class Pair:
         ages = self._reference_ages
         return bool(self._own_ages[0] > (ages[0] + ages[-1]) / 2 or self._has_one_age)
 
-    def differences(self, n_comparisons: int) -> tuple[dict[str, float], pd.DataFrame]:
-        """The p-values for all features at once, and each feature's differences."""
-        model, stage = self._model, "Comparing groups"
+    def answers(self, *, challenged: bool) -> dict[str, Answer]:
+        """For each kind of difference."""
         designs = [(np.hstack([self._shared, self._lines[:, [1 - k]]]), self._lines[:, [k]]) for k in range(2)]
-        answers = ask(model, designs, self._runner, stage)
+        return dict(zip(KINDS, self._comparison.answers(designs, challenged=challenged), strict=True))
+
+    def differences(self, answers: dict[str, Answer], n_comparisons: int) -> tuple[dict[str, float], pd.DataFrame]:
+        """The p-values for all features at once, and each feature's differences."""
+        model = self._model
         effects = Effects(model, self._lines, model.models, RICH, beside=self._shared)
 
         def work(features: Columns) -> Floats:
             return effects.of(model.chunk(features))
 
-        estimates, errors, df = np.concatenate(list(self._runner.map(stage, work)), axis=-1)
+        estimates, errors, df = np.concatenate(list(self._runner.map(STAGE, work)), axis=-1)
         overall, columns = {}, []
-        for kind, (p_all, p), estimate, half in zip(KINDS, answers, estimates, reach(errors, df), strict=True):
-            overall[f"p_{kind}"] = p_all = float(np.minimum(n_comparisons * p_all, 1.0))
+        for kind, estimate, half in zip(KINDS, estimates, reach(errors, df), strict=True):
+            overall[f"p_{kind}"] = p_all = float(np.minimum(n_comparisons * answers[kind].p_all, 1.0))
+            p = answers[kind].p_features
             columns += [estimate, estimate - half, estimate + half, p, q_values(p, p_all)]
         return overall, pd.DataFrame(np.transpose(columns), columns=EFFECTS)
 

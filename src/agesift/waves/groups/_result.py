@@ -41,6 +41,7 @@ class Groups:
     def sentence(self) -> str:
         """Each group's verdict, and the differences that are significant."""
         found = [self._difference(row) for row in self.differences.to_dict("records")]
+        found += [self._spread(row) for row in self.differences.to_dict("records") if row["only_spread"]]
         found += [self._reversal(row) for row in self.reversal.to_dict("records")]
         found += [self._shift(row) for row in self.crest_shifts.to_dict("records") if row["p"] <= LEVEL]
         return " ".join(filter(None, [self._verdicts(), self._trajectories(), *found]))
@@ -99,6 +100,12 @@ class Groups:
         if not parts:
             return f"No evidence that {against} in level{'' if np.isnan(row['p_slope']) else ' or slope'}."
         return f"{against} {'; and '.join(parts)}."
+
+    def _spread(self, row: Row) -> str:
+        return (
+            f"As given, '{row['group']}' differs in {joined(row['only_spread'].split(', '))}, but its values scatter "
+            "by another amount, and a detection limit could turn that into such a difference."
+        )
 
     def _reversal(self, row: Row) -> str:
         """A study of treated old animals asks just this, so it is told even of no reversal."""

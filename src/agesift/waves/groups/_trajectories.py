@@ -13,24 +13,23 @@ from agesift.stats._splines import natural_spline, spline_knots
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._designs import is_replicated, spline_dfs
-from agesift.waves._model import Model
-from agesift.waves._question import ask
 from agesift.waves._study import indicators
-from agesift.waves.groups._ages import fixed_ages, nearness
+from agesift.waves.groups._ages import fixed_ages, nearest, nearness
+from agesift.waves.groups._limits import Answer, Comparison
 
 # That of the richest spline that a large study gets for its noise.
 MOST_SHARED_DF = 3 * tuning.SPLINE_DF
 
 
 def compare_trajectories(
-    cohort: Cohort, frame: Assessment, rows: Flags
-) -> tuple[float, Floats, tuple[float, float] | None]:
-    """For the groups of some samples: the p-value, each feature's, and the ages that all cover; NaN if too few.
+    cohort: Cohort, frame: Assessment, rows: Flags, *, challenged: bool
+) -> tuple[Answer, tuple[float, float] | None]:
+    """For the groups of some samples: the p-values, and the ages that all cover; NaN if too few.
 
     The frame's study has the group among its covariates.
     """
     assert cohort.group is not None
-    untested = np.nan, np.full(cohort.n_features, np.nan), None
+    untested = Answer(np.nan, np.full(cohort.n_features, np.nan), np.nan), None
     ranges = pd.Series(cohort.axis[rows]).groupby(cohort.group[rows]).agg(["min", "max"])
     low, high, fixed = ranges["min"].max(), ranges["max"].min(), fixed_ages(cohort.axis[rows])
     if len(ranges) < 2 or high - low <= nearness(cohort.axis):
@@ -44,10 +43,11 @@ def compare_trajectories(
     codes = pd.factorize(cohort.group[shared])[0]
     study = replace(frame.study.only(shared), strata=codes)
     if fixed is not None:
-        study = replace(study, age=fixed[np.abs(study.age[:, None] - fixed).argmin(axis=1)])
+        study = replace(study, age=nearest(study.age, fixed))
         # What is left of each age is a matter of days, and counts along a line.
         study = study.adjusted_for((cohort.axis[shared] - study.age).round(9)[:, None])
-    model, jobs, progress = Model(study), frame.runner.jobs, frame.runner.progress
+    own = Assessment(study, frame.runner.jobs, frame.runner.progress, asked=())
+    model = own.model
 
     def spline(df: int) -> Floats:
         return natural_spline(study.age, spline_knots(study.age, df))
@@ -60,6 +60,6 @@ def compare_trajectories(
     null = np.hstack([study.covariates, spline(shared_df), difference])
     members = indicators(codes)
     added = ((members - members.mean(axis=0))[:, :, None] * difference[:, None, :]).reshape(len(codes), -1)
-    designs = [(model.by_row(null), model.by_row(added))]
-    ((p_groups, p),) = ask(model, designs, model.runner(jobs, progress), "Comparing groups")
-    return untested if np.isnan(p_groups) else (p_groups, p, (cohort.age[shared][0], cohort.age[shared][-1]))
+    comparison = Comparison(own, model.by_row(null), model.by_row(added), np.ones(len(codes), dtype=bool))
+    (answer,) = comparison.answers([(comparison.shared, comparison.differences)], challenged=challenged)
+    return untested if np.isnan(answer.p_all) else (answer, (cohort.age[shared][0], cohort.age[shared][-1]))

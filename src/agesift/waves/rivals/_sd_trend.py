@@ -1,4 +1,4 @@
-"""How the noise's SD follows age, as far as values with limits show it."""
+"""How the noise's SD follows age or a group, as far as values with limits show it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,10 +9,7 @@ from scipy.special import chdtrc
 
 from agesift._level import CRITICAL_Z, LEVEL
 from agesift.stats._arrays import Flags, Floats, column_squares, ratio, row_products
-from agesift.stats._linear import orthonormal
-from agesift.stats._splines import natural_spline
 from agesift.waves import _tuning as tuning
-from agesift.waves._assessment import Assessment
 from agesift.waves.kernels._balance import Censored, shown_share
 from agesift.waves.kernels._nested import NestedFit
 from agesift.waves.rivals._values import fit_of, gap_lean, piled_at_limits
@@ -70,7 +67,7 @@ def _gaps_are_low(trial: Floats, design: Floats, sds: Floats) -> bool:
 
 
 def has_own_trend(values: Floats, design: Floats, curves: Floats) -> Flags:
-    """Whether a feature's squared residuals follow age (Koenker 1981)."""
+    """Whether a feature's squared residuals follow the orthonormal `curves` (Koenker 1981)."""
     fit = fit_of(values, np.hstack([design, curves]))
     squares = np.where(np.isnan(values), np.nan, fit.squares(0))
     centred = np.nan_to_num(squares - ratio(fit.rss(0), fit.counts))
@@ -81,12 +78,11 @@ def has_own_trend(values: Floats, design: Floats, curves: Floats) -> Flags:
 
 @dataclass(frozen=True)
 class SdTrend:
-    """The samples' relative `sds`, from a spline with these `curves`, and the `large_sd` of the noisiest values.
+    """The samples' relative `sds`, and the `large_sd` of the noisiest values.
 
     `whole_shift` is the squared z-value of a like trend in a feature's mean. `shift` lacks twice its chance part.
     """
 
-    curves: Floats
     sds: Floats
     large_sd: float
     whole_shift: float
@@ -94,17 +90,17 @@ class SdTrend:
     gaps_are_low: bool
 
     @classmethod
-    def of(cls, trial: Floats, frame: Assessment) -> Self:
-        study, least = frame.study, _least_limited(trial)
-        curves = orthonormal(natural_spline(study.age, frame.model.knots), against=orthonormal(study.flat))
-        fit = fit_of(least.at_limits(), np.hstack([study.null, curves]))
+    def of(cls, trial: Floats, null: Floats, curves: Floats, effective_features: float) -> Self:
+        """Along the orthonormal `curves`."""
+        least = _least_limited(trial)
+        fit = fit_of(least.at_limits(), np.hstack([null, curves]))
         scores = curves.T @ _variances(fit)
         whole_shift = float(scores @ scores / 4)
-        shift = whole_shift - len(scores) / min(frame.model.effective_features, max(len(fit.total), 1))
+        shift = whole_shift - len(scores) / min(effective_features, max(len(fit.total), 1))
         sds, large_sd = np.sqrt(np.maximum(1 + curves @ scores, tuning.LEAST_SHARE)), 0.0
-        gaps_are_low = _gaps_are_low(trial, study.null, sds)
+        gaps_are_low = _gaps_are_low(trial, null, sds)
         if least.values.size:
             large_sd = sds.max() * np.sqrt(np.quantile(ratio(fit.rss(0), fit.df(0)), 1 - LEVEL))
             # A limit flattens the trend. With too flat a one, the median's error adds to every feature's statistic.
             sds **= 1 / shown_share(censored_in(least.values, least.sds, gaps_are_low=gaps_are_low).cut).mean()
-        return cls(curves, sds, large_sd, whole_shift, shift, gaps_are_low)
+        return cls(sds, large_sd, whole_shift, shift, gaps_are_low)

@@ -1,116 +1,34 @@
 """The rival that blames a change on the spread: where values scatter more, a limit cuts off more and lifts the mean."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from agesift._level import LEVEL
 from agesift.cohort._cohort import Cohort
-from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Flags, Floats
-from agesift.stats._fdr import benjamini_hochberg
-from agesift.waves import _tuning as tuning
+from agesift.stats._linear import orthonormal
+from agesift.stats._splines import natural_spline
 from agesift.waves._assessment import Assessment
-from agesift.waves._study import Study
-from agesift.waves.kernels._balance import Censored
+from agesift.waves.rivals._balancing import Suspect, balancing, may_have_limits
 from agesift.waves.rivals._challenge import Challenge
-from agesift.waves.rivals._sd_trend import SdTrend, censored_in, has_own_trend
-from agesift.waves.rivals._values import is_limited, trial_values
+from agesift.waves.rivals._values import trial_values
 
 
-@dataclass(frozen=True)
-class _Balancer:
-    """`limits` are a floor and a ceiling that the features share, or NaN.
-
-    With a `level`, it also names the features that the samples' `sds` could lift from their limit, up to `furthest`.
-    """
-
-    gaps_are_low: bool
-    sds: Floats
-    limits: tuple[float, float]
-    furthest: float
-    level: float | None = None
-    fills_are_far: bool = False
-
-    def censored(self, values: Floats) -> Censored:
-        return censored_in(values, self.sds, self.limits, gaps_are_low=self.gaps_are_low)
-
-    def is_lifted(self, censored: Censored) -> Flags:
-        if self.level is None:
-            return np.zeros_like(censored.can_balance)
-        return censored.is_lifted(self.level, self.furthest, fills_are_far=self.fills_are_far)
-
-
-def _shared_floor(trial: Floats) -> float:
-    """The lowest value, if many features have it. A few samples cannot show a pile in one."""
-    lowest = np.fmin.reduce(trial)
-    return float(lowest.min()) if np.sum(lowest == lowest.min()) >= tuning.FEATURES_PER_DF else np.nan
-
-
-def _is_clear(last: Assessment, shift: float) -> Flags:
-    """The features that change by more than the SDs could make them seem to, whatever a limit does to the values.
-
-    Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
-    However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
-    """
-    z = -ndtri(np.fmin.reduce(last.features["age"]) / 2) - np.sqrt(2 * shift)
-    q = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0))
-    found: Flags = (q <= LEVEL) & (last.features["misfit"][1] < 1 / 2)
-    return found
-
-
-def _examined(
-    balancer: _Balancer, study: Study, curves: Floats, in_doubt: Flags, is_clear: Flags, features: Columns
-) -> Flags:
-    """Which features are to be balanced, which to be flattened, and which of either have their own trend in the SD."""
-    values = study.values(features)
-    is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
-    asked = in_doubt[features] & ~(is_clear[features] & is_wide)
-    censored, found = balancer.censored(values[:, asked]), np.zeros((3, len(asked)), dtype=bool)
-    found[:2, asked] = censored.can_balance, balancer.is_lifted(censored)
-    changed = found.any(axis=0)
-    found[2, changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), study.null, curves)
-    return found
-
-
-def _balanced(balancer: _Balancer, study: Study, balanced: Flags, lifted: Flags, features: Columns) -> Floats:
-    values, own = study.values(features), balanced[features]
-    values[:, own] = balancer.censored(values[:, own]).balanced()
-    values[:, lifted[features]] = 0.0
-    return values
+def _change_with_age(frame: Assessment) -> Suspect:
+    study, features = frame.study, frame.features
+    curves = orthonormal(natural_spline(study.age, frame.model.knots), against=orthonormal(study.flat))
+    all_rows = np.ones(len(study.age), dtype=bool)
+    return Suspect(study, all_rows, study.null, curves, np.fmin.reduce(features["age"]), features["misfit"][1])
 
 
 def spread(_cohort: Cohort, last: Assessment) -> Challenge:
-    study, trial = last.study, trial_values(last)
-    no_limit = Challenge("No values are tied at a limit, and no gaps stand for low values.")
-    if not (np.isnan(trial).any() or is_limited(trial).any()):
-        return no_limit
-    trend, limits = SdTrend.of(trial, last), (_shared_floor(trial), -_shared_floor(-trial))
-    is_shared = trend.shift * np.sqrt(study.n_features) >= tuning.SHIFT_OF_ALL
-    balancer = _Balancer(trend.gaps_are_low, trend.sds, limits, tuning.FURTHEST_LIFT * trend.large_sd)
-    censored = balancer.censored(trial)
-    if not censored.cut.any():
-        return no_limit
-    if is_shared:
-        # One feature that is let through in error makes the claim, so that must be rare.
-        level = LEVEL**2 / max(study.n_features * np.mean(censored.cut >= 0.5), 1)
-        fills_are_far = censored.usual_step() > tuning.FAR_FILL * trend.large_sd
-        balancer = replace(balancer, level=level, fills_are_far=fills_are_far)
-
-    in_doubt = is_shared | (np.fmin.reduce(last.features["age"]) <= LEVEL)
-    examine = partial(_examined, balancer, study, trend.curves, in_doubt, _is_clear(last, trend.whole_shift))
-    balanced, lifted, own = np.hstack(list(last.runner.map("Finding limits", examine)))
-    if not is_shared:
-        balanced = own
-    changed = balanced | lifted
-    if not changed.any():
+    trial = trial_values(last)
+    found = balancing(_change_with_age(last), trial, last.model, last.runner) if may_have_limits(trial) else None
+    if found is None:
+        return Challenge("No values are tied at a limit, and no gaps stand for low values.")
+    if not found.changed.any():
         return Challenge("No trend in the noise could explain the change of a feature with a limit.")
     return Challenge(
         "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it.",
-        replace(study, values=partial(_balanced, balancer, study, balanced, lifted)),
+        found.study,
         stands_aside=True,
-        questioned=changed if trend.shift >= tuning.SHIFT_OF_ONE else own,
+        questioned=found.questioned,
         doubts_shape=False,
     )

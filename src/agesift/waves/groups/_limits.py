@@ -1,0 +1,77 @@
+"""Differences between groups, challenged by the rival `spread`: a limit lifts the mean of the noisier group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agesift._level import LEVEL
+from agesift.cohort._matrix import Columns
+from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.stats._linear import orthonormal
+from agesift.waves._assessment import Assessment
+from agesift.waves._model import Model
+from agesift.waves._question import ask
+from agesift.waves.rivals._balancing import Balancing, Suspect, balancing, may_have_limits
+from agesift.waves.rivals._values import trial_values
+
+STAGE = "Comparing groups"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The p-values of all features at once and of each, and the first as it was before the rival."""
+
+    p_all: float
+    p_features: Floats
+    p_as_given: float
+
+    def explained(self, n_comparisons: int = 1) -> bool:
+        """Whether the rival took the claim away."""
+        return self.p_as_given <= LEVEL / n_comparisons < self.p_all
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The columns of the frame's model that the groups have `shared`, and those for their `differences`.
+
+    The samples in `rows` decide it. Others would put a feature's median at another age.
+    """
+
+    frame: Assessment
+    shared: Floats
+    differences: Floats
+    rows: Flags
+
+    def _misfits(self) -> Floats:
+        model = self.frame.model
+        models = model.weighted([model.blocks[0], self.shared, self.differences])
+
+        def work(features: Columns) -> Floats:
+            fit = model.fit(model.study.load(features), models)
+            return ratio(fit.rss(2), fit.rss(1))
+
+        return np.concatenate(list(self.frame.runner.map(STAGE, work)))
+
+    def _balancing(self, p_features: Floats) -> Balancing | None:
+        frame, trial = self.frame, trial_values(self.frame)[self.rows]
+        if not may_have_limits(trial):
+            return None
+        places = frame.model.rows[self.rows]
+        null = orthonormal(np.hstack([frame.model.blocks[0], self.shared])[places])
+        curves = orthonormal(self.differences[places], against=null)
+        suspect = Suspect(frame.study, self.rows, null, curves, p_features, self._misfits())
+        return balancing(suspect, trial, frame.model, frame.runner)
+
+    def answers(self, designs: Sequence[tuple[Floats, Floats]], *, challenged: bool) -> list[Answer]:
+        """To the questions of `ask`."""
+        given = ask(self.frame.model, designs, self.frame.runner, STAGE)
+        at_stake = challenged and any(p_all <= LEVEL for p_all, _ in given)
+        found = self._balancing(np.fmin.reduce([p for _, p in given])) if at_stake else None
+        if found is None or not found.changed.any():
+            return [Answer(p_all, p, p_all) for p_all, p in given]
+        balanced, answers = ask(Model(found.study), designs, self.frame.runner, STAGE), []
+        for (p_all, p), (own_all, own) in zip(given, balanced, strict=True):
+            own = np.where(found.questioned, np.nan_to_num(own, nan=1.0), 0.0)
+            answers.append(Answer(float(np.maximum(p_all, np.nan_to_num(own_all, nan=1.0))), np.maximum(p, own), p_all))
+        return answers

@@ -1,0 +1,132 @@
+"""Which features a limit could have lifted where their noise is wider, and their values without that lift."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from agesift._level import LEVEL
+from agesift.cohort._matrix import Columns
+from agesift.parallel._chunks import Runner
+from agesift.stats._arrays import Flags, Floats
+from agesift.stats._fdr import benjamini_hochberg
+from agesift.waves import _tuning as tuning
+from agesift.waves._model import Model
+from agesift.waves._study import Study
+from agesift.waves.kernels._balance import Censored
+from agesift.waves.rivals._sd_trend import SdTrend, censored_in, has_own_trend
+from agesift.waves.rivals._values import is_limited
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A difference along some orthonormal `curves` beside a `null` design, in some `rows` of a study.
+
+    For each feature, `p` is its least p-value, and `misfit` the share of its variance that the difference leaves.
+    """
+
+    study: Study
+    rows: Flags
+    null: Floats
+    curves: Floats
+    p: Floats
+    misfit: Floats
+
+
+@dataclass(frozen=True)
+class _Balancer:
+    """`limits` are a floor and a ceiling that the features share, or NaN.
+
+    With a `level`, it also names the features that the samples' `sds` could lift from their limit, up to `furthest`.
+    """
+
+    gaps_are_low: bool
+    sds: Floats
+    limits: tuple[float, float]
+    furthest: float
+    level: float | None = None
+    fills_are_far: bool = False
+
+    def censored(self, values: Floats) -> Censored:
+        return censored_in(values, self.sds, self.limits, gaps_are_low=self.gaps_are_low)
+
+    def is_lifted(self, censored: Censored) -> Flags:
+        if self.level is None:
+            return np.zeros_like(censored.can_balance)
+        return censored.is_lifted(self.level, self.furthest, fills_are_far=self.fills_are_far)
+
+
+def _shared_floor(trial: Floats) -> float:
+    """The lowest value, if many features have it. A few samples cannot show a pile in one."""
+    lowest = np.fmin.reduce(trial)
+    return float(lowest.min()) if np.sum(lowest == lowest.min()) >= tuning.FEATURES_PER_DF else np.nan
+
+
+def _is_clear(suspect: Suspect, shift: float) -> Flags:
+    """The features that differ by more than the SDs could make them seem to, whatever a limit does to the values.
+
+    Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
+    However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
+    """
+    z = -ndtri(suspect.p / 2) - np.sqrt(2 * shift)
+    q = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0))
+    found: Flags = (q <= LEVEL) & (suspect.misfit < 1 / 2)
+    return found
+
+
+def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: Flags, features: Columns) -> Flags:
+    """Which features are to be balanced, which to be flattened, and which of either have their own trend in the SD."""
+    values = suspect.study.values(features)[suspect.rows]
+    is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
+    asked = in_doubt[features] & ~(is_clear[features] & is_wide)
+    censored, found = balancer.censored(values[:, asked]), np.zeros((3, len(asked)), dtype=bool)
+    found[:2, asked] = censored.can_balance, balancer.is_lifted(censored)
+    changed = found.any(axis=0)
+    found[2, changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), suspect.null, suspect.curves)
+    return found
+
+
+def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Flags, features: Columns) -> Floats:
+    values, own = suspect.study.values(features), np.ix_(suspect.rows, balanced[features])
+    values[own] = balancer.censored(values[own]).balanced()
+    values[:, lifted[features]] = 0.0
+    return values
+
+
+@dataclass(frozen=True)
+class Balancing:
+    """The `study` in which some features were `changed`. The lift could decide the own tests of the `questioned`."""
+
+    study: Study
+    changed: Flags
+    questioned: Flags
+
+
+def may_have_limits(trial: Floats) -> bool:
+    return bool(np.isnan(trial).any() or is_limited(trial).any())
+
+
+def balancing(suspect: Suspect, trial: Floats, model: Model, runner: Runner) -> Balancing | None:
+    """None if the `trial` values of the suspect's rows show no limit."""
+    study, trend = suspect.study, SdTrend.of(trial, suspect.null, suspect.curves, model.effective_features)
+    is_shared = trend.shift * np.sqrt(study.n_features) >= tuning.SHIFT_OF_ALL
+    limits = _shared_floor(trial), -_shared_floor(-trial)
+    balancer = _Balancer(trend.gaps_are_low, trend.sds, limits, tuning.FURTHEST_LIFT * trend.large_sd)
+    censored = balancer.censored(trial)
+    if not censored.cut.any():
+        return None
+    if is_shared:
+        # One feature that is let through in error makes the claim, so that must be rare.
+        level = LEVEL**2 / max(study.n_features * np.mean(censored.cut >= 0.5), 1)
+        fills_are_far = censored.usual_step() > tuning.FAR_FILL * trend.large_sd
+        balancer = replace(balancer, level=level, fills_are_far=fills_are_far)
+
+    in_doubt = is_shared | (suspect.p <= LEVEL)
+    examine = partial(_examined, balancer, suspect, in_doubt, _is_clear(suspect, trend.whole_shift))
+    balanced, lifted, own = np.hstack(list(runner.map("Finding limits", examine)))
+    if not is_shared:
+        balanced = own
+    changed = balanced | lifted
+    study = replace(study, values=partial(_balanced, balancer, suspect, balanced, lifted))
+    return Balancing(study, changed, changed if trend.shift >= tuning.SHIFT_OF_ONE else own)
