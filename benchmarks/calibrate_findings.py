@@ -1,6 +1,7 @@
 """Shapes, shares, variance, groups, gene sets and replication, as tables of docs/calibration.md."""
 
 import sys
+from functools import partial
 
 import findings
 from cells import cell
@@ -64,6 +65,12 @@ def group_jobs():
             )
     noisy = Trial(cell(95, 50), noisier=3.0)
     yield f"{noisy}: a sixth treated, with 3 times the SD in a fifth", [(findings.on_a_treatment, noisy, 0)]
+    for name, trial, fill in (
+        ("5 young, 5 old, 5 treated x 2,000", Trial(cell(15, 2000, ages=MICE), late=True), "gaps"),
+        ("200 x 200", Trial(cell(200, 200)), "tied"),
+        ("200 x 200", Trial(cell(200, 200)), "gaps"),
+    ):
+        yield f"{name}: noisier treated, {fill} under a limit", [(partial(findings.on_a_limit, fill=fill), trial, 0)]
     for scenario in (
         cell(300, 300, **AWKWARD),
         cell(80, 1000, variance="late", factors=2, factor_share=0.8),

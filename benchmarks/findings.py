@@ -156,6 +156,29 @@ def on_a_treatment(trial, rng):
     return found | {"level": overall["p_level"] <= LEVEL, "slope": overall["p_slope"] <= LEVEL}
 
 
+def noisier_treated(trial, rng, fill, effect=0.0):
+    """The treated have up to 2.5 times the SD, at the oldest age. A third of the features age, alike in both groups.
+
+    The lowest quarter of all values are "tied" or "gaps". The treatment moves every tenth feature by `effect`.
+    """
+    noise = trial.draw(rng)
+    age, count = noise.age, noise.n_features
+    treated = (np.arange(len(age)) % 2 == 1) & ((age == age.max()) | (not trial.late))
+    progress, moved = (age - age.min()) / np.ptp(age), np.arange(count) % 10 == 0
+    values = noise.chunk(slice(None)) * (1 + 1.5 * progress * treated)[:, None] + rng.normal(0, 3, count)
+    values += np.outer(progress - 0.5, rng.normal(0, 1.5, count) * (np.arange(count) % 3 == 0))
+    values += np.outer(treated, effect * moved * signs(rng, count))
+    floor = np.quantile(values, 0.25)
+    values[values < floor] = {"tied": floor, "gaps": np.nan}[fill]
+    kept = np.count_nonzero(values > floor, axis=0) > 1
+    return Cohort(values[:, kept], age, group=np.where(treated, "treated", "control"), transform="none"), moved[kept]
+
+
+def on_a_limit(trial, rng, fill):
+    overall = find_waves(noisier_treated(trial, rng, fill)[0], jobs=1).groups.differences.iloc[0]
+    return {"level": overall["p_level"] <= LEVEL, "slope": overall["p_slope"] <= LEVEL}
+
+
 def on_unrelated_cohorts(trial, rng):
     """Two halves with the same noise factors, each with slopes, curves and a wave of its own."""
     noise = trial.draw(rng)

@@ -175,3 +175,12 @@ def test_sites_do_not_pass_for_aging_in_real_brains(real_data):
     table, rng = pd.read_csv(real_data / "brain_fcon1000.csv.gz"), np.random.default_rng(0)
     shuffled = [table.assign(age=table.groupby("site")["age"].transform(rng.permutation)) for _ in range(RUNS)]
     assert [ladder_of(read(own)).claim.verdict for own in shuffled].count("no-change") >= RUNS - 2
+
+
+def test_a_part_of_the_features_is_challenged_by_a_column_that_shows_no_effect():
+    rng, age = np.random.default_rng(0), np.repeat([3.0, 12, 24], 6)
+    values = rng.normal(size=(18, 200)) + np.outer(age - 13, rng.normal(0, 0.04, 200))
+    rin = pd.DataFrame({"RIN": 8 - (age - 13) / 9 + np.tile([-1.5, -0.9, -0.3, 0.3, 0.9, 1.5], 3)})
+    ladder, part = ladder_of(Cohort(values, age, annotations=rin)), np.arange(100)
+    assert "single features were not adjusted" in ladder.steps[0].note
+    assert ladder.among(part).p_age > 10 * ladder.given.among(part).p_age

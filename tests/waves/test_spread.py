@@ -158,6 +158,7 @@ def test_contrasts_between_ages_do_not_list_the_lifted_features():
     assert np.mean(~changing[found]) < 0.15
 
 
+@pytest.mark.slow
 def test_a_wider_spread_is_no_change_within_people():
     rng, claims = np.random.default_rng(0), []
     for _ in range(20):

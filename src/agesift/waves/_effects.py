@@ -64,7 +64,8 @@ class Effects:
             own_df = np.minimum(ratio(parts.sum(axis=0) ** 2, column_squares(parts)), df)
             total_df = ratio(1.0, ratio(share**2, own_df) + ratio((1 - share) ** 2, df + prior_df))
             estimate = np.einsum("ij,ij->j", influence, chunk.values.shifted)
-            found.append(np.where(chunk.usable & (variance > 0), [estimate, np.sqrt(variance), total_df], np.nan))
+            is_known = chunk.usable & (variance > 0) & (df > 0)
+            found.append(np.where(is_known, [estimate, np.sqrt(variance), total_df], np.nan))
         return np.where(self._estimable[:, None], np.swapaxes(found, 0, 1), np.nan)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._linear import orthonormal
+from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._model import Model
 from agesift.waves._question import ask
@@ -16,6 +17,13 @@ from agesift.waves.rivals._balancing import Balancing, Suspect, balancing, may_h
 from agesift.waves.rivals._values import trial_values
 
 STAGE = "Comparing groups"
+
+
+def _age_strata(ages: Floats) -> Indices:
+    """Clipping about one median would flatten a shared slope more in the noisier group, which a large study shows."""
+    count = np.clip(len(ages) // tuning.FEW_UNITS, 1, tuning.SPLINE_DF)
+    strata: Indices = np.searchsorted(ages, ages) * count // len(ages)
+    return strata
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,8 @@ class Comparison:
         places = frame.model.rows[self.rows]
         null = orthonormal(np.hstack([frame.model.blocks[0], self.shared])[places])
         curves = orthonormal(self.differences[places], against=null)
-        suspect = Suspect(frame.study, self.rows, null, curves, p_features, self._misfits())
+        strata = _age_strata(frame.study.age[self.rows])
+        suspect = Suspect(frame.study, self.rows, strata, null, curves, p_features, self._misfits())
         return balancing(suspect, trial, frame.model, frame.runner)
 
     def answers(self, designs: Sequence[tuple[Floats, Floats]], *, challenged: bool) -> list[Answer]:

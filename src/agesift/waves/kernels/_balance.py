@@ -45,6 +45,9 @@ class Censored:
         found: Flags = (self.cut > 0) & ((1 - 2 * self.cut) * self._known.sum(axis=0) >= tuning.UNITS_PER_DF - SLACK)
         return found
 
+    def only(self, rows: Flags) -> "Censored":
+        return Censored(self.values[rows], self.low[rows], self.high[rows], self.sds[rows])
+
     def at_limits(self) -> Floats:
         """With the values beyond a limit at the nearest that was measured. What was filled in may lie anywhere."""
         measured = np.where(self.low | self.high, np.nan, self.values)

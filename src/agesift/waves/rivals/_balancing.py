@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Runner
-from agesift.stats._arrays import Flags, Floats
+from agesift.stats._arrays import Flags, Floats, Indices
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves import _tuning as tuning
 from agesift.waves._model import Model
@@ -23,11 +23,13 @@ from agesift.waves.rivals._values import is_limited
 class Suspect:
     """A difference along some orthonormal `curves` beside a `null` design, in some `rows` of a study.
 
+    Without that difference, a feature has about one median within each of those rows' `strata`.
     For each feature, `p` is its least p-value, and `misfit` the share of its variance that the difference leaves.
     """
 
     study: Study
     rows: Flags
+    strata: Indices
     null: Floats
     curves: Floats
     p: Floats
@@ -56,6 +58,18 @@ class _Balancer:
             return np.zeros_like(censored.can_balance)
         return censored.is_lifted(self.level, self.furthest, fills_are_far=self.fills_are_far)
 
+    def balanced(self, values: Floats, strata: Indices) -> Floats:
+        """About each stratum's own median. One in which a feature could be lifted is left with no variation."""
+        censored, balanced = self.censored(values), np.empty_like(values)
+        for stratum in np.unique(strata):
+            rows = strata == stratum
+            own = censored.only(rows)
+            balanced[rows], lifted = own.balanced(), self.is_lifted(own)
+            if lifted.any():
+                cells = np.ix_(rows, lifted)
+                balanced[cells] = np.nanmedian(censored.at_limits()[cells], axis=0)
+        return balanced
+
 
 def _shared_floor(trial: Floats) -> float:
     """The lowest value, if many features have it. A few samples cannot show a pile in one."""
@@ -81,7 +95,9 @@ def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: 
     is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
     asked = in_doubt[features] & ~(is_clear[features] & is_wide)
     censored, found = balancer.censored(values[:, asked]), np.zeros((3, len(asked)), dtype=bool)
-    found[:2, asked] = censored.can_balance, balancer.is_lifted(censored)
+    # A feature that is past balancing as a whole need not be so in each stratum.
+    found[0, asked] = censored.cut > 0 if suspect.strata.any() else censored.can_balance
+    found[1, asked] = balancer.is_lifted(censored)
     changed = found.any(axis=0)
     found[2, changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), suspect.null, suspect.curves)
     return found
@@ -89,7 +105,7 @@ def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: 
 
 def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Flags, features: Columns) -> Floats:
     values, own = suspect.study.values(features), np.ix_(suspect.rows, balanced[features])
-    values[own] = balancer.censored(values[own]).balanced()
+    values[own] = balancer.balanced(values[own], suspect.strata)
     values[:, lifted[features]] = 0.0
     return values
 

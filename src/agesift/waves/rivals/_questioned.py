@@ -35,4 +35,5 @@ class Questioned:
     def trends(self, otherwise: Assessment) -> Floats:
         """Each feature's slope over its standard error; 0 if it was set aside."""
         own, others = (np.divide(*frame.features["slope"][:2]) for frame in (self.frame, otherwise))
-        return np.where(self.features, np.nan_to_num(own), others)
+        trends: Floats = np.where(self.features, np.nan_to_num(own), others)
+        return trends
