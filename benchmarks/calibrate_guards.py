@@ -139,6 +139,7 @@ GUARDS = [
     ("MOST_VARIANCE_RATIO", 1e9, "power", curved(100, 200, effect=6, ages="gaussian", **CORRELATED)),
     ("MOST_DISPUTED", 1e9, "found", (partial(switched_on, off=0), small.Experiment((20, 5), 500, "switched on"))),
     ("TAIL_MARGIN", 1, "tail", (far_tail, small.Experiment((4, 60), 1000, small.A_FEW_NOISY))),
+    ("LOPSIDED_DRAWS", 1, "tail", (far_tail, small.Experiment((4, 60), 1000, small.OWN_VARIANCES, own_ages=True))),
     ("STEPS_BY_GAPS", 0, "tail", (far_tail, GAPS_IN_THE_NOISY)),
     ("STRONG_SKEW", np.inf, "found", experiment((2, 6, 3), "skew")),
     ("MINORITY", 0, "found", (small.on_lines, small.Experiment((200, 18), 1000, effect=1.1, own_ages=True))),

@@ -86,7 +86,9 @@ class FeatureNoise:
     @cached_property
     def _twin_sds(self) -> Floats:
         n, spread = len(self.scales), self.prior(self.pilot.models, CURVE).spread
-        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, spread, tail.tail_draws(n))
+        is_lopsided = self.is_tiny and n >= tuning.FEW_UNITS
+        count = tail.tail_draws(n) * (tuning.LOPSIDED_DRAWS if is_lopsided else 1)
+        return twin.feature_sds(self.pilot, CURVE, self._twin_noise, spread, count)
 
     @cached_property
     def _age_groups(self) -> Subjects | None:

@@ -52,6 +52,8 @@ APART = 0.4
 HARMLESS_KIN = 0.02
 # A twin matches the noise only roughly, above all in a few replicates, so its far tail gets this margin.
 TAIL_MARGIN = 1.5
+# A small group in a large study has its tail in rare patterns and residuals, which take so many times the draws.
+LOPSIDED_DRAWS = 4
 # Features with like gaps refit the patterns of all in so many steps of EM, which are too few to follow chance.
 STEPS_BY_GAPS = 4
 # Past this shape, where exponential noise has 1/3, skew alone may be why some features look noisy at one age.
