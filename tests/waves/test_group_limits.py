@@ -1,4 +1,4 @@
-"""A detection limit under a variance that differs between groups."""
+"""Groups whose values meet a detection limit, or are missing."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,7 @@ def test_a_wider_spread_is_no_difference_in_level(trial, fill):
     for own in explained:
         assert own.differences["p_level"][0] > 0.05
         assert not (own.effects["q_level"] <= 0.05).any()
-        assert "a detection limit could turn that into such a difference" in own.sentence
+        assert "could come from a detection limit" in own.sentence
     assert sum(own.p_groups <= 0.05 for own in groups) <= 1
 
 
@@ -48,3 +48,33 @@ def test_a_feature_whose_few_values_are_fitted_exactly_has_no_interval():
     widths = effects["level_high"] - effects["level_low"]
     assert not (widths < 0.1).any()
     assert widths[10:].notna().all()
+
+
+def test_a_marker_that_leaves_its_floor_in_one_group_only_is_a_difference():
+    rng = np.random.default_rng(0)
+    age, is_treated = rng.uniform(20, 80, 600), np.arange(600) % 2 == 1
+    values = rng.normal(size=(600, 8)) * (1 + 0.5 * is_treated)[:, None] + 1.5
+    values[:, 0] += np.where(is_treated, 4.0, 1.5) * np.maximum(age - 50, 0) / 30 - 3
+    groups = find_waves(Cohort(np.maximum(values, 0), age, group=is_treated, transform="none")).groups
+    assert groups.features["q_groups"][0] < 1e-3
+
+
+def test_features_that_one_group_lacks_are_named_and_make_no_difference():
+    rng = np.random.default_rng(1)
+    age, values = rng.uniform(20, 80, 90), rng.normal(size=(90, 1000))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    values[45:, :900] = np.nan
+    groups = find_waves(Cohort(values, age, group=np.repeat(["control", "treated"], 45)), rivals="none").groups
+    assert groups.features["p_groups"].isna().tolist() == [True] * 900 + [False] * 100
+    assert "That leaves out 900 features" in groups.sentence
+
+
+@pytest.mark.parametrize("sizes", [(6, 6, 6), (8, 8, 8), (6, 6, 4)])
+def test_genes_that_a_treatment_switches_on_are_found(sizes):
+    rng, arm = np.random.default_rng(0), np.repeat([0, 1, 2], sizes)
+    means = np.exp(rng.normal(3.5, 2, 600)) * np.ones((len(arm), 1))
+    means[:, :30] = np.where(arm == 2, 60, 0.05)[:, None]
+    group = np.where(arm == 2, "treated", "control")
+    cohort = Cohort(rng.poisson(rng.gamma(20, means / 20)), np.where(arm, 24, 3), group=group, transform="logcpm")
+    q = find_waves(cohort).groups.effects.set_index("feature")["q_level"]
+    assert (q[[f"feature_{k}" for k in range(1, 31)]] <= 0.05).mean() > 0.9

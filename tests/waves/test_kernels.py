@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from agesift.stats._linear import WORTH_A_VISIT, Projector, orthonormal
+from agesift.stats._splines import natural_spline, spline_knots
 from agesift.stats._subjects import Subjects, numbered
 from agesift.waves._crests import longest_chain
 from agesift.waves._drivers import any_age_p, path_length
@@ -257,3 +258,17 @@ def test_freedom_on_each_features_own_samples():
     owns = (design[:, :3] * seen[:, None] for seen in mask.T)
     expected = np.transpose([1 - np.diag(own @ np.linalg.pinv(own)) for own in owns]) * mask
     assert_allclose(found, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_null_is_fitted_exactly_to_features_that_one_site_lacks(seed):
+    rng = np.random.default_rng(seed)
+    age, in_site = np.sort(rng.uniform(20, 80, 90)), rng.random(90) < 0.5
+    null = np.column_stack([in_site, *(natural_spline(age, spline_knots(age, df)) for df in (15, 3))])
+    models = Nested([np.ones((90, 1)), null, rng.normal(size=(90, 2))])
+    mask = 1.0 * ((rng.random((90, 100)) > 0.1) & in_site[:, None])
+    values, exact = rng.normal(size=mask.shape) * mask, []
+    for own, seen in zip(values.T, mask.T, strict=True):
+        design = models.basis * seen[:, None]
+        exact.append(np.sum((own - design @ np.linalg.lstsq(design, own, rcond=1e-7)[0]) ** 2))
+    np.testing.assert_allclose(models.turned(1).fit(values, mask).rss(2), exact, rtol=0.01)

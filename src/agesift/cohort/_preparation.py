@@ -39,26 +39,25 @@ class Prepared:
 
 
 def prepare(
-    values: Matrix, features: "pd.Index[str]", samples: np.ndarray, age: Floats, name: str, min_reads: float | None
+    values: Matrix, features: "pd.Index[str]", samples: np.ndarray, needed: int, name: str, min_reads: float | None
 ) -> Prepared:
-    """`age` is NaN for the samples that will not be analysed."""
+    """A gene is kept if the `needed` number of samples have `min_reads` of it."""
     check_choice("transform", name, SCALES)
     given = Prepared(values, features, transforms.Transform(name))
     given = given.without(counts.tallies(features), "reads that went to no gene")
     totals = transforms.checked_totals(name, given.values, given.features, samples)
     if name == "logcpm":
-        return _normalised(given, totals, age, counts.LEAST_READS if min_reads is None else min_reads)
+        return _normalised(given, totals, needed, counts.LEAST_READS if min_reads is None else min_reads)
     refuse_unused(f"without {option('transform', 'logcpm')}", min_reads=min_reads)
     return replace(given, transform=transforms.centred_log_ratio(given.values)) if name == "clr" else given
 
 
-def _normalised(given: Prepared, totals: Floats, age: Floats, min_reads: float) -> Prepared:
+def _normalised(given: Prepared, totals: Floats, needed: int, min_reads: float) -> Prepared:
     if not isinstance(min_reads, Real) or not min_reads >= 0:
         raise InputError(f"{option('min_reads')} must be a number from 0 up, not {min_reads!r}.")
-    needed = counts.samples_needed(age)
     kept = counts.plentiful(given.values, totals, min_reads, needed)
     given = given.without(~kept, f"fewer than {needed} samples have {min_reads:g} reads")
-    sizes, factors = counts.library_sizes(given.values) if kept.any() else (totals, np.ones(len(age)))
+    sizes, factors = counts.library_sizes(given.values) if kept.any() else (totals, np.ones(len(totals)))
     return replace(
         given,
         transform=transforms.per_million(sizes * factors),

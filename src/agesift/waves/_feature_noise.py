@@ -92,12 +92,18 @@ class FeatureNoise:
 
     @cached_property
     def _age_groups(self) -> Subjects | None:
-        """Those that a change could rest on, if there is a twin to calibrate its tests."""
+        """Those that a change could rest on, if there is a twin to calibrate its tests.
+
+        They are split by any groups that are compared, since a difference rests on one group's samples of an age.
+        """
         if not self._has_twin:
             return None
-        if is_replicated(self.study) or len(self.scales) < tuning.TINY_STUDY:
-            return age_groups(self.study.age)
-        return group_apart(self.study.age)
+        study = self.study
+        is_grouped = is_replicated(study) or len(self.scales) < tuning.TINY_STUDY
+        groups = age_groups(study.age) if is_grouped else group_apart(study.age)
+        if groups is None or study.strata is None:
+            return groups
+        return Subjects(np.unique([groups.codes, study.strata], axis=1, return_inverse=True)[1])
 
     @cached_property
     def is_tiny(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
-from agesift.stats._arrays import Flags, Floats, Indices, ratio
+from agesift.stats._arrays import Flags, Floats, ratio
 from agesift.stats._linear import orthonormal
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
@@ -19,10 +19,11 @@ from agesift.waves.rivals._values import trial_values
 STAGE = "Comparing groups"
 
 
-def _age_strata(ages: Floats) -> Indices:
+def _age_strata(ages: Floats) -> Flags:
     """Clipping about one median would flatten a shared slope more in the noisier group, which a large study shows."""
-    count = np.clip(len(ages) // tuning.FEW_UNITS, 1, tuning.SPLINE_DF)
-    strata: Indices = np.searchsorted(ages, ages) * count // len(ages)
+    count = np.clip(len(ages) // tuning.TINY_STUDY, 1, tuning.SPLINE_DF)
+    codes = np.searchsorted(ages, ages) * count // len(ages)
+    strata: Flags = codes == np.unique(codes)[:, None]
     return strata
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from agesift._level import LEVEL
-from agesift._wording import counted, format_p, joined
+from agesift._wording import counted, format_p, joined, listing
 
 Row = dict[Hashable, Any]
 # Up to this many features, a sentence gives each one's difference.
@@ -40,8 +40,8 @@ class Groups:
     @property
     def sentence(self) -> str:
         """Each group's verdict, and the differences that are significant."""
-        found = [self._difference(row) for row in self.differences.to_dict("records")]
-        found += [self._spread(row) for row in self.differences.to_dict("records") if row["only_spread"]]
+        tellers = self._difference, self._uncompared, self._spread
+        found = [tell(row) for row in self.differences.to_dict("records") for tell in tellers]
         found += [self._reversal(row) for row in self.reversal.to_dict("records")]
         found += [self._shift(row) for row in self.crest_shifts.to_dict("records") if row["p"] <= LEVEL]
         return " ".join(filter(None, [self._verdicts(), self._trajectories(), *found]))
@@ -102,9 +102,21 @@ class Groups:
         return f"{against} {'; and '.join(parts)}."
 
     def _spread(self, row: Row) -> str:
+        if not row["only_spread"]:
+            return ""
         return (
-            f"As given, '{row['group']}' differs in {joined(row['only_spread'].split(', '))}, but its values scatter "
-            "by another amount, and a detection limit could turn that into such a difference."
+            f"What seems a difference in {joined(row['only_spread'].split(', '))} could come from a detection limit, "
+            "which lifts the mean of whichever group scatters more."
+        )
+
+    def _uncompared(self, row: Row) -> str:
+        effects = self.effects[self.effects["group"] == row["group"]]
+        left_out = effects["feature"][effects["p_level"].isna()]
+        if np.isnan(row["p_level"]) or left_out.empty:
+            return ""
+        return (
+            f"That leaves out {counted(len(left_out), 'feature')} with too few values, or no variation: "
+            f"{listing(left_out)}. If one group has too little to detect, that is itself a difference."
         )
 
     def _reversal(self, row: Row) -> str:

@@ -1,6 +1,7 @@
 """Do groups follow different trajectories, of any shape?"""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,23 @@ from agesift.cohort._cohort import Cohort
 from agesift.cohort._requirements import check_small_design
 from agesift.stats._arrays import Flags, Floats
 from agesift.stats._splines import natural_spline, spline_knots
+from agesift.stats._subjects import Subjects
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._designs import is_replicated, spline_dfs
 from agesift.waves._study import indicators
 from agesift.waves.groups._ages import fixed_ages, nearest, nearness
 from agesift.waves.groups._limits import Answer, Comparison
+from agesift.waves.rivals._values import with_changed
 
 # That of the richest spline that a large study gets for its noise.
 MOST_SHARED_DF = 3 * tuning.SPLINE_DF
+
+
+def _blank_unless_shared(groups: Subjects, values: Floats) -> Floats:
+    """For a feature of one group alone, what is left of the differences would test the shared spline's fit."""
+    values[:, np.count_nonzero(groups.totals(1.0 - np.isnan(values)), axis=0) < 2] = np.nan
+    return values
 
 
 def compare_trajectories(
@@ -42,6 +51,8 @@ def compare_trajectories(
         return untested
     codes = pd.factorize(cohort.group[shared])[0]
     study = replace(frame.study.only(shared), strata=codes)
+    if study.has_gaps:
+        study = with_changed(study, partial(_blank_unless_shared, Subjects(codes)))
     if fixed is not None:
         study = replace(study, age=nearest(study.age, fixed))
         # What is left of each age is a matter of days, and counts along a line.

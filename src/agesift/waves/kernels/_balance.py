@@ -45,6 +45,11 @@ class Censored:
         found: Flags = (self.cut > 0) & ((1 - 2 * self.cut) * self._known.sum(axis=0) >= tuning.UNITS_PER_DF - SLACK)
         return found
 
+    @property
+    def is_past_balancing(self) -> Flags:
+        found: Flags = (self.cut > 0) & ~self.can_balance
+        return found
+
     def only(self, rows: Flags) -> "Censored":
         return Censored(self.values[rows], self.low[rows], self.high[rows], self.sds[rows])
 
@@ -83,7 +88,7 @@ class Censored:
         They could not if it does so too often, at this `level`, or by a root mean square of more than `furthest`.
         That is measured from the limit, or if `fills_are_far` from the nearest value that was measured.
         """
-        found, sds = (self.cut > 0) & ~self.can_balance, self.sds
+        found, sds = self.is_past_balancing, self.sds
         is_floor = (self.low.sum(axis=0) >= self.high.sum(axis=0))[found]
         values, known = self.values[:, found] * np.where(is_floor, 1, -1), self._known[:, found]
         is_out = known & ~np.where(is_floor, self.low[:, found], self.high[:, found])

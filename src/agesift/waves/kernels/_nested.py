@@ -1,6 +1,7 @@
 """Least squares for many features at once, under models that each hold the one before."""
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,6 +25,19 @@ class Nested:
             self.widths.append(basis.shape[1])
         self.basis = basis
         self._projector = Projector(basis)
+
+    def turned(self, model: int) -> "Nested":
+        """The same models, with the columns that this one adds in general position.
+
+        In the order of their singular values, columns that gaps make dependent become so gradually. A feature's
+        Cholesky factor is then lost to rounding, and noise can seem fully explained.
+        """
+        other, own = copy(self), slice(self.widths[model - 1], self.widths[model])
+        rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((own.stop - own.start,) * 2))[0]
+        other.basis = self.basis.copy()
+        other.basis[:, own] = self.basis[:, own] @ rotation
+        other._projector = Projector(other.basis)
+        return other
 
     def of(self, model: int) -> Floats:
         return self.basis[:, : self.widths[model]]

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Runner
-from agesift.stats._arrays import Flags, Floats, Indices
+from agesift.stats._arrays import Flags, Floats
 from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves import _tuning as tuning
 from agesift.waves._model import Model
@@ -23,13 +23,13 @@ from agesift.waves.rivals._values import is_limited
 class Suspect:
     """A difference along some orthonormal `curves` beside a `null` design, in some `rows` of a study.
 
-    Without that difference, a feature has about one median within each of those rows' `strata`.
+    Without that difference, a feature has about one median within each of the `strata`, which flag some of those rows.
     For each feature, `p` is its least p-value, and `misfit` the share of its variance that the difference leaves.
     """
 
     study: Study
     rows: Flags
-    strata: Indices
+    strata: Flags
     null: Floats
     curves: Floats
     p: Floats
@@ -58,11 +58,10 @@ class _Balancer:
             return np.zeros_like(censored.can_balance)
         return censored.is_lifted(self.level, self.furthest, fills_are_far=self.fills_are_far)
 
-    def balanced(self, values: Floats, strata: Indices) -> Floats:
+    def balanced(self, values: Floats, strata: Flags) -> Floats:
         """About each stratum's own median. One in which a feature could be lifted is left with no variation."""
         censored, balanced = self.censored(values), np.empty_like(values)
-        for stratum in np.unique(strata):
-            rows = strata == stratum
+        for rows in strata:
             own = censored.only(rows)
             balanced[rows], lifted = own.balanced(), self.is_lifted(own)
             if lifted.any():
@@ -96,15 +95,16 @@ def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: 
     asked = in_doubt[features] & ~(is_clear[features] & is_wide)
     censored, found = balancer.censored(values[:, asked]), np.zeros((3, len(asked)), dtype=bool)
     # A feature that is past balancing as a whole need not be so in each stratum.
-    found[0, asked] = censored.cut > 0 if suspect.strata.any() else censored.can_balance
-    found[1, asked] = balancer.is_lifted(censored)
+    found[0, asked] = censored.cut > 0 if len(suspect.strata) > 1 else censored.can_balance
+    is_past = np.all([own.is_past_balancing for own in map(censored.only, suspect.strata)], axis=0)
+    found[1, asked] = balancer.is_lifted(censored) & is_past
     changed = found.any(axis=0)
     found[2, changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), suspect.null, suspect.curves)
     return found
 
 
 def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Flags, features: Columns) -> Floats:
-    values, own = suspect.study.values(features), np.ix_(suspect.rows, balanced[features])
+    values, own = suspect.study.values(features), np.ix_(suspect.rows, balanced[features] & ~lifted[features])
     values[own] = balancer.balanced(values[own], suspect.strata)
     values[:, lifted[features]] = 0.0
     return values

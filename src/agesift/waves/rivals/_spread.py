@@ -14,9 +14,9 @@ from agesift.waves.rivals._values import trial_values
 def _change_with_age(frame: Assessment) -> Suspect:
     study, features = frame.study, frame.features
     curves = orthonormal(natural_spline(study.age, frame.model.knots), against=orthonormal(study.flat))
-    all_rows, one_stratum = np.ones(len(study.age), dtype=bool), np.zeros(len(study.age), dtype=np.intp)
+    all_rows = np.ones(len(study.age), dtype=bool)
     p, misfit = np.fmin.reduce(features["age"]), features["misfit"][1]
-    return Suspect(study, all_rows, one_stratum, study.null, curves, p, misfit)
+    return Suspect(study, all_rows, all_rows[None], study.null, curves, p, misfit)
 
 
 def spread(_cohort: Cohort, last: Assessment) -> Challenge:
