@@ -196,6 +196,9 @@ def jobs():
     for n_features, limit in ((500, "filled"), (10, "filled"), (10, "tied"), (10, "gaps")):
         null = Experiment((100, 100), n_features, "rising variance", limit=limit)
         yield repr(null), [(on_noise, null, 0)]
+    for replicates, limit in (((3, 3), "tied"), ((5, 5), "gaps")):
+        null = Experiment(replicates, 10_000, "rising variance", limit=limit)
+        yield repr(null), [(on_noise, null, 0)]
     for replicates, n_features in (((100, 100, 100), 100), ((30, 30), 5000)):
         null = Experiment(replicates, n_features, "rising variance", limit="tied", one_level=True)
         yield repr(null), [(on_noise, null, 0)]

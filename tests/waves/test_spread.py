@@ -60,6 +60,11 @@ def test_a_change_that_is_only_spread_is_explained(limit):
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
 
 
+def test_features_that_stay_off_a_limit_by_luck_add_up_to_no_change():
+    experiment, rng = Experiment((5, 5), 10_000, "rising variance", limit="gaps"), np.random.default_rng(0)
+    assert sum(ladder_of(experiment.draw(rng)[0]).claim.p_age <= 0.05 for _ in range(6)) <= 1
+
+
 def test_real_changes_are_found_and_the_lifted_features_are_not():
     experiment = Experiment((100, 100), 1000, "rising variance", effect=0.8, limit="tied")
     found = on_lines(experiment, np.random.default_rng(0))

@@ -46,6 +46,7 @@ class Chunk:
     fit: NestedFit
     notes: Indices
     means: Floats
+    is_unpooled: Flags | bool = False
 
     @property
     def usable(self) -> Flags:
@@ -175,7 +176,8 @@ class Model:
 
     def chunk(self, features: Columns) -> Chunk:
         values = self.study.load(features)
-        return self._judged(values, self.fit(values, self.models))
+        chunk, unpooled = self._judged(values, self.fit(values, self.models)), self.study.unpooled
+        return chunk if unpooled is None else replace(chunk, is_unpooled=unpooled[features])
 
     def fit(self, values: Values, models: Nested) -> NestedFit:
         """The `models` have the weights already."""

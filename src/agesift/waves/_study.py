@@ -66,6 +66,8 @@ class Study:
     knots: Floats | None = None
     # A survey's.
     weights: Floats | None = None
+    # The features that count only through their own tests.
+    unpooled: Flags | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, features: Indices | None = None) -> Self:

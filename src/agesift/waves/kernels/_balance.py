@@ -60,6 +60,24 @@ class Censored:
         values: Floats = np.select([self.low, self.high], nearest, self.values)
         return values
 
+    def measured_range(self) -> tuple[float, float]:
+        """Over all features; infinite on a side without a limit."""
+        measured = self.values[~(self.low | self.high | np.isnan(self.values))]
+        return (
+            float(measured.min(initial=np.inf)) if self.low.any() else -np.inf,
+            float(measured.max(initial=-np.inf)) if self.high.any() else np.inf,
+        )
+
+    def is_near(self, bounds: tuple[float, float], reach: float) -> Flags:
+        """Whether a feature has no limit of its own, but its level is within `reach` of one of the `bounds`.
+
+        A mean that is weighted for precision is independent of any difference. The extreme values are not.
+        """
+        weights = self.sds**-2
+        levels = ratio(weights @ np.nan_to_num(self.values), weights @ ~np.isnan(self.values))
+        found: Flags = (self.cut == 0) & (np.minimum(levels - bounds[0], bounds[1] - levels) < reach)
+        return found
+
     def usual_step(self) -> float:
         """From a feature's values at its limit to the nearest that was measured; 0 if gaps stand for them all."""
         steps = np.fmax.reduce(np.abs(self.at_limits() - self.values))

@@ -49,6 +49,8 @@ class _Balancer:
     furthest: float
     level: float | None = None
     fills_are_far: bool = False
+    # Nothing was measured beyond these.
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def censored(self, values: Floats) -> Censored:
         return censored_in(values, self.sds, self.limits, gaps_are_low=self.gaps_are_low)
@@ -89,17 +91,20 @@ def _is_clear(suspect: Suspect, shift: float) -> Flags:
 
 
 def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: Flags, features: Columns) -> Flags:
-    """Which features are to be balanced, which to be flattened, and which of either have their own trend in the SD."""
+    """Which features to balance, which to flatten, which of those have their own trend, and which not to pool."""
     values = suspect.study.values(features)[suspect.rows]
     is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
     asked = in_doubt[features] & ~(is_clear[features] & is_wide)
-    censored, found = balancer.censored(values[:, asked]), np.zeros((3, len(asked)), dtype=bool)
+    censored, found = balancer.censored(values[:, asked]), np.zeros((4, len(asked)), dtype=bool)
+    balanced, lifted, own, unpooled = found
     # A feature that is past balancing as a whole need not be so in each stratum.
-    found[0, asked] = censored.cut > 0 if len(suspect.strata) > 1 else censored.can_balance
-    is_past = np.all([own.is_past_balancing for own in map(censored.only, suspect.strata)], axis=0)
-    found[1, asked] = balancer.is_lifted(censored) & is_past
-    changed = found.any(axis=0)
-    found[2, changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), suspect.null, suspect.curves)
+    balanced[asked] = censored.can_balance | (censored.is_past_balancing & (len(suspect.strata) > 1))
+    is_past = np.all([stratum.is_past_balancing for stratum in map(censored.only, suspect.strata)], axis=0)
+    lifted[asked] = balancer.is_lifted(censored) & is_past
+    changed = balanced | lifted
+    own[changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), suspect.null, suspect.curves)
+    # Those that stay off a limit by luck lie high where they are noisier, which thousands of them would show.
+    unpooled[asked] = censored.is_near(balancer.bounds, balancer.furthest) | censored.is_past_balancing
     return found
 
 
@@ -136,13 +141,16 @@ def balancing(suspect: Suspect, trial: Floats, model: Model, runner: Runner) -> 
         # One feature that is let through in error makes the claim, so that must be rare.
         level = LEVEL**2 / max(study.n_features * np.mean(censored.cut >= 0.5), 1)
         fills_are_far = censored.usual_step() > tuning.FAR_FILL * trend.large_sd
-        balancer = replace(balancer, level=level, fills_are_far=fills_are_far)
+        balancer = replace(balancer, level=level, fills_are_far=fills_are_far, bounds=censored.measured_range())
 
     in_doubt = is_shared | (suspect.p <= LEVEL)
     examine = partial(_examined, balancer, suspect, in_doubt, _is_clear(suspect, trend.whole_shift))
-    balanced, lifted, own = np.hstack(list(runner.map("Finding limits", examine)))
+    balanced, lifted, own, unpooled = np.hstack(list(runner.map("Finding limits", examine)))
     if not is_shared:
-        balanced = own
+        balanced, unpooled = own, np.zeros_like(own)
+    elif len(trial) < tuning.FEW_UNITS and np.count_nonzero(~(unpooled | balanced)) >= tuning.MANY_FEATURES:
+        # Clipping so few values about their median draws the groups together, which would hide the others' change.
+        unpooled |= balanced
     changed = balanced | lifted
-    study = replace(study, values=partial(_balanced, balancer, suspect, balanced, lifted))
+    study = replace(study, values=partial(_balanced, balancer, suspect, balanced, lifted), unpooled=unpooled)
     return Balancing(study, changed, changed if trend.shift >= tuning.SHIFT_OF_ONE else own)
