@@ -146,11 +146,14 @@ def balancing(suspect: Suspect, trial: Floats, model: Model, runner: Runner) -> 
     in_doubt = is_shared | (suspect.p <= LEVEL)
     examine = partial(_examined, balancer, suspect, in_doubt, _is_clear(suspect, trend.whole_shift))
     balanced, lifted, own, unpooled = np.hstack(list(runner.map("Finding limits", examine)))
+    far = study.pilot[~(unpooled | balanced)[study.pilot]]
     if not is_shared:
         balanced, unpooled = own, np.zeros_like(own)
-    elif len(trial) < tuning.FEW_UNITS and np.count_nonzero(~(unpooled | balanced)) >= tuning.MANY_FEATURES:
+    elif len(trial) < tuning.FEW_UNITS and len(far) >= tuning.MANY_FEATURES:
         # Clipping so few values about their median draws the groups together, which would hide the others' change.
         unpooled |= balanced
+        # Nor do the features near a limit show how wide the noise is.
+        study = replace(study, pilot=far)
     changed = balanced | lifted
     study = replace(study, values=partial(_balanced, balancer, suspect, balanced, lifted), unpooled=unpooled)
     return Balancing(study, changed, changed if trend.shift >= tuning.SHIFT_OF_ONE else own)
