@@ -26,19 +26,19 @@ def tallies(features: "pd.Index[str]") -> Flags:
     return found
 
 
-def _needed_of(size: int) -> float:
+def _needed_of(size: float) -> float:
     """A gene that is on in a large group need not be seen in all of it."""
     return min(size, 10 + 0.7 * (size - 10))
 
 
-def samples_needed(age: Floats, group: np.ndarray | None = None) -> int:
+def samples_needed(age: Floats, group: pd.Series | None = None) -> int:
     """In how many samples a gene must have enough reads: those of the smallest age group, or a tenth of all.
 
     Fewer do if a `group` has fewer, at one of those ages or in all.
     """
     sizes = np.unique(age[~np.isnan(age)], return_counts=True)[1]
     in_groups = 1 < len(sizes) <= MOST_FIXED_AGES and sizes.min() > 1
-    needed = _needed_of(sizes.min()) if in_groups else max(len(age) / 10, 3)
+    needed = _needed_of(int(sizes.min())) if in_groups else max(len(age) / 10, 3)
     if group is not None:
         cells = pd.DataFrame({"group": group, "age": age if in_groups else 0 * age}).value_counts()
         needed = min([needed, *map(_needed_of, cells[cells > 1])])
