@@ -25,6 +25,7 @@ def test_a_wider_spread_is_no_difference_in_level(trial, fill):
     assert sum(own.p_groups <= 0.05 for own in groups) <= 1
 
 
+@pytest.mark.slow
 def test_without_the_rival_the_differences_are_those_of_the_values_as_given():
     cohort, _ = noisier_treated(PEOPLE, np.random.default_rng(0), "tied")
     given, challenged = (find_waves(cohort, rivals=rivals).groups for rivals in ("none", "all"))
@@ -50,6 +51,7 @@ def test_a_feature_whose_few_values_are_fitted_exactly_has_no_interval():
     assert widths[10:].notna().all()
 
 
+@pytest.mark.slow
 def test_a_marker_that_leaves_its_floor_in_one_group_only_is_a_difference():
     rng = np.random.default_rng(0)
     age, is_treated = rng.uniform(20, 80, 600), np.arange(600) % 2 == 1
@@ -69,6 +71,7 @@ def test_features_that_one_group_lacks_are_named_and_make_no_difference():
     assert "That leaves out 900 features" in groups.sentence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(6, 6, 6), (8, 8, 8), (6, 6, 4)])
 def test_genes_that_a_treatment_switches_on_are_found(sizes):
     rng, arm = np.random.default_rng(0), np.repeat([0, 1, 2], sizes)

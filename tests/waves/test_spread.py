@@ -60,6 +60,7 @@ def test_a_change_that_is_only_spread_is_explained(limit):
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
 
 
+@pytest.mark.slow
 def test_features_that_stay_off_a_limit_by_luck_add_up_to_no_change():
     experiment, rng = Experiment((5, 5), 10_000, "rising variance", limit="gaps"), np.random.default_rng(0)
     assert sum(ladder_of(experiment.draw(rng)[0]).claim.p_age <= 0.05 for _ in range(6)) <= 1
