@@ -13,7 +13,6 @@ from agesift.cohort import _faults as faults
 from agesift.cohort import _transforms as transforms
 from agesift.cohort._choices import accepted
 from agesift.cohort._copies import spare_copies
-from agesift.cohort._counts import samples_needed
 from agesift.cohort._entries import OUTSIDE_RANGE, Entries, name_of
 from agesift.cohort._feature_annotation import checked_annotation
 from agesift.cohort._independence import check_independence
@@ -169,8 +168,8 @@ class Cohort:
 
     def _prepare(self, transform: str, min_reads: float | None) -> None:
         entries = self._entries
-        needed = samples_needed(np.where(entries.outside_range, np.nan, entries.age), entries.group)
-        prepared = prepare(self._values, self.features, entries.samples, needed, transform, min_reads)
+        ages = np.where(entries.outside_range, np.nan, entries.age)
+        prepared = prepare(self._values, self.features, entries.samples, ages, entries.group, transform, min_reads)
         self._values, self.features, self._filtered = prepared.values, prepared.features, prepared.left_out
         self.transform, self._transform, self._totals = transform, prepared.transform, prepared.totals
         self.min_reads = min_reads

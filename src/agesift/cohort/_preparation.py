@@ -39,14 +39,21 @@ class Prepared:
 
 
 def prepare(
-    values: Matrix, features: "pd.Index[str]", samples: np.ndarray, needed: int, name: str, min_reads: float | None
+    values: Matrix,
+    features: "pd.Index[str]",
+    samples: np.ndarray,
+    age: Floats,
+    group: pd.Series | None,
+    name: str,
+    min_reads: float | None,
 ) -> Prepared:
-    """A gene is kept if the `needed` number of samples have `min_reads` of it."""
+    """`age` is NaN for the samples that will not be analysed."""
     check_choice("transform", name, SCALES)
     given = Prepared(values, features, transforms.Transform(name))
     given = given.without(counts.tallies(features), "reads that went to no gene")
     totals = transforms.checked_totals(name, given.values, given.features, samples)
     if name == "logcpm":
+        needed = counts.samples_needed(age, group)
         return _normalised(given, totals, needed, counts.LEAST_READS if min_reads is None else min_reads)
     refuse_unused(f"without {option('transform', 'logcpm')}", min_reads=min_reads)
     return replace(given, transform=transforms.centred_log_ratio(given.values)) if name == "clr" else given

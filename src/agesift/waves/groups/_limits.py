@@ -13,7 +13,9 @@ from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._model import Model
 from agesift.waves._question import ask
+from agesift.waves.kernels._uneven import age_bands
 from agesift.waves.rivals._balancing import Balancing, Suspect, balancing, may_have_limits
+from agesift.waves.rivals._questioned import where_questioned
 from agesift.waves.rivals._values import trial_values
 
 STAGE = "Comparing groups"
@@ -21,9 +23,8 @@ STAGE = "Comparing groups"
 
 def _age_strata(ages: Floats) -> Flags:
     """Clipping about one median would flatten a shared slope more in the noisier group, which a large study shows."""
-    count = np.clip(len(ages) // tuning.TINY_STUDY, 1, tuning.SPLINE_DF)
-    codes = np.searchsorted(ages, ages) * count // len(ages)
-    strata: Flags = codes == np.unique(codes)[:, None]
+    bands = age_bands(ages, int(np.clip(len(ages) // tuning.TINY_STUDY, 1, tuning.SPLINE_DF)))
+    strata: Flags = bands.codes == np.arange(bands.count)[:, None]
     return strata
 
 
@@ -35,7 +36,7 @@ class Answer:
     p_features: Floats
     p_as_given: float
 
-    def explained(self, n_comparisons: int = 1) -> bool:
+    def explained(self, n_comparisons: int) -> bool:
         """Whether the rival took the claim away."""
         return self.p_as_given <= LEVEL / n_comparisons < self.p_all
 
@@ -82,6 +83,6 @@ class Comparison:
             return [Answer(p_all, p, p_all) for p_all, p in given]
         balanced, answers = ask(Model(found.study), designs, self.frame.runner, STAGE), []
         for (p_all, p), (own_all, own) in zip(given, balanced, strict=True):
-            own = np.where(found.questioned, np.nan_to_num(own, nan=1.0), 0.0)
-            answers.append(Answer(float(np.maximum(p_all, np.nan_to_num(own_all, nan=1.0))), np.maximum(p, own), p_all))
+            p_features = np.maximum(p, where_questioned(found.questioned, own))
+            answers.append(Answer(float(np.maximum(p_all, np.nan_to_num(own_all, nan=1.0))), p_features, p_all))
         return answers

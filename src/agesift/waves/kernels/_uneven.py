@@ -44,9 +44,9 @@ def age_groups(age: Floats) -> Subjects:
     return Subjects(codes)
 
 
-def age_bands(age: Floats) -> Subjects:
+def age_bands(age: Floats, count: int = BANDS) -> Subjects:
     """A few, of about as many of these sorted ages each."""
-    return Subjects(np.unique(np.searchsorted(age, age) * BANDS // len(age), return_inverse=True)[1])
+    return Subjects(np.unique(np.searchsorted(age, age) * count // len(age), return_inverse=True)[1])
 
 
 def group_apart(age: Floats) -> Subjects | None:

@@ -9,6 +9,11 @@ from agesift.stats._arrays import Flags, Floats
 from agesift.waves._assessment import Assessment
 
 
+def where_questioned(questioned: Flags, p: Floats) -> Floats:
+    """A rival's p-values: 1 if a feature was set aside, and 0 if it is not in doubt."""
+    return np.where(questioned, np.nan_to_num(p, nan=1.0), 0.0)
+
+
 @dataclass(frozen=True)
 class Questioned:
     """The `features` in doubt, and what the rival's `frame` finds. `p_all` is the cohort's p-value of change there."""
@@ -23,8 +28,8 @@ class Questioned:
 
     @property
     def p_features(self) -> Floats:
-        """Of change and of trend: 1 if a feature was set aside, and 0 if it is not in doubt."""
-        return np.where(self.features, np.nan_to_num(self.frame.features["age"], nan=1.0), 0.0)
+        """Of change and of trend."""
+        return where_questioned(self.features, self.frame.features["age"])
 
     @property
     def set_aside(self) -> Flags:
