@@ -42,7 +42,22 @@ MEDIUM = {(8, 8, 8, 8): 2.0, (15, 15): 1.35, (6, 24): 1.7}
 LOPSIDED = {(4, 60): 2.4, (10, 300): 1.5, (200, 18): 1.1}
 # With a detection limit.
 LIMITED = {(3, 3): 3.0, (6, 6): 2.2, (8, 8, 8): 2.0, (100, 100): 0.6}
+UNSEEN_LIMITS = {(6, 6): 2.5, (40, 40): 1.0}
 LOPSIDED_KINDS = ("Gaussian", "skew and rising variance", OWN_VARIANCES, A_FEW_NOISY)
+
+
+def beyond_a_limit(values, floor, kind, rng):
+    """Imputation has Perseus's defaults: 1.8 of a sample's SDs under its mean, and 0.3 wide."""
+    if kind == "imputed":
+        measured = np.ma.masked_less(values, floor)
+        shifts = rng.normal(-1.8, 0.3, values.shape) * measured.std(axis=1, keepdims=True).data
+        return np.where(values < floor, measured.mean(axis=1, keepdims=True).data + shifts, values)
+    if kind == "background":
+        return np.logaddexp(values, floor + rng.normal(0, 0.3, values.shape))
+    if kind == "plates":
+        floors = floor + rng.normal(0, 0.3, (4, values.shape[1]))
+        return np.maximum(values, floors[rng.integers(len(floors), size=len(values))])
+    return np.where(values < floor, {"tied": floor, "gaps": np.nan, "filled": floor - 5}[kind], values)
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,8 +66,8 @@ class Experiment:
 
     With `own_ages`, each sample is up to two months from its group's age. With `siblings`, the last two are related.
     The smallest group lacks a share `gaps` of its values: with `only_noisy`, of those of the few noisy features.
-    With a `limit`, the lowest quarter of all values are "tied", "gaps", or "filled" in 5 SDs lower. The features'
-    levels then have an SD of 3, unless there is `one_level`.
+    With a `limit`, the lowest quarter of all values are as `beyond_a_limit` leaves them. The features' levels then
+    have an SD of 3, unless there is `one_level`.
     """
 
     replicates: tuple
@@ -106,9 +121,8 @@ class Experiment:
         if self.limit:
             values = change + noise + rng.normal(0, 0 if self.one_level else 3, p)
             floor = np.quantile(values, 0.25)
-            values[values < floor] = {"tied": floor, "gaps": np.nan, "filled": floor - 5}[self.limit]
             kept = np.count_nonzero(values > floor, axis=0) > 1
-            return Cohort(values[:, kept], age), changing[kept]
+            return Cohort(beyond_a_limit(values[:, kept], floor, self.limit, rng), age), changing[kept]
         if self.kind != "counts":
             litters = np.arange(n).clip(max=n - 2) if self.siblings else None
             return Cohort(change + noise, age, related=litters), changing
@@ -202,6 +216,9 @@ def jobs():
     for replicates, n_features in (((100, 100, 100), 100), ((30, 30), 5000)):
         null = Experiment(replicates, n_features, "rising variance", limit="tied", one_level=True)
         yield repr(null), [(on_noise, null, 0)]
+    for limit, (replicates, effect) in product(("imputed", "background", "plates"), UNSEEN_LIMITS.items()):
+        null = Experiment(replicates, 1000, "rising variance", limit=limit, one_level=limit == "plates")
+        yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
     for replicates in ((3, 3), (5, 5), (3, 3, 3), (3, 8)):
         null = Experiment(replicates, kind=DROPOUTS)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=(DESIGNS | UNBALANCED)[replicates]), 0)]

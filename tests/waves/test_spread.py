@@ -60,6 +60,26 @@ def test_a_change_that_is_only_spread_is_explained(limit):
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
 
 
+@pytest.mark.parametrize(
+    ("replicates", "limit"),
+    [((40, 40), "imputed"), ((40, 40), "background"), ((40, 40), "plates"), ((8, 8), "background")],
+)
+def test_a_limit_need_not_show_as_ties_or_gaps(replicates, limit):
+    experiment = Experiment(replicates, 1000, "rising variance", limit=limit, one_level=limit != "imputed")
+    rng = np.random.default_rng(0)
+    ladders = [ladder_of(experiment.draw(rng)[0]) for _ in range(5)]
+    assert sum(ladder.as_given.verdict == "change" for ladder in ladders) >= 4
+    assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
+
+
+@pytest.mark.parametrize("n_samples", [12, 60])
+def test_a_rise_of_skewed_values_is_found_though_their_spread_rises_with_it(n_samples):
+    rng, age = np.random.default_rng(0), np.repeat([3.0, 24.0], n_samples // 2)
+    rises = np.outer(age > 3, np.arange(1000) % 3 == 0) * 3 / np.sqrt(n_samples)
+    logs = 0.7 * (rises + rng.normal(size=rises.shape) * np.where(age > 3, 1.3, 1)[:, None])
+    assert ladder_of(Cohort(np.exp(logs), age, transform="none")).claim.verdict == "change"
+
+
 @pytest.mark.slow
 def test_features_that_stay_off_a_limit_by_luck_add_up_to_no_change():
     experiment, rng = Experiment((5, 5), 10_000, "rising variance", limit="gaps"), np.random.default_rng(0)

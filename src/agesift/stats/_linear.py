@@ -47,6 +47,16 @@ def spanning_columns(design: Floats) -> Floats:
     return bases
 
 
+def in_general_position(basis: Floats) -> Floats:
+    """Another orthonormal basis of the same span.
+
+    In the order of their singular values, columns that gaps make dependent become so gradually. A feature's Cholesky
+    factor is then lost to rounding, and noise can seem fully explained.
+    """
+    turned: Floats = basis @ np.linalg.qr(np.random.default_rng(0).standard_normal((basis.shape[1],) * 2))[0]
+    return turned
+
+
 def pair_products(design: Floats) -> Floats:
     """Products of all pairs of columns, (..., pairs, samples): times a mask, they give Gram matrices."""
     first, second = np.triu_indices(design.shape[-1])

@@ -5,7 +5,7 @@ from scipy.special import stdtrit
 
 from agesift._level import LEVEL
 from agesift.stats._arrays import Floats, column_squares, ratio
-from agesift.stats._linear import DEPENDENT, Cholesky, Projector, orthonormal
+from agesift.stats._linear import DEPENDENT, Cholesky, Projector, in_general_position, orthonormal
 from agesift.waves._model import Chunk, Model
 from agesift.waves.kernels._nested import Nested
 
@@ -22,7 +22,7 @@ class Effects:
         design = np.hstack([model.blocks[0], model.study.covariates if beside is None else beside, columns])
         self._roots = model.study.roots[:, None]
         design *= self._roots
-        self._projector = Projector(orthonormal(design))
+        self._projector = Projector(in_general_position(orthonormal(design)))
         lengths = np.sqrt(column_squares(design))
         in_basis = self._projector.basis.T @ ratio(design, lengths)
         solver, wanted = np.linalg.pinv(in_basis, rcond=DEPENDENT**0.5), slice(-columns.shape[1], None)

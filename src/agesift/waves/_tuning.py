@@ -88,6 +88,8 @@ FURTHEST_LIFT = 2.5
 FAR_FILL = 1.25
 # In judging whether gaps cut off the features' lower tails, no one's skew counts for more than this z-value.
 MOST_SKEW_Z = 3.0
+# Skewed features may hide a limit, so up to this share of their values is clipped on either side.
+HIDDEN_CUT = 0.35
 
 # Values that were filled in
 # A stretch of sorted values is judged against this share of them on either side.

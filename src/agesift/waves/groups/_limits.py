@@ -14,9 +14,9 @@ from agesift.waves._assessment import Assessment
 from agesift.waves._model import Model
 from agesift.waves._question import ask
 from agesift.waves.kernels._uneven import age_bands
-from agesift.waves.rivals._balancing import Balancing, Suspect, balancing, may_have_limits
 from agesift.waves.rivals._questioned import where_questioned
-from agesift.waves.rivals._values import trial_values
+from agesift.waves.rivals._spread import unlifted
+from agesift.waves.rivals._suspect import Suspect
 
 STAGE = "Comparing groups"
 
@@ -55,7 +55,7 @@ class Comparison:
 
     def _misfits(self) -> Floats:
         model = self.frame.model
-        models = model.weighted([model.blocks[0], self.shared, self.differences])
+        models = model.weighted([model.blocks[0], self.shared, self.differences]).turned(1)
 
         def work(features: Columns) -> Floats:
             fit = model.fit(model.study.load(features), models)
@@ -63,23 +63,19 @@ class Comparison:
 
         return np.concatenate(list(self.frame.runner.map(STAGE, work)))
 
-    def _balancing(self, p_features: Floats) -> Balancing | None:
-        frame, trial = self.frame, trial_values(self.frame)[self.rows]
-        if not may_have_limits(trial):
-            return None
-        places = frame.model.rows[self.rows]
+    def _suspect(self, p_features: Floats) -> Suspect:
+        frame, places = self.frame, self.frame.model.rows[self.rows]
         null = orthonormal(np.hstack([frame.model.blocks[0], self.shared])[places])
         curves = orthonormal(self.differences[places], against=null)
         strata = _age_strata(frame.study.age[self.rows])
-        suspect = Suspect(frame.study, self.rows, strata, null, curves, p_features, self._misfits())
-        return balancing(suspect, trial, frame.model, frame.runner)
+        return Suspect(frame, self.rows, strata, null, curves, p_features, self._misfits)
 
     def answers(self, designs: Sequence[tuple[Floats, Floats]], *, challenged: bool) -> list[Answer]:
         """To the questions of `ask`."""
         given = ask(self.frame.model, designs, self.frame.runner, STAGE)
         at_stake = challenged and any(p_all <= LEVEL for p_all, _ in given)
-        found = self._balancing(np.fmin.reduce([p for _, p in given])) if at_stake else None
-        if found is None or not found.changed.any():
+        found = unlifted(self._suspect(np.fmin.reduce([p for _, p in given]))) if at_stake else None
+        if found is None or not found.notes:
             return [Answer(p_all, p, p_all) for p_all, p in given]
         balanced, answers = ask(Model(found.study), designs, self.frame.runner, STAGE), []
         for (p_all, p), (own_all, own) in zip(given, balanced, strict=True):

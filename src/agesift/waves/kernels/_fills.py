@@ -5,7 +5,7 @@ cluster that stands apart.
 """
 
 import numpy as np
-from scipy.special import fdtri
+from scipy.special import bdtrc, fdtri
 
 from agesift._level import LEVEL
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
@@ -56,6 +56,12 @@ def fill_limits(values: Floats, *, expected: bool = False) -> Floats:
         last = np.maximum(_highest_pile(own, window), _widest_gap(own, window, expected))
         limits[alike] = np.where(last >= 0, own[last, np.arange(len(last))], -np.inf)
     return limits
+
+
+def filled_share(values: Floats) -> float:
+    """Of the features, whose filled-in values are not all tied at the lowest; 0 if chance could give so many."""
+    filled = fill_limits(values) > np.fmin.reduce(values)
+    return float(filled.mean()) if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2 else 0.0
 
 
 def tied_at_fills(values: Floats, *, expected: bool) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, column_sums, product, ratio
-from agesift.stats._linear import ROUNDING, Cholesky, Projector, orthonormal
+from agesift.stats._linear import ROUNDING, Cholesky, Projector, in_general_position, orthonormal
 from agesift.waves import _tuning as tuning
 
 FITTED_EXACTLY = 1e-8
@@ -27,15 +27,10 @@ class Nested:
         self._projector = Projector(basis)
 
     def turned(self, model: int) -> "Nested":
-        """The same models, with the columns that this one adds in general position.
-
-        In the order of their singular values, columns that gaps make dependent become so gradually. A feature's
-        Cholesky factor is then lost to rounding, and noise can seem fully explained.
-        """
+        """The same models, with the columns that this one adds in general position."""
         other, own = copy(self), slice(self.widths[model - 1], self.widths[model])
-        rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((own.stop - own.start,) * 2))[0]
         other.basis = self.basis.copy()
-        other.basis[:, own] = self.basis[:, own] @ rotation
+        other.basis[:, own] = in_general_position(self.basis[:, own])
         other._projector = Projector(other.basis)
         return other
 

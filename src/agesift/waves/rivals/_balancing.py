@@ -4,36 +4,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
-from agesift.parallel._chunks import Runner
 from agesift.stats._arrays import Flags, Floats
-from agesift.stats._fdr import benjamini_hochberg
 from agesift.waves import _tuning as tuning
-from agesift.waves._model import Model
-from agesift.waves._study import Study
 from agesift.waves.kernels._balance import Censored
+from agesift.waves.kernels._fills import fill_limits, filled_share
 from agesift.waves.rivals._sd_trend import SdTrend, censored_in, has_own_trend
-from agesift.waves.rivals._values import is_limited
+from agesift.waves.rivals._suspect import Suspect, Unlifted
 
-
-@dataclass(frozen=True)
-class Suspect:
-    """A difference along some orthonormal `curves` beside a `null` design, in some `rows` of a study.
-
-    Without that difference, a feature has about one median within each of the `strata`, which flag some of those rows.
-    For each feature, `p` is its least p-value, and `misfit` the share of its variance that the difference leaves.
-    """
-
-    study: Study
-    rows: Flags
-    strata: Flags
-    null: Floats
-    curves: Floats
-    p: Floats
-    misfit: Floats
+NOTE = "Features with a limit were cut off as far on their other side, or set aside if mostly beyond it."
 
 
 @dataclass(frozen=True)
@@ -47,13 +28,15 @@ class _Balancer:
     sds: Floats
     limits: tuple[float, float]
     furthest: float
+    has_fills: bool
     level: float | None = None
     fills_are_far: bool = False
     # Nothing was measured beyond these.
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def censored(self, values: Floats) -> Censored:
-        return censored_in(values, self.sds, self.limits, gaps_are_low=self.gaps_are_low)
+        censored = censored_in(values, self.sds, self.limits, gaps_are_low=self.gaps_are_low)
+        return replace(censored, low=censored.low | (values <= fill_limits(values))) if self.has_fills else censored
 
     def is_lifted(self, censored: Censored) -> Flags:
         if self.level is None:
@@ -78,21 +61,9 @@ def _shared_floor(trial: Floats) -> float:
     return float(lowest.min()) if np.sum(lowest == lowest.min()) >= tuning.FEATURES_PER_DF else np.nan
 
 
-def _is_clear(suspect: Suspect, shift: float) -> Flags:
-    """The features that differ by more than the SDs could make them seem to, whatever a limit does to the values.
-
-    Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
-    However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
-    """
-    z = -ndtri(suspect.p / 2) - np.sqrt(2 * shift)
-    q = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0))
-    found: Flags = (q <= LEVEL) & (suspect.misfit < 1 / 2)
-    return found
-
-
 def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: Flags, features: Columns) -> Flags:
     """Which features to balance, which to flatten, which of those have their own trend, and which not to pool."""
-    values = suspect.study.values(features)[suspect.rows]
+    values = suspect.frame.study.values(features)[suspect.rows]
     is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
     asked = in_doubt[features] & ~(is_clear[features] & is_wide)
     censored, found = balancer.censored(values[:, asked]), np.zeros((4, len(asked)), dtype=bool)
@@ -109,31 +80,19 @@ def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: 
 
 
 def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Flags, features: Columns) -> Floats:
-    values, own = suspect.study.values(features), np.ix_(suspect.rows, balanced[features] & ~lifted[features])
+    values, own = suspect.frame.study.values(features), np.ix_(suspect.rows, balanced[features] & ~lifted[features])
     values[own] = balancer.balanced(values[own], suspect.strata)
     values[:, lifted[features]] = 0.0
     return values
 
 
-@dataclass(frozen=True)
-class Balancing:
-    """The `study` in which some features were `changed`. The lift could decide the own tests of the `questioned`."""
-
-    study: Study
-    changed: Flags
-    questioned: Flags
-
-
-def may_have_limits(trial: Floats) -> bool:
-    return bool(np.isnan(trial).any() or is_limited(trial).any())
-
-
-def balancing(suspect: Suspect, trial: Floats, model: Model, runner: Runner) -> Balancing | None:
-    """None if the `trial` values of the suspect's rows show no limit."""
-    study, trend = suspect.study, SdTrend.of(trial, suspect.null, suspect.curves, model.effective_features)
-    is_shared = trend.shift * np.sqrt(study.n_features) >= tuning.SHIFT_OF_ALL
+def without_limits(suspect: Suspect, trial: Floats, trend: SdTrend) -> Unlifted | None:
+    """None if the `trial` values of the suspect's rows show no limit, or the SDs could lift no feature from one."""
+    study, is_shared = suspect.frame.study, trend.is_shared_by(suspect.frame.study.n_features)
     limits = _shared_floor(trial), -_shared_floor(-trial)
-    balancer = _Balancer(trend.gaps_are_low, trend.sds, limits, tuning.FURTHEST_LIFT * trend.large_sd)
+    # In a few animals, a strong change leaves a gap among the values too.
+    has_fills = is_shared and not suspect.frame.model.feature_noise.is_tiny and filled_share(trial) > 0
+    balancer = _Balancer(trend.gaps_are_low, trend.sds, limits, tuning.FURTHEST_LIFT * trend.large_sd, has_fills)
     censored = balancer.censored(trial)
     if not censored.cut.any():
         return None
@@ -144,8 +103,10 @@ def balancing(suspect: Suspect, trial: Floats, model: Model, runner: Runner) -> 
         balancer = replace(balancer, level=level, fills_are_far=fills_are_far, bounds=censored.measured_range())
 
     in_doubt = is_shared | (suspect.p <= LEVEL)
-    examine = partial(_examined, balancer, suspect, in_doubt, _is_clear(suspect, trend.whole_shift))
-    balanced, lifted, own, unpooled = np.hstack(list(runner.map("Finding limits", examine)))
+    # However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
+    is_clear = suspect.is_past_any_lift(trend.whole_shift) & (suspect.misfits() < 1 / 2)
+    examine = partial(_examined, balancer, suspect, in_doubt, is_clear)
+    balanced, lifted, own, unpooled = np.hstack(list(suspect.frame.runner.map("Finding limits", examine)))
     far = study.pilot[~(unpooled | balanced)[study.pilot]]
     if not is_shared:
         balanced, unpooled = own, np.zeros_like(own)
@@ -155,5 +116,7 @@ def balancing(suspect: Suspect, trial: Floats, model: Model, runner: Runner) -> 
         # Nor do the features near a limit show how wide the noise is.
         study = replace(study, pilot=far)
     changed = balanced | lifted
+    if not changed.any():
+        return None
     study = replace(study, values=partial(_balanced, balancer, suspect, balanced, lifted), unpooled=unpooled)
-    return Balancing(study, changed, changed if trend.shift >= tuning.SHIFT_OF_ONE else own)
+    return Unlifted(study, changed if trend.shift >= tuning.SHIFT_OF_ONE else own, (NOTE,))

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import bdtrc, logit
+from scipy.special import logit
 
-from agesift._level import CRITICAL_Z, LEVEL
+from agesift._level import CRITICAL_Z
 from agesift.cohort._cohort import Cohort
 from agesift.cohort._matrix import Columns
 from agesift.parallel._chunks import Runner
@@ -15,7 +15,7 @@ from agesift.stats._arrays import Floats, ratio
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
-from agesift.waves.kernels._fills import fill_limits, tied_at_fills
+from agesift.waves.kernels._fills import filled_share, tied_at_fills
 from agesift.waves.rivals._challenge import Challenge
 from agesift.waves.rivals._values import fit_of, gap_lean, is_limited, trial_values, with_changed
 
@@ -83,10 +83,9 @@ def floors(_cohort: Cohort, last: Assessment) -> Challenge:
             )
         upside_down = _straightened(with_changed(study, np.negative), -trial, runner, gaps_are_low=True)
         return Challenge("Let the gaps stand for high values.", with_changed(upside_down, np.negative))
-    filled = fill_limits(trial) > np.fmin.reduce(trial)
-    if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2:
+    if share := filled_share(trial):
         note = "Let low values that look filled in stand for values under a limit."
-        tied = partial(tied_at_fills, expected=bool(filled.mean() > 1 / 2))
+        tied = partial(tied_at_fills, expected=share > 1 / 2)
         return Challenge(note, _straightened(with_changed(study, tied), tied(trial), runner))
     if is_limited(trial).any():
         note = "Let values that are tied at a limit stand for values beyond it."

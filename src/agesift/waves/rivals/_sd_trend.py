@@ -89,6 +89,10 @@ class SdTrend:
     shift: float
     gaps_are_low: bool
 
+    def is_shared_by(self, n_features: int) -> bool:
+        """Whether it could move the pooled test of so many."""
+        return bool(self.shift * np.sqrt(n_features) >= tuning.SHIFT_OF_ALL)
+
     @classmethod
     def of(cls, trial: Floats, null: Floats, curves: Floats, effective_features: float) -> Self:
         """Along the orthonormal `curves`."""

@@ -1,0 +1,96 @@
+"""Skew without a visible limit, as from an assay's background or imputed values. It too turns spread into a shift."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from agesift._level import CRITICAL_Z
+from agesift.cohort._matrix import Columns
+from agesift.stats._arrays import Flags, Floats, column_squares, ratio
+from agesift.stats._linear import orthonormal
+from agesift.waves import _tuning as tuning
+from agesift.waves._study import Study
+from agesift.waves.kernels._balance import Censored
+from agesift.waves.rivals._sd_trend import SdTrend
+from agesift.waves.rivals._suspect import Suspect, Unlifted
+from agesift.waves.rivals._values import fit_of
+
+# Of the sign of a Gaussian residual, as it counts in their sum.
+SIGN_VARIANCE = 1 - 2 / np.pi
+NOTE = (
+    "Features shift where the noise is wider, as skew, a background or imputed values would make them, so their middle "
+    "values were compared."
+)
+
+
+class _Signs(NamedTuple):
+    """For each feature: its mean, and z-values of its skew and of its rise with the SD.
+
+    `excesses` are the squares of the rises, less their chance part.
+    """
+
+    levels: Floats
+    skews: Floats
+    rises: Floats
+    excesses: Floats
+
+    def are_past_any_lift(self, shift: float) -> bool:
+        """As the features of a `Suspect` may be, but on average."""
+        if len(self.excesses) < tuning.MANY_FEATURES:
+            return False
+        return bool(self.excesses.mean() - CRITICAL_Z * self.excesses.std() / np.sqrt(len(self.excesses)) > 2 * shift)
+
+    def most_lifted(self) -> Flags | None:
+        """The half that may lie mostly beyond a limit, where even a median moves. None without a sign of any lift."""
+        is_low = self.levels < np.median(self.levels)
+        if _follow(self.rises, is_low - is_low.mean()):
+            return is_low
+        one_side = np.full(len(self.skews), np.sign(self.skews.sum()))
+        if any(_follow(self.skews, sides) and _follow(self.rises, sides) for sides in (one_side, self.skews)):
+            is_skewed: Flags = np.abs(self.skews) > np.median(np.abs(self.skews))
+            return is_skewed
+        return None
+
+
+def _follow(z: Floats, weights: Floats) -> bool:
+    return bool(z @ weights > CRITICAL_Z * np.linalg.norm(weights))
+
+
+def _signs(study: Study, suspect: Suspect, direction: Floats, features: Columns) -> Floats:
+    """The rows of `_Signs`. Skew is how many more residuals are negative than positive."""
+    values = study.values(features)[suspect.rows]
+    full, flat = fit_of(values, np.hstack([suspect.null, suspect.curves])), fit_of(values, suspect.flat)
+    skews = ratio(-np.sign(full.residuals(0)).sum(axis=0) * (full.rss(0) > 0), np.sqrt(SIGN_VARIANCE * full.counts))
+    parts = suspect.units.totals(direction[:, None] * flat.standardised(0))
+    rises = parts.sum(axis=0)
+    return np.array([ratio(np.nansum(values, axis=0), flat.counts), skews, rises, rises**2 - column_squares(parts)])
+
+
+def _middles(study: Study, suspect: Suspect, sds: Floats, features: Columns) -> Floats:
+    """The values with their residuals clipped about the median, and stretched to the SD that they had."""
+    values, rows = study.values(features), suspect.rows
+    fit = fit_of(values[rows], suspect.flat)
+    residuals = np.where(np.isnan(values[rows]), np.nan, fit.residuals(0))
+    n_clipped = np.floor(tuning.HIDDEN_CUT * (fit.counts - tuning.UNITS_PER_DF))
+    low = residuals.argsort(axis=0, kind="stable").argsort(axis=0) < n_clipped
+    clipped = Censored(residuals, low, np.zeros_like(low), sds).balanced()
+    values[rows] += ratio(fit_of(clipped, suspect.flat).standardised(0), fit.inverse_sd(0)) - residuals
+    return values
+
+
+def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend) -> Unlifted:
+    """Only the claim of all features together is at stake: one skewed feature's mean may really change."""
+    study = found.study
+    unpooled = np.zeros(study.n_features, dtype=bool) if study.unpooled is None else study.unpooled.copy()
+    if unpooled.all() or suspect.is_past_any_lift(trend.whole_shift).any():
+        return found
+    direction = orthonormal(np.log(trend.sds)[:, None], against=suspect.flat).sum(axis=1)
+    parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
+    signs = _Signs(*np.hstack(list(parts))[:, ~unpooled])
+    if signs.are_past_any_lift(trend.whole_shift) or (most_lifted := signs.most_lifted()) is None:
+        return found
+    unpooled[~unpooled] = most_lifted
+    study = replace(study, values=partial(_middles, study, suspect, trend.sds), unpooled=unpooled)
+    return replace(found, study=study, notes=(*found.notes, NOTE))

@@ -1,0 +1,63 @@
+"""A difference that may be only one of spread, and the study in which spread alone would make none."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from agesift._level import LEVEL
+from agesift.stats._arrays import Flags, Floats
+from agesift.stats._fdr import benjamini_hochberg
+from agesift.stats._linear import orthonormal
+from agesift.stats._subjects import Subjects
+from agesift.waves._assessment import Assessment
+from agesift.waves._study import Study
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A difference along some orthonormal `curves` beside a `null` design, in some `rows` of a frame's study.
+
+    Without that difference, a feature has about one median within each of the `strata`, which flag some of those rows.
+    For each feature, `p` is its least p-value, and `misfits` gives the share of variance that the difference leaves.
+    """
+
+    frame: Assessment
+    rows: Flags
+    strata: Flags
+    null: Floats
+    curves: Floats
+    p: Floats
+    misfits: Callable[[], Floats]
+
+    @cached_property
+    def flat(self) -> Floats:
+        """The design of no difference."""
+        return orthonormal(self.null, against=self.curves)
+
+    @cached_property
+    def units(self) -> Subjects:
+        return self.frame.study.only(self.rows).units
+
+    def is_past_any_lift(self, shift: float) -> Flags:
+        """The features that differ by more than the SDs' `shift` could make them seem to, whatever bends the values.
+
+        Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
+        """
+        z = -ndtri(self.p / 2) - np.sqrt(2 * shift)
+        found: Flags = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0)) <= LEVEL
+        return found
+
+
+@dataclass(frozen=True)
+class Unlifted:
+    """The `study` without what the spread could add. That could decide the own tests of the `questioned` features.
+
+    `notes` say what was done, and are none if the study is the suspect's.
+    """
+
+    study: Study
+    questioned: Flags
+    notes: tuple[str, ...] = ()
