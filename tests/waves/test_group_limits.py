@@ -1,6 +1,7 @@
 """Groups whose values meet a detection limit, or are missing."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from calibrate_findings import MICE
 from cells import cell
@@ -59,6 +60,18 @@ def test_a_marker_that_leaves_its_floor_in_one_group_only_is_a_difference():
     values[:, 0] += np.where(is_treated, 4.0, 1.5) * np.maximum(age - 50, 0) / 30 - 3
     groups = find_waves(Cohort(np.maximum(values, 0), age, group=is_treated, transform="none")).groups
     assert groups.features["q_groups"][0] < 1e-3
+
+
+def test_features_that_some_sites_lack_get_their_differences():
+    rng = np.random.default_rng(0)
+    age, is_treated, values = rng.uniform(20, 80, 240), rng.random(240) < 0.5, rng.normal(size=(240, 30))
+    site = (age - 20) // 7.5
+    for feature in range(20):
+        values[np.isin(site, rng.choice(8, 1 + feature % 3, replace=False)), feature] = np.nan
+    sites = pd.DataFrame({"site": [f"site {own:g}" for own in site]})
+    cohort = Cohort(values + 3 * is_treated[:, None], age, sites, group=is_treated, transform="none")
+    differences = find_waves(cohort, rivals="none").groups.effects["level_difference"]
+    np.testing.assert_allclose(differences.abs(), 3, atol=0.7)
 
 
 def test_features_that_one_group_lacks_are_named_and_make_no_difference():

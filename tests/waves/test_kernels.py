@@ -272,5 +272,5 @@ def test_a_wide_null_is_fitted_exactly_to_features_that_one_site_lacks(seed):
         design = models.basis * seen[:, None]
         # A direction that the gaps all but empty may count or not.
         exact.append([np.sum((own - design @ np.linalg.lstsq(design, own, cut)[0]) ** 2) for cut in (1e-9, 1e-3)])
-    found, (least, most) = models.turned(1).fit(values, mask).rss(2), np.transpose(exact)
+    found, (least, most) = models.fit(values, mask).rss(2), np.transpose(exact)
     assert ((0.99 * least <= found) & (found <= 1.01 * most)).all()

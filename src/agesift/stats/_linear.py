@@ -13,6 +13,8 @@ from agesift.stats._arrays import Flags, Floats, Indices, Mask, column_squares, 
 DEPENDENT = 1e-10
 # A fit that leaves less than this share of the sum of squares counts as perfect.
 ROUNDING = 1e-13
+# So few columns cannot become dependent gradually.
+NARROW = 5
 # From this many rows on, a matrix is quicker to work on through its Gram matrix, and not worth copying.
 TALL = 4000
 # From this many products of a basis's entries on, visiting each feature's gaps is quicker than using its whole mask.
@@ -48,13 +50,17 @@ def spanning_columns(design: Floats) -> Floats:
 
 
 def in_general_position(basis: Floats) -> Floats:
-    """Another orthonormal basis of the same span.
+    """An orthonormal basis of the same span, which is another if it is wide.
 
     In the order of their singular values, columns that gaps make dependent become so gradually. A feature's Cholesky
     factor is then lost to rounding, and noise can seem fully explained.
     """
-    turned: Floats = basis @ np.linalg.qr(np.random.default_rng(0).standard_normal((basis.shape[1],) * 2))[0]
-    return turned
+    return basis if basis.shape[1] <= NARROW else basis @ _rotation(basis.shape[1])
+
+
+@cache
+def _rotation(width: int) -> Floats:
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((width, width)))[0]
 
 
 def pair_products(design: Floats) -> Floats:

@@ -72,7 +72,7 @@ def ask(
     """
     questions = {}
     for k, (null, added) in enumerate(designs):
-        models = model.weighted([model.blocks[0], null, added]).turned(1)
+        models = model.weighted([model.blocks[0], null, added])
         if models.widths[1] < models.widths[2] <= len(null) - FEWEST_RESIDUALS and model.pilot_features.size:
             questions[k] = Question(model, models, 1, 2)
 

@@ -55,7 +55,7 @@ class Comparison:
 
     def _misfits(self) -> Floats:
         model = self.frame.model
-        models = model.weighted([model.blocks[0], self.shared, self.differences]).turned(1)
+        models = model.weighted([model.blocks[0], self.shared, self.differences])
 
         def work(features: Columns) -> Floats:
             fit = model.fit(model.study.load(features), models)

@@ -1,7 +1,6 @@
 """Least squares for many features at once, under models that each hold the one before."""
 
 from collections.abc import Callable, Hashable, Sequence
-from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,18 +20,11 @@ class Nested:
     def __init__(self, blocks: Sequence[Floats]) -> None:
         basis, self.widths = blocks[0][:, :0], []
         for block in blocks:
-            basis = np.hstack([basis, orthonormal(block, against=basis)]) if block.size else basis
+            if block.size:
+                basis = np.hstack([basis, in_general_position(orthonormal(block, against=basis))])
             self.widths.append(basis.shape[1])
         self.basis = basis
         self._projector = Projector(basis)
-
-    def turned(self, model: int) -> "Nested":
-        """The same models, with the columns that this one adds in general position."""
-        other, own = copy(self), slice(self.widths[model - 1], self.widths[model])
-        other.basis = self.basis.copy()
-        other.basis[:, own] = in_general_position(self.basis[:, own])
-        other._projector = Projector(other.basis)
-        return other
 
     def of(self, model: int) -> Floats:
         return self.basis[:, : self.widths[model]]
