@@ -10,7 +10,7 @@ from agesift.cohort._design import columns_of, load_pair
 from agesift.cohort._requirements import DETERMINED, ConfoundedError
 from agesift.planning._limits import Limits
 from agesift.stats._arrays import Floats, Indices, Mask, ratio
-from agesift.stats._linear import Projector, orthonormal
+from agesift.stats._linear import Projector, in_general_position, orthonormal
 from agesift.stats._subjects import Subjects
 from agesift.waves._assessment import Assessment
 from agesift.waves._designs import FLAT, LINES, RICH
@@ -75,7 +75,9 @@ class Lookalike:
             np.hstack([study.flat, *(block[model.rows] for block in model.blocks[FLAT + 1 : level + 1])])
             for level in (FLAT, LINES, RICH)
         ]
-        level_only, linear, flexible = (Projector(orthonormal(design * scales)) for design in designs)
+        level_only, linear, flexible = (
+            Projector(in_general_position(orthonormal(design * scales))) for design in designs
+        )
         self.limits = Limits.of(values, mask)
         values = self.limits.lifted(values, mask, designs[1], rng)
         # Residuals from a spline, so that the cohort's own curves do not count as noise.
