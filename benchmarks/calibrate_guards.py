@@ -155,6 +155,7 @@ GUARDS = [
     ("SHIFT_OF_ALL", np.inf, "p_age", (small.on_noise, LIMITED)),
     ("SHIFT_OF_ONE", np.inf, "fdr", (small.on_lines, replace(LIMITED, effect=0.6))),
     ("HIDDEN_CUT", 0, "p_age", (small.on_noise, replace(LIMITED, limit="background", one_level=True))),
+    ("UNSEEN_LIFT", 0, "p_age", (small.on_noise, replace(LIMITED, limit="imputed"))),
     ("FURTHEST_LIFT", 1e9, "found", (switched_on, small.Experiment((8, 3), 500, "switched on"))),
     ("FAR_FILL", 1e9, "p_age", design("filled in far under a limit", 800, (), n_features=4, measure=cut_off)),
     ("MOST_SKEW_Z", np.inf, "p_age", design("low gaps, one long lower tail", 1000, (), n_features=8, measure=cut_off)),

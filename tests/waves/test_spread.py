@@ -80,6 +80,17 @@ def test_a_rise_of_skewed_values_is_found_though_their_spread_rises_with_it(n_sa
     assert ladder_of(Cohort(np.exp(logs), age, transform="none")).claim.verdict == "change"
 
 
+def test_a_rise_of_low_features_with_gaussian_noise_is_no_sign_of_a_limit():
+    rng, kept = np.random.default_rng(0), 0
+    for _ in range(6):
+        age, levels = rng.uniform(20, 80, 100), np.linspace(5, 15, 200)
+        position = (age[:, None] - 50) / 60
+        values = levels + rng.normal(size=(100, 200)) * 1.6**position + 0.7 * position * (levels < 7)
+        ladder = ladder_of(Cohort(values, age, transform="none"))
+        kept += ladder.claim.p_age == ladder.as_given.p_age <= 0.05
+    assert kept >= 4
+
+
 @pytest.mark.slow
 def test_features_that_stay_off_a_limit_by_luck_add_up_to_no_change():
     experiment, rng = Experiment((5, 5), 10_000, "rising variance", limit="gaps"), np.random.default_rng(0)

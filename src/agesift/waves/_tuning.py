@@ -90,6 +90,8 @@ FAR_FILL = 1.25
 MOST_SKEW_Z = 3.0
 # Skewed features may hide a limit, so up to this share of their values is clipped on either side.
 HIDDEN_CUT = 0.35
+# Imputed values leave little skew, and can still turn this share of a squared trend in the log SD into one in the mean.
+UNSEEN_LIFT = 0.15
 
 # Values that were filled in
 # A stretch of sorted values is judged against this share of them on either side.

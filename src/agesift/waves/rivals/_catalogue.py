@@ -74,8 +74,9 @@ RIVALS = {
     "spread": Rival(
         spread,
         Kind.ANY_CHANGE,
-        "once detection limits are allowed for",
-        "What follows age may be the values' spread alone, which a limit turns into a shift. Report it as that.",
+        "once the noise's spread is allowed for",
+        "A limit or skew turns a wider spread into a shift, which this study cannot tell from a real one. More "
+        "samples, or values as measured and on a symmetric scale, could.",
     ),
     "mixtures": Rival(
         design.mixtures,

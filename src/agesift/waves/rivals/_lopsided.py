@@ -19,9 +19,11 @@ from agesift.waves.rivals._values import fit_of
 
 # Of the sign of a Gaussian residual, as it counts in their sum.
 SIGN_VARIANCE = 1 - 2 / np.pi
+# Bent by a parabola, Gaussian values' mean moves by twice its distance from the median for each unit of log SD.
+LIFT_PER_SKEW = np.sqrt(2 * np.pi * SIGN_VARIANCE)
 NOTE = (
     "Features shift where the noise is wider, as skew, a background or imputed values would make them, so their middle "
-    "values were compared."
+    "values were compared, and the half that a limit would affect most were not pooled."
 )
 
 
@@ -36,16 +38,20 @@ class _Signs(NamedTuple):
     rises: Floats
     excesses: Floats
 
-    def are_past_any_lift(self, shift: float) -> bool:
-        """As the features of a `Suspect` may be, but on average."""
-        if len(self.excesses) < tuning.MANY_FEATURES:
+    def exceed_their_lift(self, shift: float, n_samples: int) -> bool:
+        """Whether the features rise or fall by more, on average, than their skew could make of the SDs' `shift`."""
+        if len(self.excesses) < tuning.FEATURES_PER_DF:
             return False
-        return bool(self.excesses.mean() - CRITICAL_Z * self.excesses.std() / np.sqrt(len(self.excesses)) > 2 * shift)
+        by_skew = LIFT_PER_SKEW**2 * max(np.mean(self.skews**2) - 1, 0) / n_samples
+        most = shift * (tuning.UNSEEN_LIFT + 2 * by_skew)
+        return bool(self.excesses.mean() - CRITICAL_Z * self.excesses.std() / np.sqrt(len(self.excesses)) > most)
 
     def most_lifted(self) -> Flags | None:
         """The half that may lie mostly beyond a limit, where even a median moves. None without a sign of any lift."""
-        is_low = self.levels < np.median(self.levels)
-        if _follow(self.rises, is_low - is_low.mean()):
+        is_low: Flags = self.levels < np.median(self.levels)
+        lowness, low_side = is_low - is_low.mean(), np.where(is_low, np.sign(self.skews[is_low].sum()), 0.0)
+        are_bent = _follow(self.skews, low_side) or _follow(self.skews**2 / 2, lowness)
+        if are_bent and _follow(self.rises, lowness):
             return is_low
         one_side = np.full(len(self.skews), np.sign(self.skews.sum()))
         if any(_follow(self.skews, sides) and _follow(self.rises, sides) for sides in (one_side, self.skews)):
@@ -65,7 +71,9 @@ def _signs(study: Study, suspect: Suspect, direction: Floats, features: Columns)
     skews = ratio(-np.sign(full.residuals(0)).sum(axis=0) * (full.rss(0) > 0), np.sqrt(SIGN_VARIANCE * full.counts))
     parts = suspect.units.totals(direction[:, None] * flat.standardised(0))
     rises = parts.sum(axis=0)
-    return np.array([ratio(np.nansum(values, axis=0), flat.counts), skews, rises, rises**2 - column_squares(parts)])
+    # Residuals correlate a little, which adds the fit's share of the df.
+    by_chance = column_squares(parts) + ratio(flat.counts - flat.df(0), flat.df(0)) * (flat.rss(0) > 0)
+    return np.array([ratio(np.nansum(values, axis=0), flat.counts), skews, rises, rises**2 - by_chance])
 
 
 def _middles(study: Study, suspect: Suspect, sds: Floats, features: Columns) -> Floats:
@@ -89,7 +97,7 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend) -> Unlifted:
     direction = orthonormal(np.log(trend.sds)[:, None], against=suspect.flat).sum(axis=1)
     parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
     signs = _Signs(*np.hstack(list(parts))[:, ~unpooled])
-    if signs.are_past_any_lift(trend.whole_shift) or (most_lifted := signs.most_lifted()) is None:
+    if signs.exceed_their_lift(trend.whole_shift, len(direction)) or (most_lifted := signs.most_lifted()) is None:
         return found
     unpooled[~unpooled] = most_lifted
     study = replace(study, values=partial(_middles, study, suspect, trend.sds), unpooled=unpooled)

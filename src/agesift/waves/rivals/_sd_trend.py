@@ -48,7 +48,8 @@ def _gaps_with_sds(gaps: Flags, sds: Floats) -> float:
     """A z-value, which is positive if noisier samples lack more of mostly measured features, and less of others."""
     shares = gaps.mean(axis=0)
     products = np.outer(sds - sds.mean(), 0.5 - shares) * (gaps - shares)
-    return float(ratio(products.sum(), np.linalg.norm(products)))
+    # A sample that missed a whole panel counts once.
+    return float(ratio(products.sum(), max(np.linalg.norm(products), np.linalg.norm(products.sum(axis=1)))))
 
 
 def _gaps_are_low(trial: Floats, design: Floats, sds: Floats) -> bool:
