@@ -47,6 +47,7 @@ class Chunk:
     notes: Indices
     means: Floats
     is_unpooled: Flags | bool = False
+    least_p: Floats | float = 0.0
 
     @property
     def usable(self) -> Flags:
@@ -176,8 +177,10 @@ class Model:
 
     def chunk(self, features: Columns) -> Chunk:
         values = self.study.load(features)
-        chunk, unpooled = self._judged(values, self.fit(values, self.models)), self.study.unpooled
-        return chunk if unpooled is None else replace(chunk, is_unpooled=unpooled[features])
+        chunk, study = self._judged(values, self.fit(values, self.models)), self.study
+        if study.least_p is not None:
+            chunk = replace(chunk, least_p=study.least_p[features])
+        return chunk if study.unpooled is None else replace(chunk, is_unpooled=study.unpooled[features])
 
     def fit(self, values: Values, models: Nested) -> NestedFit:
         """The `models` have the weights already."""

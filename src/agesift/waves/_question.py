@@ -51,6 +51,7 @@ class Question:
             values = chunk.values
             own = has_dropouts(values.shifted if values.mask is None else np.where(values.mask, values.shifted, np.nan))
             p[:, own] = [luck.raised(row) for luck, row in zip(self._luck, p[:, own], strict=True)]
+        p = np.where(chunk.least_p == 1, 1.0, np.maximum(p, chunk.least_p))
         return p, self.pooled.sums(fit, chunk.usable & np.logical_not(chunk.is_unpooled))
 
     def p_value(self, p_features: Floats, sums: PooledSums) -> float:

@@ -68,6 +68,8 @@ class Study:
     weights: Floats | None = None
     # The features that count only through their own tests.
     unpooled: Flags | None = None
+    # What each feature's own p-values cannot be under. One that was set aside has 1, and still counts as a test.
+    least_p: Floats | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, features: Indices | None = None) -> Self:

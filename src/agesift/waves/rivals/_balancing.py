@@ -10,7 +10,7 @@ from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Flags, Floats
 from agesift.waves import _tuning as tuning
 from agesift.waves.kernels._balance import Censored
-from agesift.waves.kernels._fills import fill_limits, filled_share
+from agesift.waves.kernels._fills import fill_limits
 from agesift.waves.rivals._sd_trend import SdTrend, censored_in, has_own_trend
 from agesift.waves.rivals._suspect import Suspect, Unlifted
 
@@ -86,12 +86,10 @@ def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Fl
     return values
 
 
-def without_limits(suspect: Suspect, trial: Floats, trend: SdTrend) -> Unlifted | None:
+def without_limits(suspect: Suspect, trial: Floats, trend: SdTrend, *, has_fills: bool) -> Unlifted | None:
     """None if the `trial` values of the suspect's rows show no limit, or the SDs could lift no feature from one."""
     study, is_shared = suspect.frame.study, trend.is_shared_by(suspect.frame.study.n_features)
     limits = _shared_floor(trial), -_shared_floor(-trial)
-    # In a few animals, a strong change leaves a gap among the values too.
-    has_fills = is_shared and not suspect.frame.model.feature_noise.is_tiny and filled_share(trial) > 0
     balancer = _Balancer(trend.gaps_are_low, trend.sds, limits, tuning.FURTHEST_LIFT * trend.large_sd, has_fills)
     censored = balancer.censored(trial)
     if not censored.cut.any():
@@ -118,5 +116,6 @@ def without_limits(suspect: Suspect, trial: Floats, trend: SdTrend) -> Unlifted 
     changed = balanced | lifted
     if not changed.any():
         return None
-    study = replace(study, values=partial(_balanced, balancer, suspect, balanced, lifted), unpooled=unpooled)
+    values = partial(_balanced, balancer, suspect, balanced, lifted)
+    study = replace(study, values=values, unpooled=unpooled, least_p=np.fmax(lifted, suspect.p))
     return Unlifted(study, changed if trend.shift >= tuning.SHIFT_OF_ONE else own, (NOTE,))

@@ -21,9 +21,11 @@ from agesift.waves.rivals._values import fit_of
 SIGN_VARIANCE = 1 - 2 / np.pi
 # Bent by a parabola, Gaussian values' mean moves by twice its distance from the median for each unit of log SD.
 LIFT_PER_SKEW = np.sqrt(2 * np.pi * SIGN_VARIANCE)
-NOTE = (
-    "Features shift where the noise is wider, as skew, a background or imputed values would make them, so their middle "
-    "values were compared, and the half that a limit would affect most were not pooled."
+LOW_NOTE = (
+    "Low features that rise where the noise is wider were set aside: a background or imputed values would do that."
+)
+TAIL_NOTE = (
+    "Skew could turn the wider noise into a shift, so middle values were compared, and the less skewed half pooled."
 )
 
 
@@ -46,18 +48,18 @@ class _Signs(NamedTuple):
         most = shift * (tuning.UNSEEN_LIFT + 2 * by_skew)
         return bool(self.excesses.mean() - CRITICAL_Z * self.excesses.std() / np.sqrt(len(self.excesses)) > most)
 
-    def most_lifted(self) -> Flags | None:
-        """The half that may lie mostly beyond a limit, where even a median moves. None without a sign of any lift."""
+    def over_a_background(self) -> Flags:
+        """The lower half of the features, if they are skewed and rise more than the others; else none."""
         is_low: Flags = self.levels < np.median(self.levels)
         lowness, low_side = is_low - is_low.mean(), np.where(is_low, np.sign(self.skews[is_low].sum()), 0.0)
         are_bent = _follow(self.skews, low_side) or _follow(self.skews**2 / 2, lowness)
-        if are_bent and _follow(self.rises, lowness):
-            return is_low
-        one_side = np.full(len(self.skews), np.sign(self.skews.sum()))
-        if any(_follow(self.skews, sides) and _follow(self.rises, sides) for sides in (one_side, self.skews)):
-            is_skewed: Flags = np.abs(self.skews) > np.median(np.abs(self.skews))
-            return is_skewed
-        return None
+        return is_low & are_bent & _follow(self.rises, lowness)
+
+    def follow_their_tails(self, among: Flags) -> bool:
+        """Whether these features move to their skewed side, be it one for all or each one's own."""
+        skews, rises = self.skews[among], self.rises[among]
+        one_side = np.full(len(skews), np.sign(skews.sum()))
+        return any(_follow(skews, sides) and _follow(rises, sides) for sides in (one_side, skews))
 
 
 def _follow(z: Floats, weights: Floats) -> bool:
@@ -88,17 +90,27 @@ def _middles(study: Study, suspect: Suspect, sds: Floats, features: Columns) -> 
     return values
 
 
-def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend) -> Unlifted:
+def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills: bool) -> Unlifted:
     """Only the claim of all features together is at stake: one skewed feature's mean may really change."""
-    study = found.study
-    unpooled = np.zeros(study.n_features, dtype=bool) if study.unpooled is None else study.unpooled.copy()
-    if unpooled.all() or suspect.is_past_any_lift(trend.whole_shift).any():
+    study, notes = found.study, list(found.notes)
+    pooled = np.ones(study.n_features, dtype=bool) if study.unpooled is None else ~study.unpooled
+    if not pooled.any() or suspect.is_past_any_lift(trend.whole_shift).any():
         return found
     direction = orthonormal(np.log(trend.sds)[:, None], against=suspect.flat).sum(axis=1)
     parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
-    signs = _Signs(*np.hstack(list(parts))[:, ~unpooled])
-    if signs.exceed_their_lift(trend.whole_shift, len(direction)) or (most_lifted := signs.most_lifted()) is None:
+    signs = _Signs(*np.hstack(list(parts))[:, pooled])
+    if signs.exceed_their_lift(trend.whole_shift, len(direction)):
         return found
-    unpooled[~unpooled] = most_lifted
-    study = replace(study, values=partial(_middles, study, suspect, trend.sds), unpooled=unpooled)
-    return replace(found, study=study, notes=(*found.notes, NOTE))
+
+    # Even a median moves in a feature that is mostly beyond a limit, which the lowest or the most skewed may be.
+    doubted = signs.over_a_background()
+    least_p = np.nan_to_num(suspect.p if study.least_p is None else study.least_p)
+    if doubted.any():
+        least_p[np.flatnonzero(pooled)[doubted & (signs.rises > 0)]] = 1.0
+        notes.append(LOW_NOTE)
+    if has_fills or signs.follow_their_tails(~doubted):
+        doubted |= np.abs(signs.skews) > np.median(np.abs(signs.skews))
+        study = replace(study, values=partial(_middles, study, suspect, trend.sds))
+        notes.append(TAIL_NOTE)
+    pooled[pooled] = ~doubted
+    return Unlifted(replace(study, unpooled=~pooled, least_p=least_p), found.questioned, tuple(notes))

@@ -34,7 +34,7 @@ class Questioned:
     @property
     def set_aside(self) -> Flags:
         """The features in doubt that the rival could not test."""
-        found: Flags = self.features & np.isnan(self.frame.features["age"][0])
+        found: Flags = self.features & np.isnan(self.frame.features["inverse_sd"])
         return found
 
     def trends(self, otherwise: Assessment) -> Floats:

@@ -6,6 +6,7 @@ from agesift.cohort._cohort import Cohort
 from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline
 from agesift.waves._assessment import Assessment
+from agesift.waves.kernels._fills import filled_share
 from agesift.waves.rivals._balancing import without_limits
 from agesift.waves.rivals._challenge import Challenge
 from agesift.waves.rivals._lopsided import without_skew
@@ -17,8 +18,12 @@ from agesift.waves.rivals._values import trial_values
 def unlifted(suspect: Suspect) -> Unlifted:
     study, trial = suspect.frame.study, trial_values(suspect.frame)[suspect.rows]
     trend = SdTrend.of(trial, suspect.null, suspect.curves, suspect.frame.model.effective_features)
-    found = without_limits(suspect, trial, trend) or Unlifted(study, np.zeros(study.n_features, dtype=bool))
-    return without_skew(suspect, found, trend) if trend.is_shared_by(study.n_features) else found
+    is_shared = trend.is_shared_by(study.n_features)
+    # In a few animals, a strong change leaves a gap among the values too.
+    has_fills = is_shared and not suspect.frame.model.feature_noise.is_tiny and filled_share(trial) > 0
+    found = without_limits(suspect, trial, trend, has_fills=has_fills)
+    found = found or Unlifted(study, np.zeros(study.n_features, dtype=bool))
+    return without_skew(suspect, found, trend, has_fills=has_fills) if is_shared else found
 
 
 def _change_with_age(frame: Assessment) -> Suspect:

@@ -55,6 +55,7 @@ class Suspect:
 class Unlifted:
     """The `study` without what the spread could add. That could decide the own tests of the `questioned` features.
 
+    No feature's p-value falls there: a noisy group that is clipped mostly on one side would seem quiet.
     `notes` say what was done, and are none if the study is the suspect's.
     """
 
