@@ -21,9 +21,7 @@ from agesift.waves.rivals._values import fit_of
 SIGN_VARIANCE = 1 - 2 / np.pi
 # Bent by a parabola, Gaussian values' mean moves by twice its distance from the median for each unit of log SD.
 LIFT_PER_SKEW = np.sqrt(2 * np.pi * SIGN_VARIANCE)
-LOW_NOTE = (
-    "Low features that rise where the noise is wider were set aside: a background or imputed values would do that."
-)
+LOW_NOTE = "Low features rise where the noise is wider, as over a background, so their middle values were compared."
 TAIL_NOTE = (
     "Skew could turn the wider noise into a shift, so middle values were compared, and the less skewed half pooled."
 )
@@ -53,7 +51,9 @@ class _Signs(NamedTuple):
         is_low: Flags = self.levels < np.median(self.levels)
         lowness, low_side = is_low - is_low.mean(), np.where(is_low, np.sign(self.skews[is_low].sum()), 0.0)
         are_bent = _follow(self.skews, low_side) or _follow(self.skews**2 / 2, lowness)
-        return is_low & are_bent & _follow(self.rises, lowness)
+        # Strong changes must not decide it.
+        rises = self.rises.clip(-CRITICAL_Z, CRITICAL_Z)
+        return is_low & are_bent & _follow(rises / max(rises.std(), 1), lowness)
 
     def follow_their_tails(self, among: Flags) -> bool:
         """Whether these features move to their skewed side, be it one for all or each one's own."""
@@ -78,39 +78,43 @@ def _signs(study: Study, suspect: Suspect, direction: Floats, features: Columns)
     return np.array([ratio(np.nansum(values, axis=0), flat.counts), skews, rises, rises**2 - by_chance])
 
 
-def _middles(study: Study, suspect: Suspect, sds: Floats, features: Columns) -> Floats:
-    """The values with their residuals clipped about the median, and stretched to the SD that they had."""
-    values, rows = study.values(features), suspect.rows
-    fit = fit_of(values[rows], suspect.flat)
-    residuals = np.where(np.isnan(values[rows]), np.nan, fit.residuals(0))
+def _middles(study: Study, suspect: Suspect, sds: Floats, chosen: Flags, features: Columns) -> Floats:
+    """The values, with the `chosen` features' residuals clipped about the median and stretched to their old SD."""
+    values, cells = study.values(features), np.ix_(suspect.rows, chosen[features])
+    fit = fit_of(values[cells], suspect.flat)
+    residuals = np.where(np.isnan(values[cells]), np.nan, fit.residuals(0))
     n_clipped = np.floor(tuning.HIDDEN_CUT * (fit.counts - tuning.UNITS_PER_DF))
     low = residuals.argsort(axis=0, kind="stable").argsort(axis=0) < n_clipped
     clipped = Censored(residuals, low, np.zeros_like(low), sds).balanced()
-    values[rows] += ratio(fit_of(clipped, suspect.flat).standardised(0), fit.inverse_sd(0)) - residuals
+    values[cells] += ratio(fit_of(clipped, suspect.flat).standardised(0), fit.inverse_sd(0)) - residuals
     return values
 
 
 def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills: bool) -> Unlifted:
-    """Only the claim of all features together is at stake: one skewed feature's mean may really change."""
-    study, notes = found.study, list(found.notes)
-    pooled = np.ones(study.n_features, dtype=bool) if study.unpooled is None else ~study.unpooled
-    if not pooled.any() or suspect.is_past_any_lift(trend.whole_shift).any():
+    """A skewed feature's mean may really change, so only those over a background are questioned on their own."""
+    study, is_clear = found.study, suspect.is_past_any_lift(trend.whole_shift)
+    unpooled = np.zeros_like(is_clear) if study.unpooled is None else study.unpooled.copy()
+    pooled = np.flatnonzero(~unpooled)
+    if not pooled.size or (is_clear.any() and trend.shift < tuning.SHIFT_OF_ONE):
         return found
     direction = orthonormal(np.log(trend.sds)[:, None], against=suspect.flat).sum(axis=1)
     parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
     signs = _Signs(*np.hstack(list(parts))[:, pooled])
-    if signs.exceed_their_lift(trend.whole_shift, len(direction)):
-        return found
+    is_low, lifted = signs.over_a_background(), np.zeros_like(is_clear)
+    lifted[pooled] = is_low & (signs.rises > 0) & ~is_clear[pooled]
+    clipped, notes = lifted, [LOW_NOTE] if lifted.any() else []
 
     # Even a median moves in a feature that is mostly beyond a limit, which the lowest or the most skewed may be.
-    doubted = signs.over_a_background()
-    least_p = np.nan_to_num(suspect.p if study.least_p is None else study.least_p)
-    if doubted.any():
-        least_p[np.flatnonzero(pooled)[doubted & (signs.rises > 0)]] = 1.0
-        notes.append(LOW_NOTE)
-    if has_fills or signs.follow_their_tails(~doubted):
-        doubted |= np.abs(signs.skews) > np.median(np.abs(signs.skews))
-        study = replace(study, values=partial(_middles, study, suspect, trend.sds))
-        notes.append(TAIL_NOTE)
-    pooled[pooled] = ~doubted
-    return Unlifted(replace(study, unpooled=~pooled, least_p=least_p), found.questioned, tuple(notes))
+    if not (is_clear.any() or signs.exceed_their_lift(trend.whole_shift, len(direction))):
+        unpooled[pooled] = is_low
+        if has_fills or signs.follow_their_tails(~is_low):
+            unpooled[pooled] |= np.abs(signs.skews) > np.median(np.abs(signs.skews))
+            clipped, notes = np.ones_like(lifted), [*notes, TAIL_NOTE]
+    if not notes:
+        return found
+    least_p = suspect.p if study.least_p is None else study.least_p
+    study = replace(
+        study, values=partial(_middles, study, suspect, trend.sds, clipped), unpooled=unpooled, least_p=least_p
+    )
+    questioned = found.questioned | (lifted & (trend.shift >= tuning.SHIFT_OF_ONE))
+    return Unlifted(study, questioned, (*found.notes, *notes))
