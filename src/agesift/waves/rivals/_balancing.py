@@ -101,8 +101,10 @@ def without_limits(suspect: Suspect, trial: Floats, trend: SdTrend, *, has_fills
         balancer = replace(balancer, level=level, fills_are_far=fills_are_far, bounds=censored.measured_range())
 
     in_doubt = is_shared | (suspect.p <= LEVEL)
-    # However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
-    is_clear = suspect.is_past_any_lift(trend.whole_shift) & (suspect.misfits() < 1 / 2)
+    is_clear = suspect.is_past_any_lift(trend.whole_shift)
+    if is_clear.any():
+        # However steep one feature's own SD is, a limit lets it explain under half of that feature's variance.
+        is_clear &= suspect.misfits() < 1 / 2
     examine = partial(_examined, balancer, suspect, in_doubt, is_clear)
     balanced, lifted, own, unpooled = np.hstack(list(suspect.frame.runner.map("Finding limits", examine)))
     far = study.pilot[~(unpooled | balanced)[study.pilot]]
