@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from calibrate_guards import switched_on
 from calibrate_small import Experiment, on_lines
@@ -12,6 +13,8 @@ from scipy import stats
 from agesift import Cohort, find_waves
 from agesift.waves._within import within_and_between
 from agesift.waves.kernels._balance import Censored, shown_share
+from agesift.waves.kernels._fills import has_several_floors
+from agesift.waves.rivals._plate_limits import LIFT_AT_MEDIAN
 
 
 def floored(values, floor, sds):
@@ -70,6 +73,30 @@ def test_a_limit_need_not_show_as_ties_or_gaps(replicates, limit):
     ladders = [ladder_of(experiment.draw(rng)[0]) for _ in range(5)]
     assert sum(ladder.as_given.verdict == "change" for ladder in ladders) >= 4
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
+
+
+@pytest.mark.parametrize("replicates", [(6, 6), (20, 20)])
+def test_plates_limits_that_cut_into_every_feature_add_few_false_ones(replicates):
+    effect, rng = 9 / np.sqrt(sum(replicates)), np.random.default_rng(0)
+    experiment = Experiment(replicates, 1000, "rising variance", effect=effect, limit="plates", one_level=True)
+    rates = pd.DataFrame([on_lines(experiment, rng) for _ in range(4)]).mean()
+    assert rates["fdr"] <= 0.07 < rates["limma_fdr"]
+    assert rates["found"] >= 0.2
+
+
+def test_the_lift_of_a_limit_at_the_median_is_that_of_simulated_values():
+    censored = np.maximum(np.random.default_rng(0).normal(size=1_000_000), 0)
+    # They scale with the SD, so their mean is its own derivative in the log SD.
+    assert censored.mean() / censored.std() == pytest.approx(LIFT_AT_MEDIAN, rel=0.01)
+
+
+@pytest.mark.parametrize("n_samples", [8, 40, 400])
+def test_rounding_and_one_limit_are_not_taken_for_several_limits(n_samples):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(n_samples, 2000))
+    assert has_several_floors(np.maximum(values, rng.normal(-0.5, 0.3, (3, 2000))[np.arange(n_samples) % 3]))
+    assert not has_several_floors(np.maximum(values, -0.5))
+    assert not any(has_several_floors(values.round(digits)) for digits in range(6))
 
 
 @pytest.mark.parametrize("n_samples", [12, 60])

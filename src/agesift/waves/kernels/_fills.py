@@ -64,5 +64,19 @@ def filled_share(values: Floats) -> float:
     return float(filled.mean()) if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2 else 0.0
 
 
+def _count_tied_only_low(values: Floats) -> int:
+    """The features with a tie in their lowest third, above their lowest value, and none in their highest third."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    is_tie, ranks = ordered[1:] == ordered[:-1], np.arange(1, len(values))[:, None]
+    low = is_tie & (3 * ranks <= counts) & (ordered[1:] > ordered[0])
+    return int(np.sum(low.any(axis=0) & ~(is_tie & (3 * ranks >= 2 * counts)).any(axis=0)))
+
+
+def has_several_floors(values: Floats) -> bool:
+    """This needs no pile in any one feature, so a few samples can show it. Rounding would tie high values too."""
+    low = _count_tied_only_low(values)
+    return low >= tuning.FEATURES_PER_DF and low >= tuning.LOPSIDED_TIES * _count_tied_only_low(-values)
+
+
 def tied_at_fills(values: Floats, *, expected: bool) -> Floats:
     return np.maximum(values, fill_limits(values, expected=expected))

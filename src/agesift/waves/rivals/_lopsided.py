@@ -9,7 +9,6 @@ import numpy as np
 from agesift._level import CRITICAL_Z
 from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Flags, Floats, column_squares, ratio
-from agesift.stats._linear import orthonormal
 from agesift.waves import _tuning as tuning
 from agesift.waves._study import Study
 from agesift.waves.kernels._balance import Censored
@@ -21,7 +20,10 @@ from agesift.waves.rivals._values import fit_of
 SIGN_VARIANCE = 1 - 2 / np.pi
 # Bent by a parabola, Gaussian values' mean moves by twice its distance from the median for each unit of log SD.
 LIFT_PER_SKEW = np.sqrt(2 * np.pi * SIGN_VARIANCE)
-LOW_NOTE = "Low features rise where the noise is wider, as over a background, so their middle values were compared."
+LOW_NOTE = (
+    "Low features rise where the noise is wider, as over a background, so their middle values were compared, "
+    "and the lower half was pooled only if the change was beyond doubt."
+)
 TAIL_NOTE = (
     "Skew could turn the wider noise into a shift, so middle values were compared, and the less skewed half pooled."
 )
@@ -97,7 +99,7 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills
     pooled = np.flatnonzero(~unpooled)
     if not pooled.size or (is_clear.any() and trend.shift < tuning.SHIFT_OF_ONE):
         return found
-    direction = orthonormal(np.log(trend.sds)[:, None], against=suspect.flat).sum(axis=1)
+    direction = suspect.along(trend.sds)
     parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
     signs = _Signs(*np.hstack(list(parts))[:, pooled])
     is_low, lifted = signs.over_a_background(), np.zeros_like(is_clear)

@@ -5,11 +5,13 @@ import numpy as np
 from agesift.cohort._cohort import Cohort
 from agesift.stats._linear import orthonormal
 from agesift.stats._splines import natural_spline
+from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
-from agesift.waves.kernels._fills import filled_share
+from agesift.waves.kernels._fills import filled_share, has_several_floors
 from agesift.waves.rivals._balancing import without_limits
 from agesift.waves.rivals._challenge import Challenge
 from agesift.waves.rivals._lopsided import without_skew
+from agesift.waves.rivals._plate_limits import beyond_plate_limits
 from agesift.waves.rivals._sd_trend import SdTrend
 from agesift.waves.rivals._suspect import Suspect, Unlifted
 from agesift.waves.rivals._values import trial_values
@@ -23,7 +25,11 @@ def unlifted(suspect: Suspect) -> Unlifted:
     has_fills = is_shared and not suspect.frame.model.feature_noise.is_tiny and filled_share(trial) > 0
     found = without_limits(suspect, trial, trend, has_fills=has_fills)
     found = found or Unlifted(study, np.zeros(study.n_features, dtype=bool))
-    return without_skew(suspect, found, trend, has_fills=has_fills) if is_shared else found
+    if is_shared:
+        found = without_skew(suspect, found, trend, has_fills=has_fills)
+    if trend.shift >= tuning.SHIFT_OF_ONE and has_several_floors(trial):
+        found = beyond_plate_limits(suspect, found, trial, trend, has_fills=has_fills)
+    return found
 
 
 def _change_with_age(frame: Assessment) -> Suspect:

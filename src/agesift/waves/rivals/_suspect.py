@@ -41,13 +41,22 @@ class Suspect:
     def units(self) -> Subjects:
         return self.frame.study.only(self.rows).units
 
+    def along(self, sds: Floats) -> Floats:
+        """The contrast of length 1 that shows a rise with the samples' `sds`."""
+        direction: Floats = orthonormal(np.log(sds)[:, None], against=self.flat).sum(axis=1)
+        return direction
+
+    def p_beyond(self, lift: float) -> Floats:
+        """The features' p-values, with so much taken off their z-values."""
+        p: Floats = np.minimum(2 * ndtr(ndtri(self.p / 2) + lift), 1.0)
+        return p
+
     def is_past_any_lift(self, shift: float) -> Flags:
         """The features that differ by more than the SDs' `shift` could make them seem to, whatever bends the values.
 
         Gaussian noise holds twice the information on its log SD that it does on its mean, and no statistic has more.
         """
-        z = -ndtri(self.p / 2) - np.sqrt(2 * shift)
-        found: Flags = benjamini_hochberg(np.minimum(2 * ndtr(-z), 1.0)) <= LEVEL
+        found: Flags = benjamini_hochberg(self.p_beyond(np.sqrt(2 * shift))) <= LEVEL
         return found
 
 

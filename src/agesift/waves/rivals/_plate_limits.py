@@ -1,0 +1,43 @@
+"""Limits that differ from sample to sample, as by plate. The cohort's ties show them, though a feature's may not."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from agesift.cohort._matrix import Columns
+from agesift.stats._arrays import Flags, Floats
+from agesift.waves import _tuning as tuning
+from agesift.waves.kernels._fills import fill_limits
+from agesift.waves.rivals._sd_trend import SdTrend
+from agesift.waves.rivals._suspect import Suspect, Unlifted
+from agesift.waves.rivals._values import fit_of
+
+# Of Gaussian values with a limit at their median: the SDs by which the mean moves for each unit of log SD.
+LIFT_AT_MEDIAN = 1 / np.sqrt(np.pi - 1)
+NOTE = "Low values are tied at several limits, so a rise had to exceed what a limit could make of the wider noise."
+
+
+def _has_ties(values: Floats) -> Flags:
+    found: Flags = (np.diff(np.sort(values, axis=0), axis=0) == 0).any(axis=0)
+    return found
+
+
+def beyond_plate_limits(
+    suspect: Suspect, found: Unlifted, trial: Floats, trend: SdTrend, *, has_fills: bool
+) -> Unlifted:
+    """Questions the features that rise with the SD. If it `has_fills`, those that show theirs were met already."""
+    direction = suspect.along(trend.sds)
+    # A few samples may meet each limit only once. And where limits are the rule, they make all noise seem narrow.
+    doubts_untied = len(trial) < tuning.TINY_STUDY or _has_ties(trial).mean() > 1 / 2
+
+    def work(features: Columns) -> Flags:
+        values = suspect.frame.study.values(features)[suspect.rows]
+        rises: Flags = direction @ fit_of(values, suspect.flat).residuals(0) > 0
+        rises &= doubts_untied or _has_ties(values)
+        return rises & np.isinf(fill_limits(values)) if has_fills else rises
+
+    in_doubt = np.concatenate(list(suspect.frame.runner.map("Finding rises", work)))
+    least_p = np.where(in_doubt, suspect.p_beyond(LIFT_AT_MEDIAN * np.sqrt(trend.whole_shift)), suspect.p)
+    if found.study.least_p is not None:
+        least_p = np.fmax(least_p, found.study.least_p)
+    return Unlifted(replace(found.study, least_p=least_p), found.questioned | in_doubt, (*found.notes, NOTE))
