@@ -42,6 +42,7 @@ MEDIUM = {(8, 8, 8, 8): 2.0, (15, 15): 1.35, (6, 24): 1.7}
 LOPSIDED = {(4, 60): 2.4, (10, 300): 1.5, (200, 18): 1.1}
 # With a detection limit.
 LIMITED = {(3, 3): 3.0, (6, 6): 2.2, (8, 8, 8): 2.0, (100, 100): 0.6}
+UNSEEN_KINDS = ("imputed", "background", "plates", "normalised ties")
 UNSEEN_LIMITS = {(6, 6): 2.5, (40, 40): 1.0}
 LOPSIDED_KINDS = ("Gaussian", "skew and rising variance", OWN_VARIANCES, A_FEW_NOISY)
 
@@ -54,6 +55,8 @@ def beyond_a_limit(values, floor, kind, rng):
         return np.where(values < floor, measured.mean(axis=1, keepdims=True).data + shifts, values)
     if kind == "background":
         return np.logaddexp(values, floor + rng.normal(0, 0.3, values.shape))
+    if kind == "normalised ties":
+        return np.maximum(values, floor) + rng.normal(0, 0.2, (len(values), 1))
     if kind == "plates":
         floors = floor + rng.normal(0, 0.3, (4, values.shape[1]))
         return np.maximum(values, floors[rng.integers(len(floors), size=len(values))])
@@ -216,9 +219,12 @@ def jobs():
     for replicates, n_features in (((100, 100, 100), 100), ((30, 30), 5000)):
         null = Experiment(replicates, n_features, "rising variance", limit="tied", one_level=True)
         yield repr(null), [(on_noise, null, 0)]
-    for limit, (replicates, effect) in product(("imputed", "background", "plates"), UNSEEN_LIMITS.items()):
+    for limit, (replicates, effect) in product(UNSEEN_KINDS, UNSEEN_LIMITS.items()):
         null = Experiment(replicates, 1000, "rising variance", limit=limit, one_level=limit == "plates")
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=effect), 0)]
+    for n_features in (50, 500):
+        null = Experiment((200, 200), n_features, "rising variance", limit="imputed")
+        yield repr(null), [(on_noise, null, 0)]
     for replicates in ((3, 3), (5, 5), (3, 3, 3), (3, 8)):
         null = Experiment(replicates, kind=DROPOUTS)
         yield repr(null), [(on_noise, null, 0), (on_lines, replace(null, effect=(DESIGNS | UNBALANCED)[replicates]), 0)]

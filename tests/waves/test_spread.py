@@ -14,7 +14,7 @@ from agesift import Cohort, find_waves
 from agesift.waves._within import within_and_between
 from agesift.waves.kernels._balance import Censored, shown_share
 from agesift.waves.kernels._fills import has_several_floors
-from agesift.waves.rivals._plate_limits import LIFT_AT_MEDIAN
+from agesift.waves.rivals._sd_trend import SdTrend
 
 
 def floored(values, floor, sds):
@@ -75,6 +75,14 @@ def test_a_limit_need_not_show_as_ties_or_gaps(replicates, limit):
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
 
 
+@pytest.mark.parametrize(("replicates", "limit"), [((100, 100), "normalised ties"), ((200, 200), "imputed")])
+def test_the_few_lowest_features_add_up_to_no_change_in_a_large_study(replicates, limit):
+    experiment, rng = Experiment(replicates, 300, "rising variance", limit=limit), np.random.default_rng(0)
+    ladders = [ladder_of(experiment.draw(rng)[0]) for _ in range(5)]
+    assert all(ladder.as_given.verdict == "change" for ladder in ladders)
+    assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
+
+
 @pytest.mark.parametrize("replicates", [(6, 6), (20, 20)])
 def test_plates_limits_that_cut_into_every_feature_add_few_false_ones(replicates):
     effect, rng = 9 / np.sqrt(sum(replicates)), np.random.default_rng(0)
@@ -85,9 +93,11 @@ def test_plates_limits_that_cut_into_every_feature_add_few_false_ones(replicates
 
 
 def test_the_lift_of_a_limit_at_the_median_is_that_of_simulated_values():
-    censored = np.maximum(np.random.default_rng(0).normal(size=1_000_000), 0)
-    # They scale with the SD, so their mean is its own derivative in the log SD.
-    assert censored.mean() / censored.std() == pytest.approx(LIFT_AT_MEDIAN, rel=0.01)
+    side = np.repeat([-1.0, 1.0], 500)
+    noise = np.random.default_rng(0).normal(size=(1000, 2000)) * np.exp(0.1 * side)[:, None]
+    trend = SdTrend.of(noise, np.full((1000, 1), 1000**-0.5), side[:, None] / 1000**0.5, 2000)
+    z = stats.ttest_ind(*np.split(np.maximum(noise, 0)[::-1], 2)).statistic
+    assert z.mean() == pytest.approx(trend.lift_at_median, rel=0.04)
 
 
 @pytest.mark.parametrize("n_samples", [8, 40, 400])

@@ -19,14 +19,14 @@ NOTE = "Features with a limit were cut off as far on their other side, or set as
 
 @dataclass(frozen=True)
 class _Balancer:
-    """`limits` are a floor and a ceiling that the features share, or NaN.
+    """`limits` are the samples' floors and ceilings that the features share, or NaN.
 
     With a `level`, it also names the features that the samples' `sds` could lift from their limit, up to `furthest`.
     """
 
     gaps_are_low: bool
     sds: Floats
-    limits: tuple[float, float]
+    limits: tuple[Floats, Floats]
     furthest: float
     has_fills: bool
     level: float | None = None
@@ -55,10 +55,16 @@ class _Balancer:
         return balanced
 
 
-def _shared_floor(trial: Floats) -> float:
-    """The lowest value, if many features have it. A few samples cannot show a pile in one."""
-    lowest = np.fmin.reduce(trial)
-    return float(lowest.min()) if np.sum(lowest == lowest.min()) >= tuning.FEATURES_PER_DF else np.nan
+def _shared_floors(trial: Floats) -> Floats:
+    """A column of each sample's lowest value, if many features have it; else likewise the lowest of all, or NaN.
+
+    A few samples cannot show a pile in one feature. Nor can any number, once each has been normalised.
+    """
+    own = np.fmin.reduce(trial, axis=1, keepdims=True)
+    lowest = np.fmin.reduce(own)
+    is_common = np.sum((trial == lowest).any(axis=0)) >= tuning.FEATURES_PER_DF
+    is_piled = np.sum(trial == own, axis=1, keepdims=True) >= tuning.FEATURES_PER_DF
+    return np.where(is_piled, own, lowest if is_common else np.nan)
 
 
 def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: Flags, features: Columns) -> Flags:
@@ -89,7 +95,7 @@ def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Fl
 def without_limits(suspect: Suspect, trial: Floats, trend: SdTrend, *, has_fills: bool) -> Unlifted | None:
     """None if the `trial` values of the suspect's rows show no limit, or the SDs could lift no feature from one."""
     study, is_shared = suspect.frame.study, trend.is_shared_by(suspect.frame.study.n_features)
-    limits = _shared_floor(trial), -_shared_floor(-trial)
+    limits = _shared_floors(trial), -_shared_floors(-trial)
     balancer = _Balancer(trend.gaps_are_low, trend.sds, limits, tuning.FURTHEST_LIFT * trend.large_sd, has_fills)
     censored = balancer.censored(trial)
     if not censored.cut.any():

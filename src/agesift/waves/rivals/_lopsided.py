@@ -5,6 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
 from agesift._level import CRITICAL_Z
 from agesift.cohort._matrix import Columns
@@ -51,11 +53,22 @@ class _Signs(NamedTuple):
     def over_a_background(self) -> Flags:
         """The lower half of the features, if they are skewed and rise more than the others; else none."""
         is_low: Flags = self.levels < np.median(self.levels)
-        lowness, low_side = is_low - is_low.mean(), np.where(is_low, np.sign(self.skews[is_low].sum()), 0.0)
+        # A limit may reach only the lowest few, so each counts by its normal score.
+        depths = is_low * -ndtri(pd.Series(self.levels).rank().to_numpy() / (len(is_low) + 1))
+        lowness, low_side = depths - depths.mean(), depths * np.sign(self.skews @ depths)
         are_bent = _follow(self.skews, low_side) or _follow(self.skews**2 / 2, lowness)
         # Strong changes must not decide it.
         rises = self.rises.clip(-CRITICAL_Z, CRITICAL_Z)
         return is_low & are_bent & _follow(rises / max(rises.std(), 1), lowness)
+
+    def lifts(self, most: float) -> Floats:
+        """The rise that features of each one's level have in common, if it falls with the level; up to `most`."""
+        # SciPy's optimisers are slow to load.
+        from scipy.optimize import isotonic_regression
+
+        order, lifts = np.argsort(self.levels, kind="stable"), np.empty(len(self.levels))
+        lifts[order] = isotonic_regression(self.rises[order].clip(-most, most), increasing=False).x
+        return np.maximum(lifts, 0)
 
     def follow_their_tails(self, among: Flags) -> bool:
         """Whether these features move to their skewed side, be it one for all or each one's own."""
@@ -114,9 +127,8 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills
             clipped, notes = np.ones_like(lifted), [*notes, TAIL_NOTE]
     if not notes:
         return found
-    least_p = suspect.p if study.least_p is None else study.least_p
-    study = replace(
-        study, values=partial(_middles, study, suspect, trend.sds, clipped), unpooled=unpooled, least_p=least_p
-    )
+    lifts = np.zeros(len(lifted))
+    lifts[pooled] = signs.lifts(trend.lift_at_median)
+    study = replace(study, values=partial(_middles, study, suspect, trend.sds, clipped), unpooled=unpooled)
     questioned = found.questioned | (lifted & (trend.shift >= tuning.SHIFT_OF_ONE))
-    return Unlifted(study, questioned, (*found.notes, *notes))
+    return Unlifted(suspect.held_to(study, lifts * lifted), questioned, (*found.notes, *notes))

@@ -1,7 +1,5 @@
 """Limits that differ from sample to sample, as by plate. The cohort's ties show them, though a feature's may not."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from agesift.cohort._matrix import Columns
@@ -12,8 +10,6 @@ from agesift.waves.rivals._sd_trend import SdTrend
 from agesift.waves.rivals._suspect import Suspect, Unlifted
 from agesift.waves.rivals._values import fit_of
 
-# Of Gaussian values with a limit at their median: the SDs by which the mean moves for each unit of log SD.
-LIFT_AT_MEDIAN = 1 / np.sqrt(np.pi - 1)
 NOTE = "Low values are tied at several limits, so a rise had to exceed what a limit could make of the wider noise."
 
 
@@ -37,7 +33,5 @@ def beyond_plate_limits(
         return rises & np.isinf(fill_limits(values)) if has_fills else rises
 
     in_doubt = np.concatenate(list(suspect.frame.runner.map("Finding rises", work)))
-    least_p = np.where(in_doubt, suspect.p_beyond(LIFT_AT_MEDIAN * np.sqrt(trend.whole_shift)), suspect.p)
-    if found.study.least_p is not None:
-        least_p = np.fmax(least_p, found.study.least_p)
-    return Unlifted(replace(found.study, least_p=least_p), found.questioned | in_doubt, (*found.notes, NOTE))
+    study = suspect.held_to(found.study, trend.lift_at_median * in_doubt)
+    return Unlifted(study, found.questioned | in_doubt, (*found.notes, NOTE))

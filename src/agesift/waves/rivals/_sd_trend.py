@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from agesift._level import CRITICAL_Z, LEVEL
@@ -16,7 +17,7 @@ from agesift.waves.rivals._values import fit_of, gap_lean, piled_at_limits
 
 
 def censored_in(
-    values: Floats, sds: Floats, limits: tuple[float, float] = (np.nan, np.nan), *, gaps_are_low: bool
+    values: Floats, sds: Floats, limits: tuple[ArrayLike, ArrayLike] = (np.nan, np.nan), *, gaps_are_low: bool
 ) -> Censored:
     (has_floor, has_ceiling), (floor, ceiling) = piled_at_limits(values), limits
     low = (has_floor & (values == np.fmin.reduce(values))) | (values == floor) | (np.isnan(values) & gaps_are_low)
@@ -89,6 +90,11 @@ class SdTrend:
     whole_shift: float
     shift: float
     gaps_are_low: bool
+
+    @property
+    def lift_at_median(self) -> float:
+        """The z-value of the rise that this trend gives Gaussian values with a limit at their median."""
+        return float(np.sqrt(self.whole_shift / (np.pi - 1)))
 
     def is_shared_by(self, n_features: int) -> bool:
         """Whether it could move the pooled test of so many."""

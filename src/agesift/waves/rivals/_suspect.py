@@ -1,7 +1,7 @@
 """A difference that may be only one of spread, and the study in which spread alone would make none."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,10 +46,15 @@ class Suspect:
         direction: Floats = orthonormal(np.log(sds)[:, None], against=self.flat).sum(axis=1)
         return direction
 
-    def p_beyond(self, lift: float) -> Floats:
+    def p_beyond(self, lift: Floats | float) -> Floats:
         """The features' p-values, with so much taken off their z-values."""
         p: Floats = np.minimum(2 * ndtr(ndtri(self.p / 2) + lift), 1.0)
         return p
+
+    def held_to(self, study: Study, lifts: Floats) -> Study:
+        """The study, in which no feature's p-value is under that beyond its lift."""
+        least_p = self.p_beyond(lifts)
+        return replace(study, least_p=least_p if study.least_p is None else np.fmax(least_p, study.least_p))
 
     def is_past_any_lift(self, shift: float) -> Flags:
         """The features that differ by more than the SDs' `shift` could make them seem to, whatever bends the values.
