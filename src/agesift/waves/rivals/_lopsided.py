@@ -1,12 +1,12 @@
 """Skew without a visible limit, as from an assay's background or imputed values. It too turns spread into a shift."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from agesift._level import CRITICAL_Z
 from agesift.cohort._matrix import Columns
@@ -23,8 +23,8 @@ SIGN_VARIANCE = 1 - 2 / np.pi
 # Bent by a parabola, Gaussian values' mean moves by twice its distance from the median for each unit of log SD.
 LIFT_PER_SKEW = np.sqrt(2 * np.pi * SIGN_VARIANCE)
 LOW_NOTE = (
-    "Low features rise where the noise is wider, as over a background, so their middle values were compared, "
-    "and the lower half was pooled only if the change was beyond doubt."
+    "Low features move where the noise is wider, as over a background, so their middle values were compared. "
+    "They were pooled only if the cohort's change was beyond doubt."
 )
 TAIL_NOTE = (
     "Skew could turn the wider noise into a shift, so middle values were compared, and the less skewed half pooled."
@@ -32,13 +32,14 @@ TAIL_NOTE = (
 
 
 class _Signs(NamedTuple):
-    """For each feature: its mean, and z-values of its skew and of its rise with the SD.
+    """For each feature: its mean, and z-values of its skew, and of how its noise widens and its mean rises with the SD.
 
     `excesses` are the squares of the rises, less their chance part.
     """
 
     levels: Floats
     skews: Floats
+    widenings: Floats
     rises: Floats
     excesses: Floats
 
@@ -51,24 +52,24 @@ class _Signs(NamedTuple):
         return bool(self.excesses.mean() - CRITICAL_Z * self.excesses.std() / np.sqrt(len(self.excesses)) > most)
 
     def over_a_background(self) -> Flags:
-        """The lower half of the features, if they are skewed and rise more than the others; else none."""
+        """The lower half of the features, if a limit seems to bend them and they rise more than the others; else none.
+
+        It skews them, and hides how their noise widens. If only at some levels, neighbours in level are alike.
+        """
         is_low: Flags = self.levels < np.median(self.levels)
-        # A limit may reach only the lowest few, so each counts by its normal score.
-        depths = is_low * -ndtri(pd.Series(self.levels).rank().to_numpy() / (len(is_low) + 1))
-        lowness, low_side = depths - depths.mean(), depths * np.sign(self.skews @ depths)
-        are_bent = _follow(self.skews, low_side) or _follow(self.skews**2 / 2, lowness)
+        lowness, low_side = is_low - is_low.mean(), np.where(is_low, np.sign(self.skews[is_low].sum()), 0.0)
+        by_level = np.argsort(self.levels, kind="stable")[: is_low.sum()]
+        are_bent = _follow(self.skews, low_side) or _follow(self.skews**2 / 2, lowness) or _alike(self.skews[by_level])
+        are_bent |= _follow(-_standardised(self.widenings), lowness)
         # Strong changes must not decide it.
-        rises = self.rises.clip(-CRITICAL_Z, CRITICAL_Z)
-        return is_low & are_bent & _follow(rises / max(rises.std(), 1), lowness)
+        rises = _standardised(self.rises.clip(-CRITICAL_Z, CRITICAL_Z))
+        return is_low & are_bent & (_follow(rises, lowness) or _alike(rises[by_level]))
 
     def lifts(self, most: float) -> Floats:
-        """The rise that features of each one's level have in common, if it falls with the level; up to `most`."""
-        # SciPy's optimisers are slow to load.
-        from scipy.optimize import isotonic_regression
-
-        order, lifts = np.argsort(self.levels, kind="stable"), np.empty(len(self.levels))
-        lifts[order] = isotonic_regression(self.rises[order].clip(-most, most), increasing=False).x
-        return np.maximum(lifts, 0)
+        """The median rise or fall of the features of about each one's level, up to `most`."""
+        by_level = pd.Series(self.rises).iloc[np.argsort(self.levels, kind="stable")]
+        medians = by_level.rolling(2 * math.isqrt(len(by_level) // 4) + 1, min_periods=1, center=True).median()
+        return medians.sort_index().to_numpy().clip(-most, most)
 
     def follow_their_tails(self, among: Flags) -> bool:
         """Whether these features move to their skewed side, be it one for all or each one's own."""
@@ -81,16 +82,27 @@ def _follow(z: Floats, weights: Floats) -> bool:
     return bool(z @ weights > CRITICAL_Z * np.linalg.norm(weights))
 
 
+def _standardised(z: Floats) -> Floats:
+    found: Floats = (z - z.mean()) / max(z.std(), 1)
+    return found
+
+
+def _alike(z: Floats) -> bool:
+    """Whether each follows the one before."""
+    return _follow(z[1:], z[:-1])
+
+
 def _signs(study: Study, suspect: Suspect, direction: Floats, features: Columns) -> Floats:
     """The rows of `_Signs`. Skew is how many more residuals are negative than positive."""
     values = study.values(features)[suspect.rows]
     full, flat = fit_of(values, np.hstack([suspect.null, suspect.curves])), fit_of(values, suspect.flat)
     skews = ratio(-np.sign(full.residuals(0)).sum(axis=0) * (full.rss(0) > 0), np.sqrt(SIGN_VARIANCE * full.counts))
+    widenings = direction @ np.square(full.standardised(0)) / np.sqrt(2)
     parts = suspect.units.totals(direction[:, None] * flat.standardised(0))
     rises = parts.sum(axis=0)
     # Residuals correlate a little, which adds the fit's share of the df.
     by_chance = column_squares(parts) + ratio(flat.counts - flat.df(0), flat.df(0)) * (flat.rss(0) > 0)
-    return np.array([ratio(np.nansum(values, axis=0), flat.counts), skews, rises, rises**2 - by_chance])
+    return np.array([ratio(np.nansum(values, axis=0), flat.counts), skews, widenings, rises, rises**2 - by_chance])
 
 
 def _middles(study: Study, suspect: Suspect, sds: Floats, chosen: Flags, features: Columns) -> Floats:
@@ -115,8 +127,10 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills
     direction = suspect.along(trend.sds)
     parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
     signs = _Signs(*np.hstack(list(parts))[:, pooled])
-    is_low, lifted = signs.over_a_background(), np.zeros_like(is_clear)
-    lifted[pooled] = is_low & (signs.rises > 0) & ~is_clear[pooled]
+    is_low, lifted, lifts = signs.over_a_background(), np.zeros_like(is_clear), np.zeros(len(is_clear))
+    lifts[pooled] = np.maximum(signs.lifts(trend.lift_at_median) * np.sign(signs.rises), 0)
+    # Values imputed with each sample's own SD may fall instead. Their level must do so by a standard error.
+    lifted[pooled] = is_low & ((signs.rises > 0) | (lifts[pooled] > 1)) & ~is_clear[pooled]
     clipped, notes = lifted, [LOW_NOTE] if lifted.any() else []
 
     # Even a median moves in a feature that is mostly beyond a limit, which the lowest or the most skewed may be.
@@ -127,8 +141,6 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills
             clipped, notes = np.ones_like(lifted), [*notes, TAIL_NOTE]
     if not notes:
         return found
-    lifts = np.zeros(len(lifted))
-    lifts[pooled] = signs.lifts(trend.lift_at_median)
     study = replace(study, values=partial(_middles, study, suspect, trend.sds, clipped), unpooled=unpooled)
     questioned = found.questioned | (lifted & (trend.shift >= tuning.SHIFT_OF_ONE))
     return Unlifted(suspect.held_to(study, lifts * lifted), questioned, (*found.notes, *notes))
