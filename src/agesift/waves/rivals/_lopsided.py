@@ -83,7 +83,7 @@ def _follow(z: Floats, weights: Floats) -> bool:
 
 
 def _standardised(z: Floats) -> Floats:
-    found: Floats = (z - z.mean()) / max(z.std(), 1)
+    found: Floats = (z - z.mean()) / np.maximum(z.std(), 1)
     return found
 
 
