@@ -162,7 +162,7 @@ GUARDS = [
     ("MOST_SKEW_Z", np.inf, "p_age", design("low gaps, one long lower tail", 1000, (), n_features=8, measure=cut_off)),
     ("WINDOW_SHARE", 0, "waves", design("lowest 30% imputed at random", 300, (nuisances.steep,), nuisances.imputed)),
     ("FEWEST_FILLED", 40, "p_nonlinear", design("a limit per plate", 300, (nuisances.steep,), nuisances.plate_floors)),
-    ("LOPSIDED_TIES", 1e9, "fdr", (small.on_lines, PLATES)),
+    ("REPEATED_TIES", 1e9, "fdr", (small.on_lines, PLATES)),
     ("LEAST_BLOCK_FIT", 0, "groups", SKEWED_FACTOR),
     ("FEW_BLOCKS", 0, "groups", SKEWED_FACTOR),
     ("LEAST_CLARITY", 0, "found", design("mice", 40, MICE, measure=changing)),

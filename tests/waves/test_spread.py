@@ -14,6 +14,7 @@ from agesift import Cohort, find_waves
 from agesift.waves._within import within_and_between
 from agesift.waves.kernels._balance import Censored, shown_share
 from agesift.waves.kernels._fills import has_several_floors
+from agesift.waves.rivals._lopsided import LOW_NOTE
 from agesift.waves.rivals._sd_trend import SdTrend
 
 
@@ -107,6 +108,8 @@ def test_rounding_and_one_limit_are_not_taken_for_several_limits(n_samples):
     assert has_several_floors(np.maximum(values, rng.normal(-0.5, 0.3, (3, 2000))[np.arange(n_samples) % 3]))
     assert not has_several_floors(np.maximum(values, -0.5))
     assert not any(has_several_floors(values.round(digits)) for digits in range(6))
+    intensities = np.exp(values * np.linspace(0.5, 1.5, n_samples)[:, None] + rng.normal(7, 2, 2000))
+    assert not has_several_floors(intensities.round())
 
 
 @pytest.mark.parametrize("n_samples", [12, 60])
@@ -126,6 +129,15 @@ def test_a_rise_of_low_features_with_gaussian_noise_is_no_sign_of_a_limit():
         ladder = ladder_of(Cohort(values, age, transform="none"))
         kept += ladder.claim.p_age == ladder.as_given.p_age <= 0.05
     assert kept >= 4
+
+
+def test_centred_features_have_no_low_ones():
+    rng, age = np.random.default_rng(0), np.repeat([3.0, 24.0], 40)
+    experiment = Experiment((40, 40), 500, "rising variance", effect=1.0, limit="background")
+    values = experiment.draw(rng)[0].chunk(slice(None))
+    centred = (values - values.mean(axis=0)) + 1e-12 * values.mean(axis=0)
+    notes = [ladder_of(Cohort(own, age)).table().set_index("rival")["note"]["spread"] for own in (values, centred)]
+    assert [LOW_NOTE in note for note in notes] == [True, False]
 
 
 @pytest.mark.slow

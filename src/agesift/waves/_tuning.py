@@ -98,8 +98,8 @@ UNSEEN_LIFT = 0.15
 WINDOW_SHARE = 0.1
 # Fewer values than this are neither a pile of ties nor a stretch to judge by.
 FEWEST_FILLED = 3
-# Ties come from limits if so many times as many features have them only among low values as only among high ones.
-LOPSIDED_TIES = 3
+# Two samples may share a limit if they are tied in more features than this, on average over the ties.
+REPEATED_TIES = 5
 
 # Hidden groups
 # They must account for this share of what is not chance in the samples' correlations.

@@ -56,6 +56,7 @@ class Censored:
     def at_limits(self) -> Floats:
         """With the values beyond a limit at the nearest that was measured. What was filled in may lie anywhere."""
         measured = np.where(self.low | self.high, np.nan, self.values)
+        measured = np.where(np.isnan(measured).all(axis=0), self.values, measured)
         nearest = [np.fmin.reduce(measured), np.fmax.reduce(measured)]
         values: Floats = np.select([self.low, self.high], nearest, self.values)
         return values

@@ -5,6 +5,7 @@ cluster that stands apart.
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtrc, fdtri
 
 from agesift._level import LEVEL
@@ -64,18 +65,17 @@ def filled_share(values: Floats) -> float:
     return float(filled.mean()) if bdtrc(filled.sum() - 1, len(filled), LEVEL) <= LEVEL**2 else 0.0
 
 
-def _count_tied_only_low(values: Floats) -> int:
-    """The features with a tie in their lowest third, above their lowest value, and none in their highest third."""
-    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
-    is_tie, ranks = ordered[1:] == ordered[:-1], np.arange(1, len(values))[:, None]
-    low = is_tie & (3 * ranks <= counts) & (ordered[1:] > ordered[0])
-    return int(np.sum(low.any(axis=0) & ~(is_tie & (3 * ranks >= 2 * counts)).any(axis=0)))
-
-
 def has_several_floors(values: Floats) -> bool:
-    """This needs no pile in any one feature, so a few samples can show it. Rounding would tie high values too."""
-    low = _count_tied_only_low(values)
-    return low >= tuning.FEATURES_PER_DF and low >= tuning.LOPSIDED_TIES * _count_tied_only_low(-values)
+    """Whether the same pairs of samples have tied low values in feature after feature, as those of one plate would.
+
+    Rounding ties any two. This needs no pile in one feature, so a few samples can show it.
+    """
+    some = np.linspace(0, len(values) - 1, min(len(values), tuning.FEW_UNITS)).round().astype(int)
+    frame = pd.DataFrame(values)
+    low = frame.where((frame > frame.min()) & (frame <= frame.median())).to_numpy()[some]
+    ties = np.sort((low[:, None] == low).sum(axis=2)[np.triu_indices(len(low), 1)])
+    is_repeated = ties @ ties > tuning.REPEATED_TIES * ties.sum()
+    return bool(is_repeated and ties[: len(ties) // 2].sum() <= LEVEL * ties.sum())
 
 
 def tied_at_fills(values: Floats, *, expected: bool) -> Floats:

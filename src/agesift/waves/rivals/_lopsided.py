@@ -127,14 +127,21 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills
     direction = suspect.along(trend.sds)
     parts = suspect.frame.runner.map("Finding skew", partial(_signs, study, suspect, direction))
     signs = _Signs(*np.hstack(list(parts))[:, pooled])
-    is_low, lifted, lifts = signs.over_a_background(), np.zeros_like(is_clear), np.zeros(len(is_clear))
-    lifts[pooled] = np.maximum(signs.lifts(trend.lift_at_median) * np.sign(signs.rises), 0)
+    # Levels that differ only by chance, or by rounding once centred, say nothing of a limit.
+    has_levels = signs.levels.std() > trend.large_sd / np.sqrt(len(direction))
+    is_low = signs.over_a_background() & has_levels
+    is_in_doubt = not (is_clear.any() or signs.exceed_their_lift(trend.whole_shift, len(direction)))
+
+    lifted, lifts = np.zeros_like(is_clear), np.zeros(len(is_clear))
+    lifts[pooled] = is_low * np.maximum(signs.lifts(trend.lift_at_median) * np.sign(signs.rises), 0)
+    # In a cohort that clearly changes, a small shared move is more likely real.
+    lifts *= is_in_doubt | (lifts > CRITICAL_Z)
     # Values imputed with each sample's own SD may fall instead. Their level must do so by a standard error.
     lifted[pooled] = is_low & ((signs.rises > 0) | (lifts[pooled] > 1)) & ~is_clear[pooled]
     clipped, notes = lifted, [LOW_NOTE] if lifted.any() else []
 
     # Even a median moves in a feature that is mostly beyond a limit, which the lowest or the most skewed may be.
-    if not (is_clear.any() or signs.exceed_their_lift(trend.whole_shift, len(direction))):
+    if is_in_doubt:
         unpooled[pooled] = is_low
         if has_fills or signs.follow_their_tails(~is_low):
             unpooled[pooled] |= np.abs(signs.skews) > np.median(np.abs(signs.skews))

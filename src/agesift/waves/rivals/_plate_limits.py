@@ -23,8 +23,9 @@ def beyond_plate_limits(
 ) -> Unlifted:
     """Questions the features that rise with the SD. If it `has_fills`, those that show theirs were met already."""
     direction = suspect.along(trend.sds)
-    # A few samples may meet each limit only once. And where limits are the rule, they make all noise seem narrow.
-    doubts_untied = len(trial) < tuning.TINY_STUDY or _has_ties(trial).mean() > 1 / 2
+    # A few samples may meet each limit only once. And common limits narrow the variance that features borrow.
+    is_narrowed = len(trial) < tuning.FEW_UNITS and _has_ties(trial).mean() > 1 / 2
+    doubts_untied = len(trial) < tuning.TINY_STUDY or is_narrowed
 
     def work(features: Columns) -> Flags:
         values = suspect.frame.study.values(features)[suspect.rows]
