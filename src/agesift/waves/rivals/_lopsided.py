@@ -52,7 +52,7 @@ class _Signs(NamedTuple):
         return bool(self.excesses.mean() - CRITICAL_Z * self.excesses.std() / np.sqrt(len(self.excesses)) > most)
 
     def over_a_background(self) -> Flags:
-        """The lower half of the features, if a limit seems to bend them and they rise more than the others; else none.
+        """The lower half of the features, if a limit seems to bend them and they move more than the others; else none.
 
         It skews them, and hides how their noise widens. If only at some levels, neighbours in level are alike.
         """
@@ -63,7 +63,8 @@ class _Signs(NamedTuple):
         are_bent |= _follow(-_standardised(self.widenings), lowness)
         # Strong changes must not decide it.
         rises = _standardised(self.rises.clip(-CRITICAL_Z, CRITICAL_Z))
-        return is_low & are_bent & (_follow(rises, lowness) or _alike(rises[by_level]))
+        move_more = _follow(rises, lowness) or _follow(_standardised(np.abs(self.rises)), lowness)
+        return is_low & are_bent & (move_more or _alike(rises[by_level]))
 
     def lifts(self, most: float) -> Floats:
         """The median rise or fall of the features of about each one's level, up to `most`."""
