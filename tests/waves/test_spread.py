@@ -16,6 +16,7 @@ from agesift.waves.kernels._balance import Censored, shown_share
 from agesift.waves.kernels._fills import has_several_floors
 from agesift.waves.rivals._lopsided import LOW_NOTE
 from agesift.waves.rivals._sd_trend import SdTrend
+from agesift.waves.rivals._signs import Signs
 
 
 def floored(values, floor, sds):
@@ -129,6 +130,14 @@ def test_a_rise_of_low_features_with_gaussian_noise_is_no_sign_of_a_limit():
         ladder = ladder_of(Cohort(values, age, transform="none"))
         kept += ladder.claim.p_age == ladder.as_given.p_age <= 0.05
     assert kept >= 4
+
+
+def test_low_features_lose_their_shared_rise_only_as_far_as_their_widening_is_hidden():
+    levels, none = np.arange(50.0), np.zeros(50)
+    rises = np.where(levels < 10, 7.0, 0.0)
+    for low_widening, lift in ((12.0, 0.0), (9.0, 3.0), (2.0, 7.0)):
+        signs = Signs(levels, none, np.where(levels < 10, low_widening, 12.0), rises, none)
+        np.testing.assert_allclose(signs.lifts(shift=72.0, n_samples=400), lift * (levels < 10))
 
 
 def test_centred_features_have_no_low_ones():

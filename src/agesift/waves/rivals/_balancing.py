@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -67,13 +68,21 @@ def _shared_floors(trial: Floats) -> Floats:
     return np.where(is_piled, own, lowest if is_common else np.nan)
 
 
-def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: Flags, features: Columns) -> Flags:
+class _Examined(NamedTuple):
     """Which features to balance, which to flatten, which of those have their own trend, and which not to pool."""
+
+    balanced: Flags
+    lifted: Flags
+    own: Flags
+    unpooled: Flags
+
+
+def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: Flags, features: Columns) -> _Examined:
     values = suspect.frame.study.values(features)[suspect.rows]
     is_wide = np.fmax.reduce(values) - np.fmin.reduce(values) > balancer.furthest
     asked = in_doubt[features] & ~(is_clear[features] & is_wide)
-    censored, found = balancer.censored(values[:, asked]), np.zeros((4, len(asked)), dtype=bool)
-    balanced, lifted, own, unpooled = found
+    censored = balancer.censored(values[:, asked])
+    balanced, lifted, own, unpooled = (np.zeros_like(asked) for _ in _Examined._fields)
     # A feature that is past balancing as a whole need not be so in each stratum.
     balanced[asked] = censored.can_balance | (censored.is_past_balancing & (len(suspect.strata) > 1))
     is_past = np.all([stratum.is_past_balancing for stratum in map(censored.only, suspect.strata)], axis=0)
@@ -82,7 +91,7 @@ def _examined(balancer: _Balancer, suspect: Suspect, in_doubt: Flags, is_clear: 
     own[changed] = has_own_trend(balancer.censored(values[:, changed]).at_limits(), suspect.null, suspect.curves)
     # Those that stay off a limit by luck lie high where they are noisier, which thousands of them would show.
     unpooled[asked] = censored.is_near(balancer.bounds, balancer.furthest) | censored.is_past_balancing
-    return found
+    return _Examined(balanced, lifted, own, unpooled)
 
 
 def _balanced(balancer: _Balancer, suspect: Suspect, balanced: Flags, lifted: Flags, features: Columns) -> Floats:

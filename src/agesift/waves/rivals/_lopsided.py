@@ -53,7 +53,7 @@ def without_skew(suspect: Suspect, found: Unlifted, trend: SdTrend, *, has_fills
     is_in_doubt = not (is_clear.any() or signs.exceed_their_lift(trend.whole_shift, len(direction)))
 
     lifted, lifts = np.zeros_like(is_clear), np.zeros(len(is_clear))
-    lifts[pooled] = is_low * np.maximum(signs.lifts(trend.lift_at_median) * np.sign(signs.rises), 0)
+    lifts[pooled] = is_low * signs.lifts(trend.whole_shift, len(direction))
     # In a cohort that clearly changes, a small shared move is more likely real.
     lifts *= is_in_doubt | (lifts > CRITICAL_Z)
     # Values imputed with each sample's own SD may fall instead. Their level must do so by a standard error.

@@ -55,11 +55,22 @@ class Signs(NamedTuple):
         move_more = _follow(rises, lowness) or _follow(_standardised(np.abs(self.rises)), lowness)
         return is_low & are_bent & (move_more or _alike(rises[by_level]))
 
-    def lifts(self, most: float) -> Floats:
-        """The median rise or fall of the features of about each one's level, up to `most`."""
-        by_level = pd.Series(self.rises).iloc[np.argsort(self.levels, kind="stable")]
-        medians = by_level.rolling(2 * math.isqrt(len(by_level) // 4) + 1, min_periods=1, center=True).median()
-        return medians.sort_index().to_numpy().clip(-most, most)
+    def lifts(self, shift: float, n_samples: int) -> Floats:
+        """How far each feature's neighbours in level move its way, up to what a limit could make of the SDs' `shift`.
+
+        It moves them through their skew, and by as much as it hides of how the higher features' noise widens.
+        """
+        rises, skews, widenings = map(self._of_neighbours, (self.rises, self.skews, self.widenings))
+        hidden = np.median(self.widenings[self.levels >= np.median(self.levels)]) - widenings
+        most = LIFT_PER_SKEW * np.abs(skews) * np.sqrt(shift / n_samples) + np.maximum(hidden, 0)
+        found: Floats = np.clip(rises * np.sign(self.rises), 0, most)
+        return found
+
+    def _of_neighbours(self, z: Floats) -> Floats:
+        """The median among the features of about each one's level. A wider window would flatten the lift's peak."""
+        by_level = pd.Series(z).iloc[np.argsort(self.levels, kind="stable")]
+        reach = max(math.isqrt(len(z)) // 3, 1)
+        return by_level.rolling(2 * reach + 1, min_periods=1, center=True).median().sort_index().to_numpy()
 
     def follow_their_tails(self, among: Flags) -> bool:
         """Whether these features move to their skewed side, be it one for all or each one's own."""
