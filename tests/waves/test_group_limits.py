@@ -35,11 +35,16 @@ def test_without_the_rival_the_differences_are_those_of_the_values_as_given():
     np.testing.assert_allclose(challenged.effects["level_difference"], given.effects["level_difference"])
 
 
-def test_a_real_effect_of_the_noisier_group_is_found():
+def test_a_real_effect_of_the_noisier_group_is_found_and_what_the_rival_took_is_counted():
     cohort, moved = noisier_treated(Trial(cell(200, 300)), np.random.default_rng(0), "tied", effect=1.5)
-    found = find_waves(cohort).groups.effects["q_level"].to_numpy() <= 0.05
+    given, challenged = (find_waves(cohort, rivals=rivals).groups for rivals in ("none", "all"))
+    before, found = (own.effects["q_level"].to_numpy() <= 0.05 for own in (given, challenged))
     assert found[moved].mean() > 0.6
     assert np.mean(~moved[found]) < 0.2
+    taken = challenged.differences["n_only_spread"][0]
+    assert 1 < np.sum(before & ~found) <= taken <= np.sum(given.effects[["q_level", "q_slope"]].min(axis=1) <= 0.05)
+    assert f"a difference in {taken} further features could come" in challenged.sentence
+    assert given.differences["n_only_spread"][0] == 0
 
 
 def test_a_feature_whose_few_values_are_fitted_exactly_has_no_interval():

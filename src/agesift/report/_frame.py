@@ -60,6 +60,12 @@ class Listing:
     rows: Sequence[Sequence[str]]
     caption: str = ""
 
+    @property
+    def kinds(self) -> list[str]:
+        """For each column, "words" or "numbers", by what most of its cells start with."""
+        starts = [[row[k][0] for row in self.rows if row[k]] for k in range(len(self.header))]
+        return ["words" if 2 * sum(map(str.isalpha, own)) > len(own) else "numbers" for own in starts]
+
 
 @dataclass(frozen=True)
 class Explorer:

@@ -118,16 +118,18 @@ def _against(cohort: Cohort, ladder: Ladder, reference: str, rivals: Collection[
             "n_outside": int((members & ~within).sum()),
         }
         overall, table = {"p_level": np.nan, "p_slope": np.nan}, pd.DataFrame(np.nan, range(cohort.n_features), EFFECTS)
-        reversal, kind, adjusted_for, explained = (np.nan,) * 4, "", "", []
+        reversal, kind, adjusted_for, explained, n_explained = (np.nan,) * 4, "", "", [], 0
         if len(np.unique(frame.study.units.codes[members & within])) >= FEWEST_AT_ONE_AGE:
             pair = Pair(frame, members & within, in_reference, technical)
             answers = pair.answers(challenged="spread" in rivals)
             overall, table = pair.differences(answers, len(labels))
             explained = [own for own, answer in answers.items() if answer.explained(len(labels))]
+            taken = [answer.explained_features(len(labels)) for answer in answers.values()]
+            n_explained = int(np.any(taken, axis=0).sum())
             kind, adjusted_for = "level" if pair.is_late else "slope", ", ".join(pair.adjusted_for)
             reversal = reversal if np.isnan(overall[f"p_{kind}"]) or kind in explained else pair.reversal()
         effects[label] = pd.concat([pd.DataFrame({"feature": cohort.features}), table], axis=1)
-        challenges = {"adjusted_for": adjusted_for, "only_spread": ", ".join(explained)}
+        challenges = {"adjusted_for": adjusted_for, "only_spread": ", ".join(explained), "n_only_spread": n_explained}
         differences.append({**about, **overall, **_counts(table), **challenges})
         reversals.append((label, *reversal, kind))
     stacked = _stacked(effects)

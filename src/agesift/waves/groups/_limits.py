@@ -8,6 +8,7 @@ import numpy as np
 from agesift._level import LEVEL
 from agesift.cohort._matrix import Columns
 from agesift.stats._arrays import Flags, Floats, ratio
+from agesift.stats._fdr import benjamini_hochberg
 from agesift.stats._linear import orthonormal
 from agesift.waves import _tuning as tuning
 from agesift.waves._assessment import Assessment
@@ -30,15 +31,22 @@ def _age_strata(ages: Floats) -> Flags:
 
 @dataclass(frozen=True)
 class Answer:
-    """The p-values of all features at once and of each, and the first as it was before the rival."""
+    """The p-values of all features at once and of each, and both as they were before the rival."""
 
     p_all: float
     p_features: Floats
     p_as_given: float
+    p_features_as_given: Floats
 
     def explained(self, n_comparisons: int) -> bool:
         """Whether the rival took the claim away."""
         return self.p_as_given <= LEVEL / n_comparisons < self.p_all
+
+    def explained_features(self, n_comparisons: int) -> Flags:
+        """The discoveries that the rival took from a claim that stands."""
+        before, after = (benjamini_hochberg(p) <= LEVEL for p in (self.p_features_as_given, self.p_features))
+        found: Flags = before & ~after & (self.p_all <= LEVEL / n_comparisons)
+        return found
 
 
 @dataclass(frozen=True)
@@ -76,9 +84,9 @@ class Comparison:
         at_stake = challenged and any(p_all <= LEVEL for p_all, _ in given)
         found = unlifted(self._suspect(np.fmin.reduce([p for _, p in given]))) if at_stake else None
         if found is None or not found.notes:
-            return [Answer(p_all, p, p_all) for p_all, p in given]
+            return [Answer(p_all, p, p_all, p) for p_all, p in given]
         balanced, answers = ask(Model(found.study), designs, self.frame.runner, STAGE), []
         for (p_all, p), (own_all, own) in zip(given, balanced, strict=True):
             p_features = np.maximum(p, where_questioned(found.questioned, own))
-            answers.append(Answer(float(np.maximum(p_all, np.nan_to_num(own_all, nan=1.0))), p_features, p_all))
+            answers.append(Answer(float(np.maximum(p_all, np.nan_to_num(own_all, nan=1.0))), p_features, p_all, p))
         return answers

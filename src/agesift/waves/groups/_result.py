@@ -102,10 +102,13 @@ class Groups:
         return f"{against} {'; and '.join(parts)}."
 
     def _spread(self, row: Row) -> str:
-        if not row["only_spread"]:
+        explained = row["only_spread"].split(", ") if row["only_spread"] else []
+        if row["n_only_spread"]:
+            explained.append(counted(row["n_only_spread"], "further feature"))
+        if not explained:
             return ""
         return (
-            f"What seems a difference in {joined(row['only_spread'].split(', '))} could come from a detection limit, "
+            f"What seems a difference in {joined(explained)} could come from a detection limit, "
             "which lifts the mean of whichever group scatters more."
         )
 

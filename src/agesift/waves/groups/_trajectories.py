@@ -38,7 +38,8 @@ def compare_trajectories(
     The frame's study has the group among its covariates.
     """
     assert cohort.group is not None
-    untested = Answer(np.nan, np.full(cohort.n_features, np.nan), np.nan), None
+    unknown = np.full(cohort.n_features, np.nan)
+    untested = Answer(np.nan, unknown, np.nan, unknown), None
     ranges = pd.Series(cohort.axis[rows]).groupby(cohort.group[rows]).agg(["min", "max"])
     low, high, fixed = ranges["min"].max(), ranges["max"].min(), fixed_ages(cohort.axis[rows])
     if len(ranges) < 2 or high - low <= nearness(cohort.axis):
