@@ -48,6 +48,7 @@ def test_a_function_documents_each_parameter_and_takes_options_by_keyword(name):
     assert len(by_position) == POSITIONAL.get(name, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")])
 def test_the_examples_of_a_docstring_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

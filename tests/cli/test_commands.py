@@ -65,6 +65,7 @@ def test_the_process_exits_with_status_2(tmp_path):
     assert (done.returncode, done.stderr.startswith("agesift: absent.csv")) == (2, True)
 
 
+@pytest.mark.slow
 def test_plasma_in_any_row_order(real_data, saved, tmp_path):
     header, *rows = (real_data / "plasma.csv").read_text().splitlines()
     shuffled = saved("\n".join([header, *np.random.default_rng(0).permutation(rows)]))

@@ -16,6 +16,7 @@ def table():
     return Scenario(n_samples=120, n_features=400, gaps=0.01, covariates=True).draw(0).cohort.to_frame()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["waves", "convert"])
 def test_a_full_disk_leaves_the_earlier_result_whole(command, table, saved, tmp_path, contents):
     words = [
@@ -42,6 +43,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(command, table, saved, tmp_
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_the_earlier_result_whole(number, table, saved, tmp_path, contents):
     words = ["deswan", str(saved(table)), "--out", str(tmp_path / "out"), "--resamples"]

@@ -164,6 +164,7 @@ def test_estimators_clone_work_in_pipelines_and_ignore_the_order_of_rows(name):
     np.testing.assert_allclose(pipeline.predict(values, age=age), results, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_bioage_is_reproduced_on_nhanes(real_data):
     outcome = {"time": "time", "time_unit": "months", "event": "status"}
     training = read(real_data / "nhanes3.csv.gz", features=NHANES_MARKERS, **outcome)

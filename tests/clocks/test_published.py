@@ -88,6 +88,7 @@ def scored(table, clocks, **options):
     return apply_clocks(read_for_clocks(table, clocks), clocks, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_every_methylation_clock_equals_biolearns(biolearn, betas):
     assert set(THEIR_NAMES) == set(list_clocks().query("family == 'methylation'")["clock"])
@@ -101,6 +102,7 @@ def test_every_methylation_clock_equals_biolearns(biolearn, betas):
             np.testing.assert_allclose(ours[name], expected, rtol=1e-9, err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_dunedinpace_equals_biolearns_with_ties_and_absent_probes(biolearn, betas, monkeypatch):
     import biolearn.dunedin_pace as theirs
@@ -135,6 +137,7 @@ def test_cell_shares_equal_biolearns(family, theirs, file, biolearn):
     assert "no mixture of blood cells" in scored(PEOPLE.join(mixed), family).scores["note"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("family", "theirs"),

@@ -68,6 +68,7 @@ def test_clusters_of_noise_dissolve():
     assert result.clusters["stability"].mean() < 0.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_uneven_variance_makes_no_cluster_significant_even_beside_real_ones(share):
     scenario = Scenario(n_samples=60, n_features=300, variance="ends", trajectory="wave", effect=30 * share, share=0.1)

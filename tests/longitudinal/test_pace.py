@@ -8,6 +8,7 @@ from agesift.cli import main
 from agesift.simulate import PaceScenario
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"dropout": 0.15, "gaps": 0.05, "visit_factor": 0.1}])
 def test_pace_is_near_the_best_predictor_and_its_intervals_cover(settings):
     found = pd.DataFrame(

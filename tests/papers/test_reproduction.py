@@ -20,6 +20,7 @@ def test_the_ipop_stand_ins_agree_with_the_published_numbers(real_data):
     assert tuple(counts.index[(counts > counts.shift(1)) & (counts > counts.shift(-1))]) == smoothing.REPORTED_CRESTS
 
 
+@pytest.mark.slow
 def test_figure_8_matches_the_papers_stored_means_and_thin_windows_have_no_count():
     scenario = Scenario(n_samples=1000, n_features=2000, ages="normal:50:7", slope_sd=windows.SLOPE_SD)
     curves = [

@@ -28,6 +28,7 @@ def test_the_staircase_finds_a_known_threshold_and_admits_an_unreachable_one():
     assert np.isinf(find_threshold(lambda effect: False, 0.8, 0.02, 20, 80).effect)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_subjects", [None, 360])
 def test_a_lookalike_keeps_the_noise_and_the_lines_but_not_the_wave(n_subjects):
     settings = {
@@ -52,6 +53,7 @@ def test_a_lookalike_keeps_the_noise_and_the_lines_but_not_the_wave(n_subjects):
     assert [crest.age for crest in supported_crests(cohort)] == pytest.approx(real.crests["age"].tolist())
 
 
+@pytest.mark.slow
 def test_power_needs_a_smaller_wave_with_more_subjects_and_runs_on_ages_alone(saved, tmp_path):
     design = pd.DataFrame({"Age": np.random.default_rng(0).normal(50, 10, 60)})
     options = ["--at", "50", "--sizes", "240", "--runs", "20", "--n-features", "60", "--jobs", "1"]
@@ -66,6 +68,7 @@ def test_power_needs_a_smaller_wave_with_more_subjects_and_runs_on_ages_alone(sa
         assert plot(ax=Figure().add_subplot()).has_data()
 
 
+@pytest.mark.slow
 def test_check_method_passes_a_valid_test_and_catches_an_invalid_one(tmp_path):
     def least_p(cohort):
         return stats.pearsonr(cohort.chunk(slice(3)), cohort.age[:, None]).pvalue
@@ -88,6 +91,7 @@ def test_check_method_passes_a_valid_test_and_catches_an_invalid_one(tmp_path):
         check_method(least_p, scenarios=even, n_cohorts=2)
 
 
+@pytest.mark.slow
 def test_a_small_design_gets_the_power_of_a_change_as_a_t_test_has_it():
     # One feature with Gaussian noise has a closed form.
     result = power([3] * 5 + [24] * 5, sizes=[], n_features=1, factors=0, share=1, runs=150, jobs=1)
@@ -135,6 +139,7 @@ def test_a_lookalike_plants_its_effect_beyond_a_detection_limit_and_then_cuts_it
     assert at_limit[drawn.age > 50].mean() == pytest.approx(stats.norm.cdf(-0.75), abs=0.03)
 
 
+@pytest.mark.slow
 def test_power_adjusts_for_groups_takes_fewer_mice_and_says_when_nothing_can_replicate(saved, tmp_path, capsys):
     mice = pd.DataFrame({"age": np.repeat([3, 24, 24], 5), "diet": np.repeat(["control", "control", "drug"], 5)})
     mice = mice.join(pd.DataFrame(np.random.default_rng(1).normal(size=(15, 200))).add_prefix("protein"))

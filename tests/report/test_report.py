@@ -63,6 +63,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+@pytest.mark.slow
 def test_a_browser_loads_the_report_with_no_network_request(hostile_output, browser):
     address, requests, complaints = (hostile_output / "report.html").as_uri(), [], []
     page = browser.new_page(offline=True)
@@ -81,6 +82,7 @@ def test_a_browser_loads_the_report_with_no_network_request(hostile_output, brow
     assert set(HOSTILE) <= set(page.locator("#explorer td button").all_inner_texts())
 
 
+@pytest.mark.slow
 def test_a_reader_finds_sorts_and_plots_a_feature_or_does_without_javascript(wave, browser, tmp_path):
     simulated, result = wave
     address, page = result.save(tmp_path / "out").as_uri(), browser.new_page(offline=True)
@@ -100,6 +102,7 @@ def test_a_reader_finds_sorts_and_plots_a_feature_or_does_without_javascript(wav
     assert result.sentence in plain.inner_text("body")
 
 
+@pytest.mark.slow
 def test_the_page_of_many_features_stays_under_5_mb():
     rng, age = np.random.default_rng(0), np.linspace(20, 80, 30)
     values = np.outer(age, rng.normal(0, 0.05, 40_000)) + rng.normal(size=(30, 40_000))

@@ -67,6 +67,7 @@ def test_repeated_visits_do_not_inflate_the_tests():
     assert (np.sum(rejections, axis=0) <= stats.binom.ppf(0.9995, 20, 0.05)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_visits", [1, 6])
 def test_groups_differ_only_if_their_trajectories_do(most_visits):
     drawn = Scenario(n_samples=240, n_features=100, slope_sd=0.02, most_visits=most_visits).draw(0).cohort

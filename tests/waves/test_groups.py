@@ -95,6 +95,7 @@ def rate(found, p):
     return np.mean([groups.differences[p][0] <= 0.05 for groups in found])
 
 
+@pytest.mark.slow
 def test_a_small_noisy_group_is_no_difference():
     rng, case, found = np.random.default_rng(6), np.arange(95) >= 80, []
     for _ in range(12):
@@ -107,6 +108,7 @@ def test_a_small_noisy_group_is_no_difference():
     assert max(rate(found, "p_level"), rate(found, "p_slope")) <= 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("treated_at", [22.5, 24.3])
 def test_animals_a_little_older_or_younger_are_all_compared(treated_at):
     rng, found = np.random.default_rng(7), []

@@ -26,6 +26,7 @@ def cohort_of(words, seed=0, **changes):
     return design_of(words, **changes).draw(np.random.default_rng(seed))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [design.name for design in SINGLE])
 def test_a_nuisance_fakes_no_claim_and_hides_no_wave(name):
     ladders = [ladder_of(cohort_of(name, seed)) for seed in range(RUNS)]

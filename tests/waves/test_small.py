@@ -36,6 +36,7 @@ def test_six_mice_through_the_command(saved, tmp_path):
     assert "rate" not in drawn
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "least"), [("Gaussian", 0.9), ("rising variance", 1.0), ("counts", 0.8)])
 def test_as_many_features_as_limma_and_no_more_false_ones(kind, least):
     found = rates(calibrate_small.on_lines, Experiment((3, 3, 3), kind=kind, effect=3.3), 15)
@@ -44,6 +45,7 @@ def test_as_many_features_as_limma_and_no_more_false_ones(kind, least):
     assert found["verdict"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("replicates", "effect"), [((3, 8), 4), ((6, 24), 2.5)])
 def test_a_few_features_that_are_noisy_in_the_smallest_group(replicates, effect):
     """They make limma's test claim a change in nearly every cohort."""
@@ -54,6 +56,7 @@ def test_a_few_features_that_are_noisy_in_the_smallest_group(replicates, effect)
     assert found["found"] > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "experiment",
     [Experiment((4, 250), 1000, effect=2.2, siblings=True), Experiment((10, 300), 1000, effect=1.5, own_ages=True)],
@@ -84,6 +87,7 @@ def test_gaps_in_one_group_do_not_bias_the_pooled_test():
     assert np.mean(scores) < 3 / np.sqrt(len(scores))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "question"), [(12, "age"), (150, "nonlinear")])
 def test_gaps_where_a_feature_is_noisy_do_not_bias_the_pooled_test(n, question):
     rng, age, scores = np.random.default_rng(0), np.linspace(20, 80, n), []
@@ -115,6 +119,7 @@ def test_shared_noise_leaves_equally_good_samples_equal_weights():
     assert np.log(ladder_of(cohort).given.model.scales).std() < 0.025
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [(3, 3), (10, 10, 10, 10, 10, 10)])
 def test_intervals_cover(replicates):
     rng, covered = np.random.default_rng(0), []

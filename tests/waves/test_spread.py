@@ -65,6 +65,7 @@ def test_a_change_that_is_only_spread_is_explained(limit):
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("replicates", "limit"),
     [((40, 40), "imputed"), ((40, 40), "background"), ((40, 40), "plates"), ((8, 8), "background")],
@@ -77,6 +78,7 @@ def test_a_limit_need_not_show_as_ties_or_gaps(replicates, limit):
     assert sum(ladder.claim.verdict == "change" for ladder in ladders) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("replicates", "limit"), [((100, 100), "normalised ties"), ((200, 200), "imputed")])
 def test_the_few_lowest_features_add_up_to_no_change_in_a_large_study(replicates, limit):
     experiment, rng = Experiment(replicates, 300, "rising variance", limit=limit), np.random.default_rng(0)
@@ -202,6 +204,7 @@ def test_small_changes_in_many_features_outlive_setting_some_aside():
     assert ladder.claim.p_age < 0.001 < np.nanmin(ladder.p_features("age")) * 600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_features", "fill"), [(1, 0.0), (5, np.nan)])
 def test_a_small_panel_is_challenged_too(n_features, fill):
     rng, claims = np.random.default_rng(0), []
@@ -236,6 +239,7 @@ def filled_far_below(rng):
     return age, np.where(values < 0, 0, values + 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", [few_get_noisier, filled_far_below])
 def test_neither_a_trend_in_a_few_features_nor_a_distant_fill_hides_the_spread(draw):
     rng = np.random.default_rng(0)

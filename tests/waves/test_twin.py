@@ -82,6 +82,7 @@ def test_the_tail_holds_for_a_few_noisy_features_with_gaps():
     assert false <= stats.poisson.ppf(0.999, 12)
 
 
+@pytest.mark.slow
 def test_the_tail_holds_for_skewed_features_that_lack_their_long_tail():
     noise, false = NOISE["lognormal"](np.random.default_rng(0), (100, 100_000)), 0
     for seed in range(6):

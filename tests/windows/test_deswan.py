@@ -129,6 +129,7 @@ def test_uneven_ages_draw_a_peak_that_the_linear_null_shares_and_a_wave_does_not
     assert deswan(wave.draw(0).cohort, **settings).p_curve <= 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("slope_sd", "settings"), [(0.03, {}), (0, {"smooth": "loess", "test": "wilcoxon"})])
 def test_uneven_variance_and_skew_are_not_taken_for_change(slope_sd, settings):
     scenario = Scenario(n_samples=60, n_features=400, slope_sd=slope_sd, variance="ends", noise="exponential")
