@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import gammaln
 
-from agesift._level import CRITICAL_Z
+from agesift._level import CRITICAL_Z, LEVEL
 from agesift.stats._arrays import Flags, Floats, Indices, ratio
 from agesift.stats._linear import DEPENDENT
 from agesift.stats._subjects import Subjects
@@ -54,7 +54,9 @@ def group_apart(age: Floats) -> Subjects | None:
     cut = int(np.argmax(np.diff(age))) + 1
     is_older = np.arange(len(age)) >= cut
     is_few = FEWEST_APART <= min(cut, len(age) - cut) < few_among(len(age))
-    if is_few and np.corrcoef(age, is_older)[0, 1] ** 2 >= tuning.APART:
+    # Any cut through evenly spread ages holds much of their variance, so chance must seldom leave so wide a gap.
+    by_chance = (len(age) - 1) * (1 - (age[cut] - age[cut - 1]) / np.ptp(age)) ** (len(age) - 2)
+    if is_few and by_chance <= LEVEL and np.corrcoef(age, is_older)[0, 1] ** 2 >= tuning.APART:
         return Subjects(is_older.astype(np.intp))
     return None
 
