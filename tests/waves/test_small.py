@@ -16,6 +16,7 @@ from agesift import Cohort, InputError, find_waves, read
 from agesift.cli import main
 from agesift.waves._assessment import Assessment
 from agesift.waves._study import Study
+from agesift.waves.kernels._uneven import group_apart
 
 
 def rates(measure, experiment, cohorts):
@@ -66,6 +67,15 @@ def test_a_small_group_beside_a_large_cohort(experiment):
     found = rates(calibrate_small.on_lines, experiment, 3)
     assert found["found"] >= 0.75 * found["limma_found"]
     assert found["fdr"] <= 0.08
+
+
+@pytest.mark.parametrize("n_samples", [24, 32, 50])
+def test_a_chance_gap_between_ages_sets_no_group_apart_and_a_planned_one_does(n_samples):
+    rng = np.random.default_rng(n_samples)
+    scattered = np.sort(rng.uniform(20, 80, (300, n_samples)))
+    assert np.mean([group_apart(age) is not None for age in scattered]) <= 0.07
+    with_controls = np.sort(np.hstack([rng.uniform(20, 30, (300, 5)), rng.uniform(50, 80, (300, n_samples - 5))]))
+    assert all(group_apart(age).sizes.tolist() == [5, n_samples - 5] for age in with_controls)
 
 
 def test_an_outlier_that_gaps_leave_alone_in_its_group_is_no_change():
